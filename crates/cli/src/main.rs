@@ -1,0 +1,3 @@
+//! Trace, profile and check unmodified OpenCL programs.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Facts of the OpenCL API: types, constants and one table row per call.

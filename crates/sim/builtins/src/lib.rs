@@ -1,0 +1,1 @@
+//! What the OpenCL C built-in functions compute.

@@ -1,0 +1,1 @@
+//! Findings as data, and their grouping, suppression and rendering.

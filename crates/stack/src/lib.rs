@@ -1,0 +1,1 @@
+//! Host call stacks and their symbols.

@@ -1,0 +1,1 @@
+//! Turns recordings into a model: objects, clocks, totals, advice and diffs.

@@ -1,0 +1,1 @@
+//! Turns the model into tables, the timeline page and other tools' formats.

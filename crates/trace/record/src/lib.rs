@@ -1,0 +1,1 @@
+//! The recording format: writer, reader and one typed call.

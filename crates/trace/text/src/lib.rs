@@ -1,0 +1,1 @@
+//! Turns a stream of calls into trace lines.

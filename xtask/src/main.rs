@@ -1,0 +1,3 @@
+//! Generators for the committed tables.
+
+fn main() {}
