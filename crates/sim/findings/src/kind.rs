@@ -1,0 +1,118 @@
+//! The classes of finding and their severities, with the names that users and scripts see.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Whether a finding fails the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    /// Fails the run.
+    Error,
+    /// Fails the run only with `--fail-on-warning`.
+    Warning,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        })
+    }
+}
+
+/// The class of a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// An access outside its object, through a null pointer, or past a static array's size.
+    OutOfBounds,
+    /// An access to a released object or a variable whose scope has ended.
+    UseAfterFree,
+    /// An access through a pointer that is not aligned for its type.
+    Misaligned,
+    /// An access that the object's flags or a live mapping forbid.
+    AccessViolation,
+    /// Two unordered accesses by different work-items, one of them a write.
+    DataRace,
+    /// Two unordered commands that touch the same bytes, one of them writing.
+    QueueRace,
+    /// An undefined value that decides a branch or an address, or reaches global memory.
+    Uninitialized,
+    /// A barrier, collective or async copy that not all work-items reach together.
+    Divergence,
+    /// A bad or missing wait on an async copy.
+    AsyncCopy,
+    /// A kernel or program that can never finish.
+    Hang,
+    /// Something that the simulator cannot run, and so has not checked.
+    Unsupported,
+    /// Integer division by zero or signed overflow.
+    Arithmetic,
+    /// An OpenCL call that failed.
+    Api,
+    /// A finding that a plugin reported.
+    Plugin,
+}
+
+impl Kind {
+    /// Every kind, in the order of the manual.
+    pub const ALL: [Self; 14] = [
+        Self::OutOfBounds,
+        Self::UseAfterFree,
+        Self::Misaligned,
+        Self::AccessViolation,
+        Self::DataRace,
+        Self::QueueRace,
+        Self::Uninitialized,
+        Self::Divergence,
+        Self::AsyncCopy,
+        Self::Hang,
+        Self::Unsupported,
+        Self::Arithmetic,
+        Self::Api,
+        Self::Plugin,
+    ];
+
+    /// The name in messages, findings files, suppressions and `allow` comments.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::UseAfterFree => "use-after-free",
+            Self::Misaligned => "misaligned",
+            Self::AccessViolation => "access-violation",
+            Self::DataRace => "data-race",
+            Self::QueueRace => "queue-race",
+            Self::Uninitialized => "uninitialized",
+            Self::Divergence => "divergence",
+            Self::AsyncCopy => "async-copy",
+            Self::Hang => "hang",
+            Self::Unsupported => "unsupported",
+            Self::Arithmetic => "arithmetic",
+            Self::Api => "api",
+            Self::Plugin => "plugin",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name).ok_or_else(|| {
+            format!(
+                "`{name}` is not a kind of finding; the kinds are {}",
+                Self::ALL.map(Self::name).join(", ")
+            )
+        })
+    }
+}
