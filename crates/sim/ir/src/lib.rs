@@ -1,1 +1,32 @@
-//! The kernel IR.
+//! The kernel IR: what a front end produces and the engine runs.
+//!
+//! A [`Module`] owns everything in arenas, and its parts refer to each other by typed [`Handle`]s.
+//!
+//! - Functions are in SSA form. A value is a scalar or a vector ([`Type`]); structs and arrays exist
+//!   only in memory, which is little-endian with 64-bit pointers.
+//! - Signedness belongs to operations, and to the signatures of built-ins ([`Builtin`]).
+//! - There is no recursion, so every [`Variable`] has one static place per work-item, work-group or
+//!   program. Calls are not inlined.
+//! - Blocks are ordered so that running the lowest-numbered waiting block first reconverges
+//!   ([`Function::blocks`]).
+//! - Nothing that could be a bug is optimised away: an unused load or division is still there.
+//!
+//! Nothing here is particular to LLVM or to the way the IR is run.
+
+mod arena;
+mod builtin;
+mod debug;
+mod function;
+mod kernel;
+mod module;
+mod op;
+mod types;
+
+pub use arena::{Arena, Handle};
+pub use builtin::{ArgType, Builtin};
+pub use debug::{DataKind, DataType, Location, Member, Scope, SourceFile};
+pub use function::{Block, Constant, Function, Instruction, Loop, Phi, Terminator, Value, ValueId};
+pub use kernel::{Kernel, KernelParameter, ParameterKind, Qualifiers};
+pub use module::{Initializer, Module, Relocation, Storage, Variable};
+pub use op::{BinaryOp, CastOp, Component, FloatPredicate, IntPredicate, Op};
+pub use types::{AddressSpace, ImageAccess, ImageKind, Numeric, Scalar, Type};

@@ -1,0 +1,36 @@
+//! The built-in functions that a module calls, each as a name and an OpenCL C signature.
+
+use crate::{AddressSpace, ImageAccess, ImageKind, Numeric, Type};
+
+/// One overload of a built-in function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Builtin {
+    /// The OpenCL C name: `get_global_id`, `convert_int4_sat_rte`, `printf`, `to_global`.
+    pub name: String,
+    /// The declared parameters. For `printf` that is only the format: the other arguments follow it in
+    /// the call, scalars after C's default promotions and vectors as they are.
+    pub parameters: Vec<ArgType>,
+    /// The result, if there is one. Its signedness follows from the name and the parameters.
+    pub result: Option<Type>,
+}
+
+/// The OpenCL C type of a built-in's parameter, without `const` and `volatile`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ArgType {
+    /// A scalar (width 1) or vector. The enums `memory_order` and `memory_scope` are `UInt`: relaxed 0,
+    /// acquire 2, release 3, acq_rel 4, seq_cst 5; work_item 0, work_group 1, device 2, all_devices 3,
+    /// sub_group 4.
+    Number(Numeric, u8),
+    /// A pointer to the given type.
+    Pointer(AddressSpace, Box<ArgType>),
+    /// As a pointee: `atomic_int` and its kin. `atomic_flag` is `Atomic(Int)`.
+    Atomic(Numeric),
+    /// As a pointee: `void`.
+    Void,
+    /// An image.
+    Image(ImageKind, ImageAccess),
+    /// `sampler_t`.
+    Sampler,
+    /// `event_t`.
+    Event,
+}
