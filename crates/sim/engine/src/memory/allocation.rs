@@ -1,0 +1,153 @@
+//! A block of global memory at a fixed host address.
+
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use super::definedness::Definedness;
+
+/// The host has no room for an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the host cannot provide {0} bytes of memory")]
+pub struct OutOfMemory(pub usize);
+
+/// The bytes behind a buffer, an image, an SVM block or a program-scope variable, and which of them are
+/// defined.
+///
+/// The bytes are only ever reached through raw pointers, because the simulated program may race on them.
+/// Every method that takes a range panics if it lies outside the allocation.
+#[derive(Debug)]
+pub struct Allocation {
+    start: NonNull<u8>,
+    size: usize,
+    owned: Option<(NonNull<u8>, Layout)>,
+    definedness: Definedness,
+}
+
+// SAFETY: the pointers lead to plain bytes that no reference ever covers, and any bit pattern is valid.
+unsafe impl Send for Allocation {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    /// The alignment of every owned allocation: that of `long16`.
+    pub const ALIGNMENT: usize = 128;
+
+    /// Zeroed memory that counts as undefined. The host pays for a page when it is first touched.
+    pub fn new(size: usize) -> Result<Arc<Self>, OutOfMemory> {
+        Self::owned(size, Self::ALIGNMENT, false)
+    }
+
+    /// Like [`Self::new`], aligned to at least `alignment`, a power of two. With `host_writes_unseen`, as
+    /// for fine-grained SVM, every byte always counts as defined.
+    pub fn owned(size: usize, alignment: usize, host_writes_unseen: bool) -> Result<Arc<Self>, OutOfMemory> {
+        let alignment = alignment.max(Self::ALIGNMENT);
+        // Only a small alignment gets the allocator's lazily zeroed pages, so align by hand. The slack also
+        // keeps a pointer just past the end from pointing into another allocation.
+        let padded = size.checked_add(alignment).ok_or(OutOfMemory(size))?;
+        let layout = Layout::array::<u8>(padded).map_err(|_| OutOfMemory(size))?;
+        // SAFETY: the layout is not empty.
+        let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(OutOfMemory(size))?;
+        // SAFETY: the offset is below `alignment`, which the block has to spare.
+        let start = unsafe { block.add(block.addr().get().wrapping_neg() % alignment) };
+        let definedness = if host_writes_unseen { Definedness::untracked() } else { Definedness::new(size) };
+        Ok(Arc::new(Self { start, size, owned: Some((block, layout)), definedness }))
+    }
+
+    /// The program's own memory, as with `CL_MEM_USE_HOST_PTR`. Every byte always counts as defined.
+    ///
+    /// # Safety
+    /// `size` bytes at `start` must stay valid for as long as the allocation is read, written or launched on.
+    pub unsafe fn over_host_memory(start: NonNull<u8>, size: usize) -> Arc<Self> {
+        Arc::new(Self { start, size, owned: None, definedness: Definedness::untracked() })
+    }
+
+    /// The first byte. Whoever writes through it calls [`Self::mark_defined`].
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// The address of the first byte, which is also its address in kernels.
+    pub fn address(&self) -> u64 {
+        self.start.addr().get() as u64
+    }
+
+    /// The length in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Copies bytes out.
+    pub fn read(&self, offset: usize, into: &mut [u8]) {
+        // SAFETY: `at` has checked the range.
+        unsafe { ptr::copy(self.at(offset, into.len()), into.as_mut_ptr(), into.len()) };
+    }
+
+    /// Copies bytes in, which makes them defined.
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: `at` has checked the range.
+        unsafe { ptr::copy(bytes.as_ptr(), self.at(offset, bytes.len()), bytes.len()) };
+        self.mark_defined(offset..offset + bytes.len());
+    }
+
+    /// Repeats a non-empty `pattern` over a range, which makes it defined.
+    pub fn fill(&self, range: Range<usize>, pattern: &[u8]) {
+        assert!(!pattern.is_empty(), "a fill needs a pattern");
+        let (to, length) = (self.at(range.start, range.len()), range.len());
+        let mut done = pattern.len().min(length);
+        // SAFETY: `at` has checked the range, and no copy goes past `length`.
+        unsafe {
+            ptr::copy(pattern.as_ptr(), to, done);
+            while done < length {
+                let step = done.min(length - done);
+                ptr::copy(to, to.add(done), step);
+                done += step;
+            }
+        }
+        self.mark_defined(range);
+    }
+
+    /// Copies `length` bytes with their definedness. `source` may be this allocation.
+    pub fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, length: usize) {
+        // SAFETY: `at` has checked both ranges.
+        unsafe { ptr::copy(source.at(source_offset, length), self.at(offset, length), length) };
+        self.definedness.copy_from(offset, &source.definedness, source_offset, length);
+    }
+
+    /// Records that the host wrote a range, or could have, as through a writable mapping.
+    pub fn mark_defined(&self, range: Range<usize>) {
+        self.at(range.start, range.len());
+        self.definedness.editor().define(range.start, range.len());
+    }
+
+    /// Records that a range has lost its contents, as after a migration with undefined content.
+    pub fn mark_undefined(&self, range: Range<usize>) {
+        self.at(range.start, range.len());
+        self.definedness.editor().undefine(range.start, range.len());
+    }
+
+    /// Sets, for each byte from `offset`, the bits that are undefined. Returns whether there is any.
+    pub fn undefined_bits(&self, offset: usize, into: &mut [u8]) -> bool {
+        self.at(offset, into.len());
+        self.definedness.editor().read(offset, into)
+    }
+
+    pub(crate) fn definedness(&self) -> &Definedness {
+        &self.definedness
+    }
+
+    fn at(&self, offset: usize, length: usize) -> *mut u8 {
+        assert!(offset <= self.size && length <= self.size - offset, "range outside the allocation");
+        self.as_ptr().wrapping_add(offset)
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if let Some((block, layout)) = self.owned {
+            // SAFETY: `owned` allocated the block with this layout.
+            unsafe { alloc::dealloc(block.as_ptr(), layout) };
+        }
+    }
+}

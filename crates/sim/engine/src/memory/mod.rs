@@ -1,0 +1,8 @@
+//! Memory that outlives a launch: allocations, their definedness, and sets of their bytes.
+
+mod allocation;
+mod byte_set;
+mod definedness;
+
+pub use allocation::{Allocation, OutOfMemory};
+pub use byte_set::ByteSet;
