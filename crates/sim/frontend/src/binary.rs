@@ -1,0 +1,83 @@
+//! Compiled programs, and the sealed container in which they are stored.
+//!
+//! A container is 8 bytes of magic, a 32-bit format version, a 128-bit checksum of the payload, and the
+//! payload in postcard's encoding. A reader ignores whatever follows the fields that it knows.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::Error;
+
+const PROGRAM_MAGIC: &[u8; 8] = b"CLSCOPEP";
+const FORMAT_VERSION: u32 = 1;
+
+/// `CL_PROGRAM_BINARY_TYPE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BinaryKind {
+    /// From `clCompileProgram`.
+    Object,
+    /// From `clLinkProgram` with `-create-library`.
+    Library,
+    /// From `clBuildProgram` or `clLinkProgram`.
+    Executable,
+}
+
+/// One compiled source with its headers.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unit {
+    /// LLVM assembly.
+    pub assembly: String,
+    /// The name and text of the source, and then of each header.
+    pub files: Vec<(String, Arc<str>)>,
+}
+
+/// A compiled program. Cloning it is cheap.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binary {
+    pub(crate) kind: BinaryKind,
+    pub(crate) units: Vec<Arc<Unit>>,
+}
+
+impl Binary {
+    /// Which step made it.
+    pub fn kind(&self) -> BinaryKind {
+        self.kind
+    }
+
+    /// The bytes for `CL_PROGRAM_BINARIES`. Loading them needs no clang.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        seal(PROGRAM_MAGIC, self)
+    }
+
+    /// Reads what [`Binary::to_bytes`] wrote, and refuses anything else.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        unseal(PROGRAM_MAGIC, bytes).map_err(|reason| Error::InvalidBinary(reason.into()))
+    }
+}
+
+/// Whether the bytes are LLVM bitcode, bare or wrapped, for [`Compiler::import`](crate::Compiler::import).
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xC0\xDE") || bytes.starts_with(b"\xDE\xC0\x17\x0B")
+}
+
+pub(crate) fn seal(magic: &[u8; 8], contents: &impl Serialize) -> Vec<u8> {
+    let payload = postcard::to_stdvec(contents).expect("plain data always encodes");
+    [magic.as_slice(), &FORMAT_VERSION.to_le_bytes(), &xxh3_128(&payload).to_le_bytes(), &payload].concat()
+}
+
+pub(crate) fn unseal<T: DeserializeOwned>(magic: &[u8; 8], bytes: &[u8]) -> Result<T, &'static str> {
+    const DAMAGED: &str = "it is damaged or cut short";
+    let rest = bytes.strip_prefix(magic).ok_or("it was not made by clscope's simulator")?;
+    let (version, rest) = rest.split_first_chunk().ok_or(DAMAGED)?;
+    if u32::from_le_bytes(*version) != FORMAT_VERSION {
+        return Err("it is damaged, or was made by a later version of clscope");
+    }
+    let (checksum, payload) = rest.split_first_chunk().ok_or(DAMAGED)?;
+    if u128::from_le_bytes(*checksum) != xxh3_128(payload) {
+        return Err(DAMAGED);
+    }
+    postcard::from_bytes(payload).map_err(|_| DAMAGED)
+}

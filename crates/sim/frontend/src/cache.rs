@@ -1,0 +1,140 @@
+//! The on-disk cache of clang's results.
+//!
+//! The key covers what is known before compiling: the source, embedded headers, arguments and which clang.
+//! The entry lists what was learnt by compiling: every path at which a header was found or could have
+//! been, with its contents' hash or its absence. It is used only while all of those still hold.
+//!
+//! Entries appear by renaming and carry a checksum, so processes need no lock. Any failure is a miss.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::binary::{Unit, seal, unseal};
+
+const ENTRY_MAGIC: &[u8; 8] = b"CLSCOPEC";
+
+/// Entries are spread over folders that are trimmed one at a time, so no store lists the whole cache.
+const SHARDS: u128 = 32;
+const SHARD_BYTES: u64 = 32 << 20;
+
+/// `programs` in `$CLSCOPE_CACHE_DIR`, `$XDG_CACHE_HOME/clscope` or `~/.cache/clscope`.
+pub fn default_cache_dir() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let root = variable("CLSCOPE_CACHE_DIR")
+        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("clscope")))
+        .or_else(|| Some(variable("HOME")?.join(".cache/clscope")))?;
+    Some(root.join("programs"))
+}
+
+/// A successful compilation.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub unit: Arc<Unit>,
+    /// clang's warnings.
+    pub log: String,
+    /// What the result depends on, or `None` if that cannot be told and it must not be cached.
+    pub probes: Option<Vec<Probe>>,
+}
+
+/// A path, and what it held.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Probe {
+    path: PathBuf,
+    hash: Option<u128>,
+}
+
+fn hash_of_file(path: &Path) -> Option<u128> {
+    path.is_file().then(|| fs::read(path).ok()).flatten().map(|bytes| xxh3_128(&bytes))
+}
+
+/// Probes for the `headers` that clang read and for every file that could take the place of one.
+///
+/// clang says where a header was, not how the `#include` spelt it. So each header is tried under every
+/// name that it has relative to a searched folder, in each of those folders; a header's own folder is one.
+/// Gives `None` if one of the files changed after clang `started`.
+pub(crate) fn probes(
+    headers: &[PathBuf],
+    search_dirs: &[PathBuf],
+    started: SystemTime,
+) -> Option<Vec<Probe>> {
+    let own_dirs = headers.iter().filter_map(|header| header.parent());
+    let dirs: BTreeSet<&Path> = search_dirs.iter().map(|dir| without_dot(dir)).chain(own_dirs).collect();
+    let mut paths: BTreeSet<PathBuf> = headers.iter().cloned().collect();
+    for header in headers {
+        for name in dirs.iter().filter_map(|dir| header.strip_prefix(dir).ok()) {
+            paths.extend(dirs.iter().map(|dir| dir.join(name)));
+        }
+    }
+    let probe = |path: PathBuf| {
+        let hash = hash_of_file(&path);
+        let modified = fs::metadata(&path).and_then(|metadata| metadata.modified());
+        let changed = modified.is_ok_and(|time| time > started && time <= SystemTime::now());
+        (!changed).then_some(Probe { path, hash })
+    };
+    paths.into_iter().map(probe).collect()
+}
+
+/// A path as clang lists it among dependencies.
+pub(crate) fn without_dot(path: &Path) -> &Path {
+    path.strip_prefix(".").unwrap_or(path)
+}
+
+/// The place of one key's entry.
+pub(crate) struct Slot {
+    shard: PathBuf,
+    path: PathBuf,
+}
+
+impl Slot {
+    pub fn new(dir: &Path, key: u128) -> Self {
+        let shard = dir.join(format!("{:02x}", key % SHARDS));
+        Self { path: shard.join(format!("{key:032x}")), shard }
+    }
+
+    pub fn load(&self) -> Option<Entry> {
+        let entry: Entry = unseal(ENTRY_MAGIC, &fs::read(&self.path).ok()?).ok()?;
+        if entry.probes.as_ref()?.iter().any(|probe| hash_of_file(&probe.path) != probe.hash) {
+            return None;
+        }
+        // The time of last use decides what is trimmed; a read-only cache still serves.
+        let _ = File::open(&self.path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(entry)
+    }
+
+    pub fn store(&self, entry: &Entry) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.shard)?;
+        self.trim()?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.shard)?;
+        file.write_all(&seal(ENTRY_MAGIC, entry))?;
+        file.persist(&self.path)?;
+        Ok(())
+    }
+
+    /// Removes the shard's least recently used entries until the rest fit.
+    fn trim(&self) -> io::Result<()> {
+        let describe = |file: io::Result<fs::DirEntry>| {
+            let file = file.ok()?;
+            let metadata = file.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), file.path()))
+        };
+        let mut files: Vec<_> = fs::read_dir(&self.shard)?.filter_map(describe).collect();
+        files.sort();
+        let mut total = 0;
+        for (_, size, path) in files.iter().rev() {
+            total += size;
+            if total > SHARD_BYTES {
+                // Another process may be trimming too.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}

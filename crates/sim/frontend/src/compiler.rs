@@ -1,0 +1,178 @@
+//! The entry points: build, compile, link and load.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use clscope_ir::Module;
+
+use crate::binary::Unit;
+use crate::cache::Slot;
+use crate::clang::{Clang, Output, Scratch};
+use crate::job::Job;
+use crate::options::{CompileOptions, LinkOptions};
+use crate::{Binary, BinaryKind, Error, lower};
+
+/// How a [`Compiler`] works.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The clang to run, as a path or a name on `PATH`. By default, `clang` or the newest `clang-N`.
+    pub clang: Option<PathBuf>,
+    /// Where to cache compiled programs, usually [`default_cache_dir`](crate::default_cache_dir).
+    pub cache_dir: Option<PathBuf>,
+    /// Where to save each compiled source as `.ll` and `.bc`. The build log names the files.
+    pub dump_dir: Option<PathBuf>,
+}
+
+/// OpenCL C to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    /// The file name that errors and findings show.
+    pub name: &'a str,
+    /// The text, which need not be UTF-8.
+    pub text: &'a [u8],
+    /// The folder that the source came from. Includes are looked for among `headers`, there, in the `-I`
+    /// folders and in the working directory, in that order.
+    pub directory: Option<&'a Path>,
+    /// The embedded headers of `clCompileProgram`.
+    pub headers: &'a [Header<'a>],
+}
+
+impl<'a> Source<'a> {
+    /// A source that is no file, and so is called `input.cl`.
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { name: "input.cl", text, directory: None, headers: &[] }
+    }
+}
+
+/// An embedded header.
+#[derive(Clone, Copy, Debug)]
+pub struct Header<'a> {
+    /// The name in `#include`.
+    pub name: &'a str,
+    /// The text.
+    pub text: &'a [u8],
+}
+
+/// The result of a successful step.
+#[derive(Clone, Debug)]
+pub struct Built {
+    /// The program binary.
+    pub binary: Binary,
+    /// The IR, if the binary is an executable.
+    pub module: Option<Arc<Module>>,
+    /// Warnings and notes.
+    pub log: String,
+}
+
+/// Compiles programs. One serves any number of threads at once.
+#[derive(Debug)]
+pub struct Compiler {
+    settings: Settings,
+    clang: OnceLock<Result<Clang, Error>>,
+    dumps: AtomicU32,
+}
+
+impl Compiler {
+    /// Does no work: clang is looked for when it is first needed.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, clang: OnceLock::new(), dumps: AtomicU32::new(0) }
+    }
+
+    /// The clang in use, or advice on getting one.
+    pub fn clang_path(&self) -> Result<&Path, Error> {
+        self.clang().map(|clang| clang.path.as_path())
+    }
+
+    fn clang(&self) -> Result<&Clang, Error> {
+        self.clang.get_or_init(|| Clang::find(self.settings.clang.as_deref())).as_ref().map_err(Clone::clone)
+    }
+
+    /// `clBuildProgram` from source: gives an executable.
+    pub fn build(&self, source: &Source<'_>, options: &str) -> Result<Built, Error> {
+        let object = self.compile(source, options)?;
+        executable(object.binary.units, object.log)
+    }
+
+    /// `clCompileProgram`: gives an object.
+    pub fn compile(&self, source: &Source<'_>, options: &str) -> Result<Built, Error> {
+        let options = CompileOptions::parse(options)?;
+        let clang = self.clang()?;
+        let job = Job::new(source, &options);
+        let slot = self.settings.cache_dir.as_deref().map(|dir| Slot::new(dir, job.key(clang)));
+        let mut log = options.notes;
+        let entry = match slot.as_ref().and_then(Slot::load) {
+            Some(entry) => entry,
+            None => {
+                let entry = job.run(clang).map_err(|error| match error {
+                    Error::Failed(errors) => Error::Failed(format!("{log}{errors}")),
+                    other => other,
+                })?;
+                if let Some(slot) = slot.filter(|_| entry.probes.is_some()) {
+                    // A cache that cannot be written only costs time.
+                    let _ = slot.store(&entry);
+                }
+                entry
+            }
+        };
+        if !options.quiet {
+            log.push_str(&entry.log);
+        }
+        if let Some(dir) = &self.settings.dump_dir {
+            log.push_str(&self.dump(&entry.unit, dir)?);
+        }
+        Ok(Built { binary: Binary { kind: BinaryKind::Object, units: vec![entry.unit] }, module: None, log })
+    }
+
+    /// Reads LLVM bitcode or assembly for the `spir64` target, and gives an object for [`load`] or [`link`].
+    pub fn import(&self, llvm: &[u8]) -> Result<Binary, Error> {
+        let assembly = if crate::is_bitcode(llvm) { &self.convert(llvm, "-S")?.stdout } else { llvm };
+        let unit = Unit { assembly: String::from_utf8_lossy(assembly).into_owned(), files: Vec::new() };
+        Ok(Binary { kind: BinaryKind::Object, units: vec![Arc::new(unit)] })
+    }
+
+    /// Has clang rewrite LLVM IR as assembly (`-S`) or bitcode (`-c`).
+    fn convert(&self, llvm: &[u8], form: &str) -> Result<Output, Error> {
+        let scratch = Scratch::new()?;
+        let input = scratch.write("program", llvm)?;
+        let flags = ["-x", "ir", "-target", "spir64", "-emit-llvm", "-Xclang", "-disable-llvm-passes", form];
+        let arguments: Vec<&OsStr> = flags.iter().map(OsStr::new).chain([input.as_os_str()]).collect();
+        self.clang()?.run(&arguments, &scratch)
+    }
+
+    /// Saves a unit in both of LLVM's forms, and gives a note that says where.
+    fn dump(&self, unit: &Unit, dir: &Path) -> Result<String, Error> {
+        let number = self.dumps.fetch_add(1, Ordering::Relaxed) + 1;
+        let stem = dir.join(format!("clscope_{}_{number}", std::process::id()));
+        let bitcode = self.convert(unit.assembly.as_bytes(), "-c")?.stdout;
+        for (extension, contents) in [("ll", unit.assembly.as_bytes()), ("bc", &bitcode)] {
+            let path = stem.with_extension(extension);
+            fs::write(&path, contents)
+                .map_err(|error| Error::System(format!("cannot write {}: {error}", path.display())))?;
+        }
+        Ok(format!("note: saved the program as {0}.ll and {0}.bc\n", stem.display()))
+    }
+}
+
+/// `clBuildProgram` from a binary of any kind: gives an executable. The options are only checked.
+pub fn load(binary: &Binary, options: &str) -> Result<Built, Error> {
+    executable(binary.units.clone(), CompileOptions::parse(options)?.notes)
+}
+
+/// `clLinkProgram`: gives an executable, or with `-create-library` a library.
+pub fn link(inputs: &[&Binary], options: &str) -> Result<Built, Error> {
+    let options = LinkOptions::parse(options)?;
+    let units = inputs.iter().flat_map(|input| input.units.iter().cloned()).collect();
+    if options.create_library {
+        let binary = Binary { kind: BinaryKind::Library, units };
+        return Ok(Built { binary, module: None, log: options.notes });
+    }
+    executable(units, options.notes)
+}
+
+fn executable(units: Vec<Arc<Unit>>, log: String) -> Result<Built, Error> {
+    let module = lower::lower(&units).map_err(|errors| Error::Failed(format!("{log}{errors}")))?;
+    Ok(Built { binary: Binary { kind: BinaryKind::Executable, units }, module: Some(Arc::new(module)), log })
+}

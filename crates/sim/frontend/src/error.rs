@@ -1,0 +1,21 @@
+//! Why a build can fail. The text of each error is fit for the build log.
+
+/// A failed build, compile, link or load.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The options are not OpenCL's: `CL_INVALID_BUILD_OPTIONS` and its kin.
+    #[error("invalid build options: {0}")]
+    InvalidOptions(String),
+    /// There is no clang that runs: `CL_COMPILER_NOT_AVAILABLE`. The text says what to do.
+    #[error("{0}")]
+    NoCompiler(String),
+    /// The bytes are not a program binary of clscope's, or are damaged: `CL_INVALID_BINARY`.
+    #[error("invalid program binary: {0}")]
+    InvalidBinary(String),
+    /// The program does not compile or link: `CL_BUILD_PROGRAM_FAILURE` and its kin. The text is the log.
+    #[error("{0}")]
+    Failed(String),
+    /// The machine got in the way, as with a full temporary folder: `CL_OUT_OF_RESOURCES`.
+    #[error("{0}")]
+    System(String),
+}

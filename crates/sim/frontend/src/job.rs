@@ -1,0 +1,179 @@
+//! One compilation: clang's command line, the files it needs, and the headers it turned out to read.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use memchr::memmem;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::binary::Unit;
+use crate::cache::{self, Entry};
+use crate::clang::{Clang, Scratch, scratch_error};
+use crate::options::CompileOptions;
+use crate::{Error, Source, features};
+
+/// `-O1` without its passes, unlike `-O0`, keeps lifetime markers and the bodies of plain `inline`
+/// functions. No optimiser may run, since it would remove the very bugs that are looked for.
+const CODE_GENERATION: &[&str] = &[
+    "-S",
+    "-emit-llvm",
+    "-O1",
+    "-Xclang",
+    "-disable-llvm-passes",
+    "-U__OPTIMIZE__",
+    "-g",
+    "-fdebug-compilation-dir=.",
+    "-fno-strict-aliasing",
+    "-cl-kernel-arg-info",
+    "-Wno-spir-compat",
+];
+
+/// Later clangs make errors of these, while drivers build such programs.
+const LENIENCE: &[&str] =
+    &["-Wno-error=implicit-int", "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"];
+
+/// With these in a program, the same files can compile differently tomorrow.
+const UNCACHEABLE_WORDS: &[&str] = &["__has_include", "__has_embed", "__DATE__", "__TIME__", "__TIMESTAMP__"];
+
+/// Where the source and the embedded headers go. The depth leaves room for names that start with `../`.
+const SOURCE_DIR: &str = "embedded/1/2/3/4/5/6/7";
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+/// A source with its options.
+pub(crate) struct Job<'a> {
+    source: &'a Source<'a>,
+    arguments: Vec<OsString>,
+    search_dirs: Vec<PathBuf>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(source: &'a Source<'a>, options: &CompileOptions) -> Self {
+        let mut arguments: Vec<OsString> =
+            features::clang_arguments(options.language).into_iter().map(OsString::from).collect();
+        arguments.extend(CODE_GENERATION.iter().map(OsString::from));
+        if !options.arguments.iter().any(|argument| argument == "-Werror") {
+            arguments.extend(LENIENCE.iter().map(OsString::from));
+        }
+        arguments.extend(options.arguments.iter().map(OsString::from));
+        let beside = source.directory.filter(|dir| !dir.as_os_str().is_empty()).map(Path::to_path_buf);
+        let named = options.include_dirs.iter().map(PathBuf::from);
+        let search_dirs = beside.into_iter().chain(named).chain([PathBuf::from(".")]).collect();
+        Self { source, arguments, search_dirs }
+    }
+
+    /// A hash of everything but the headers on disk.
+    pub fn key(&self, clang: &Clang) -> u128 {
+        let mut hasher = Xxh3::new();
+        let mut add = |bytes: &[u8]| {
+            hasher.update(&bytes.len().to_le_bytes());
+            hasher.update(bytes);
+        };
+        add(env!("CARGO_PKG_VERSION").as_bytes());
+        add(clang.identity.as_bytes());
+        add(format!("{:?} {:?}", self.arguments, self.search_dirs).as_bytes());
+        for (name, text) in self.texts() {
+            add(name.as_bytes());
+            add(text);
+        }
+        hasher.digest128()
+    }
+
+    /// The source and the embedded headers, by name.
+    fn texts(&self) -> impl DoubleEndedIterator<Item = (&'a str, &'a [u8])> {
+        let headers = self.source.headers.iter().map(|header| (header.name, header.text));
+        std::iter::once((self.source.name, self.source.text)).chain(headers)
+    }
+
+    pub fn run(&self, clang: &Clang) -> Result<Entry, Error> {
+        let scratch = Scratch::new()?;
+        let input = self.write_inputs(&scratch)?;
+        let started = fs::metadata(&input).and_then(|file| file.modified()).map_err(scratch_error)?;
+        let dependency_file = scratch.path("dependencies");
+        let mut arguments = self.arguments.clone();
+        for dir in std::iter::once(&scratch.path(SOURCE_DIR)).chain(&self.search_dirs) {
+            arguments.extend(["-I".into(), dir.into()]);
+        }
+        arguments.extend(["-MMD", "-MT", "program", "-MF"].map(OsString::from));
+        arguments.extend([dependency_file.clone().into(), input.into()]);
+        let output = clang.run(&arguments, &scratch)?;
+
+        let mut headers = dependencies(&fs::read(dependency_file).map_err(scratch_error)?);
+        headers.retain(|path| !path.starts_with(scratch.root()));
+        let mut files: Vec<_> = self.texts().map(|(name, text)| (name.to_owned(), decode(text))).collect();
+        for path in &headers {
+            files.extend(fs::read(path).map(|text| (path.to_string_lossy().into_owned(), decode(&text))));
+        }
+        let all_read = files.len() == self.texts().count() + headers.len();
+        let probes = (all_read && self.is_repeatable(&files))
+            .then(|| cache::probes(&headers, &self.search_dirs, started))
+            .flatten();
+        let assembly = String::from_utf8_lossy(&output.stdout).into_owned();
+        Ok(Entry { unit: Arc::new(Unit { assembly, files }), log: output.log, probes })
+    }
+
+    /// Writes the source and the embedded headers, and gives the source's path.
+    fn write_inputs(&self, scratch: &Scratch) -> Result<PathBuf, Error> {
+        // Of two headers with one name, the first counts.
+        for header in self.source.headers.iter().rev() {
+            let path = embedded_path(header.name).ok_or_else(|| {
+                Error::Failed(format!("error: `{}` cannot be the name of an embedded header\n", header.name))
+            })?;
+            scratch.write(path, &under_name(header.name, header.text))?;
+        }
+        let text = under_name(self.source.name, self.source.text);
+        scratch.write(Path::new(SOURCE_DIR).join("clscope-program.cl"), &text)
+    }
+
+    fn is_repeatable(&self, files: &[(String, Arc<str>)]) -> bool {
+        let arguments = self.arguments.iter().map(|argument| argument.as_encoded_bytes());
+        let mut texts = files.iter().map(|(_, text)| text.as_bytes()).chain(arguments);
+        !texts.any(|text| UNCACHEABLE_WORDS.iter().any(|word| memmem::find(text, word.as_bytes()).is_some()))
+    }
+}
+
+/// Where an embedded header goes, unless its name leads out of the scratch folder.
+fn embedded_path(name: &str) -> Option<PathBuf> {
+    let mut path = PathBuf::from(SOURCE_DIR);
+    for component in Path::new(name).components() {
+        match component {
+            Component::Normal(part) => path.push(part),
+            Component::CurDir => {}
+            Component::ParentDir if path.pop() && path.starts_with("embedded") => {}
+            _ => return None,
+        }
+    }
+    Path::new(name).file_name().map(|_| path)
+}
+
+/// The text behind a `#line`, so that errors, `__FILE__` and debug information all show `name`.
+fn under_name(name: &str, text: &[u8]) -> Vec<u8> {
+    let quoted = name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r");
+    [format!("#line 1 \"{quoted}\"\n").as_bytes(), text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)]
+        .concat()
+}
+
+fn decode(text: &[u8]) -> Arc<str> {
+    String::from_utf8_lossy(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).into()
+}
+
+/// The prerequisites in a make rule.
+fn dependencies(rule: &[u8]) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    let mut path = Vec::new();
+    let mut bytes = rule.iter().copied().skip_while(|&byte| byte != b':').skip(1).peekable();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' if bytes.peek() == Some(&b'\n') => {}
+            b'\\' => path.push(bytes.next_if(|next| matches!(next, b' ' | b'#')).unwrap_or(byte)),
+            b'$' => path.push(bytes.next_if_eq(&b'$').unwrap_or(byte)),
+            b' ' | b'\n' if path.is_empty() => {}
+            b' ' | b'\n' => paths.push(PathBuf::from(OsString::from_vec(std::mem::take(&mut path)))),
+            _ => path.push(byte),
+        }
+    }
+    paths
+}

@@ -1,0 +1,199 @@
+//! Reads the option strings of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
+
+use std::fmt::Write;
+
+use crate::Error;
+use crate::features::{DEFAULT_LANGUAGE, Version};
+
+/// Options that clang takes as they are.
+const FOR_CLANG: &[&str] = &[
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-single-precision-constant",
+    "-cl-uniform-work-group-size",
+];
+
+/// Standard options that only permit something, or ask for what is always so.
+const WITHOUT_EFFECT: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-no-subgroup-ifp",
+    "-cl-opt-disable",
+    "-cl-strict-aliasing",
+    "-cl-unsafe-math-optimizations",
+    "-g",
+];
+
+/// The options that `clLinkProgram` takes, beside those for libraries.
+const FOR_LINKER: &[&str] = &[
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-no-signed-zeroes",
+    "-cl-no-signed-zeros",
+    "-cl-no-subgroup-ifp",
+    "-cl-unsafe-math-optimizations",
+];
+
+/// How the options of particular vendors' compilers begin.
+const VENDOR_PREFIXES: &[&str] = &[
+    "-O",
+    "-cl-amd-",
+    "-cl-arm-",
+    "-cl-ext=",
+    "-cl-intel-",
+    "-cl-nv-",
+    "-cl-qcom-",
+    "-fbin-",
+    "-fno-bin-",
+    "-nv-",
+    "-qcom-",
+    "-save-temps",
+    "-ze-",
+];
+
+/// Checked options for a compilation.
+#[derive(Debug, PartialEq)]
+pub(crate) struct CompileOptions {
+    pub language: Version,
+    /// Arguments for clang, other than the language and the folders to search.
+    pub arguments: Vec<String>,
+    pub include_dirs: Vec<String>,
+    /// `-w`: the log of a successful build shows no warnings.
+    pub quiet: bool,
+    /// Lines for the build log.
+    pub notes: String,
+}
+
+impl CompileOptions {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let mut options = Self {
+            language: DEFAULT_LANGUAGE,
+            arguments: Vec::new(),
+            include_dirs: Vec::new(),
+            quiet: false,
+            notes: String::new(),
+        };
+        let mut words = split(text)?.into_iter();
+        while let Some(word) = words.next() {
+            if let Some(flag) = ["-D", "-U", "-I", "-include"].into_iter().find(|f| word.starts_with(f)) {
+                let value = if word == flag { words.next() } else { Some(word[flag.len()..].to_owned()) };
+                let value = value.filter(|value| !value.is_empty());
+                options.add_valued(flag, value.ok_or_else(|| invalid(format!("`{flag}` needs a value")))?)?;
+            } else if let Some(name) = word.strip_prefix("-cl-std=") {
+                options.language = language(name)?;
+            } else if word == "-w" {
+                options.quiet = true;
+            } else if FOR_CLANG.contains(&word.as_str()) || is_warning_option(&word) {
+                options.arguments.push(word);
+            } else if !WITHOUT_EFFECT.contains(&word.as_str()) {
+                ignore_vendor_option(&word, &mut options.notes)?;
+            }
+        }
+        if options.quiet {
+            options.arguments.retain(|argument| !argument.starts_with("-Werror"));
+        }
+        Ok(options)
+    }
+
+    fn add_valued(&mut self, flag: &str, value: String) -> Result<(), Error> {
+        match flag {
+            "-I" => self.include_dirs.push(value),
+            "-include" => self.arguments.push(format!("--include={value}")),
+            _ if value.starts_with(|c: char| c.is_alphabetic() || c == '_') => {
+                self.arguments.push(format!("{flag}{value}"));
+            }
+            _ => return Err(invalid(format!("`{flag}` needs a macro's name, not `{value}`"))),
+        }
+        Ok(())
+    }
+}
+
+/// Checked options for linking.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct LinkOptions {
+    pub create_library: bool,
+    /// Lines for the build log.
+    pub notes: String,
+}
+
+impl LinkOptions {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let mut options = Self::default();
+        let mut enable_link_options = false;
+        for word in split(text)? {
+            match word.as_str() {
+                "-create-library" => options.create_library = true,
+                "-enable-link-options" => enable_link_options = true,
+                word if FOR_LINKER.contains(&word) => {}
+                word => ignore_vendor_option(word, &mut options.notes)?,
+            }
+        }
+        if enable_link_options && !options.create_library {
+            return Err(invalid("`-enable-link-options` needs `-create-library`".into()));
+        }
+        Ok(options)
+    }
+}
+
+fn invalid(reason: String) -> Error {
+    Error::InvalidOptions(reason)
+}
+
+/// `-Wp,` and its kin are not warnings: they pass arbitrary arguments on.
+fn is_warning_option(word: &str) -> bool {
+    word.len() > 2 && word.starts_with("-W") && !word.contains(',')
+}
+
+fn ignore_vendor_option(word: &str, notes: &mut String) -> Result<(), Error> {
+    if !VENDOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+        return Err(invalid(format!("unknown option `{word}`")));
+    }
+    let _ = writeln!(notes, "note: ignoring the vendor-specific option `{word}`");
+    Ok(())
+}
+
+fn language(name: &str) -> Result<Version, Error> {
+    match name.to_ascii_uppercase().as_str() {
+        "CL1.0" => Ok((1, 0, 0)),
+        "CL1.1" => Ok((1, 1, 0)),
+        "CL1.2" => Ok((1, 2, 0)),
+        "CL2.0" => Ok((2, 0, 0)),
+        "CL3.0" => Ok((3, 0, 0)),
+        _ => {
+            Err(invalid(format!("`-cl-std={name}`: the languages are CL1.0, CL1.1, CL1.2, CL2.0 and CL3.0")))
+        }
+    }
+}
+
+/// Splits at white space. Double quotes group, and so do single quotes that open a word; elsewhere those
+/// belong to the value, as in `-DSEPARATOR=','`, which is why a shell's rules will not do.
+fn split(text: &str) -> Result<Vec<String>, Error> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => {
+                let escaped = characters.next_if(|next| matches!(next, '"' | ' '));
+                word.get_or_insert_default().push(escaped.unwrap_or('\\'));
+            }
+            _ if quote == Some(character) => quote = None,
+            '"' | '\'' if quote.is_none() && (character == '"' || word.is_none()) => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            _ if quote.is_none() && character.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    if let Some(quote) = quote {
+        return Err(invalid(format!("a {quote} is never closed")));
+    }
+    words.extend(word);
+    Ok(words)
+}
