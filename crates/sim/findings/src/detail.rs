@@ -1,5 +1,7 @@
 //! The facts of each kind of fault.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Kind, Location, Severity, Site};
@@ -71,6 +73,55 @@ impl Detail {
             _ => Severity::Error,
         }
     }
+
+    /// The allocation that the fault concerns; for an undefined value, the one it came from.
+    pub fn object(&self) -> Option<&Object> {
+        match self {
+            Self::OutOfBounds { object, .. } | Self::Misaligned { object, .. } => object.as_ref(),
+            Self::UseAfterFree { object, .. }
+            | Self::AccessViolation { object, .. }
+            | Self::DataRace { object, .. }
+            | Self::QueueRace { object, .. } => Some(object),
+            Self::Uninitialized { origin, .. } => origin.as_ref().map(|origin| &origin.object),
+            _ => None,
+        }
+    }
+
+    /// Where the second work-item of a race or a divergence was.
+    pub fn other_site(&self) -> Option<&Site> {
+        match self {
+            Self::DataRace { other, .. } => Some(other),
+            Self::Divergence { divergence, .. } => match divergence {
+                Divergence::Missing { absent, .. } => absent.as_ref(),
+                Divergence::CallPath { other }
+                | Divergence::Iteration { other }
+                | Divergence::Arguments { other } => Some(other),
+            },
+            _ => None,
+        }
+    }
+
+    /// The locations that a message quotes beside the finding's own.
+    pub(crate) fn locations_mut(&mut self) -> Vec<&mut Location> {
+        match self {
+            Self::DataRace { other, .. }
+            | Self::Divergence {
+                divergence:
+                    Divergence::Missing { absent: Some(other), .. }
+                    | Divergence::CallPath { other }
+                    | Divergence::Iteration { other }
+                    | Divergence::Arguments { other },
+                ..
+            } => other.stack.iter_mut().map(|frame| &mut frame.location).collect(),
+            Self::Uninitialized { origin: Some(origin), .. } => {
+                origin.object.declared.iter_mut().chain(&mut origin.read).collect()
+            }
+            Self::OutOfBounds { object: Some(object), .. } | Self::UseAfterFree { object, .. } => {
+                object.declared.iter_mut().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// An address space.
@@ -82,6 +133,18 @@ pub enum Space {
     Local,
     /// Only for a generic pointer that points into no object.
     Generic,
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Private => "private",
+            Self::Global => "global",
+            Self::Constant => "constant",
+            Self::Local => "local",
+            Self::Generic => "generic",
+        })
+    }
 }
 
 /// What an access does.
@@ -98,6 +161,17 @@ impl AccessKind {
     /// Whether it changes memory.
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::AtomicWrite)
+    }
+}
+
+impl fmt::Display for AccessKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::AtomicRead => "atomic read",
+            Self::AtomicWrite => "atomic write",
+        })
     }
 }
 

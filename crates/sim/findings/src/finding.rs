@@ -1,5 +1,7 @@
 //! A finding and the places it names: source locations, call stacks, work-items and host call sites.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Detail, Kind, Severity};
@@ -15,6 +17,8 @@ pub struct Finding {
     pub launch: Option<Launch>,
     /// The host calls that led here.
     pub host: Vec<HostSite>,
+    /// Further facts in words, each shown on a line of its own.
+    pub notes: Vec<String>,
     /// How many times it happened.
     pub count: u64,
 }
@@ -22,7 +26,7 @@ pub struct Finding {
 impl Finding {
     /// A fault in kernel code that happened once.
     pub fn new(detail: Detail, site: Site) -> Self {
-        Self { detail, site, launch: None, host: Vec::new(), count: 1 }
+        Self { detail, site, launch: None, host: Vec::new(), notes: Vec::new(), count: 1 }
     }
 
     /// A fault of the host program that happened once.
@@ -38,6 +42,50 @@ impl Finding {
     /// Whether the fault fails the run.
     pub fn severity(&self) -> Severity {
         self.detail.severity()
+    }
+
+    /// The fault in one line, such as "write of 4 bytes just past the end of `c` (64 bytes, global)".
+    pub fn message(&self) -> String {
+        crate::render::explain(self).message
+    }
+
+    /// The place to blame: the operation in the kernel, or else the host's call if its line is known.
+    pub fn location(&self) -> Option<&Location> {
+        let location = self.site.location().or_else(|| self.host_call()?.location());
+        location.filter(|location| location.line > 0)
+    }
+
+    /// The host call that is at fault or that enqueued the launch.
+    pub(crate) fn host_call(&self) -> Option<&HostSite> {
+        self.host.iter().find(|site| matches!(site.role, HostRole::Call | HostRole::Launch))
+    }
+
+    /// Puts the later of a race's two lines first, so that the schedule does not decide which is blamed.
+    pub(crate) fn order_race(&mut self) {
+        let Detail::DataRace { access, other_access, other, .. } = &mut self.detail else { return };
+        let rank = |site: &Site, writes: bool| {
+            site.location().map(|at| (at.line > 0, at.file.clone(), at.line, at.column, writes))
+        };
+        if rank(other, other_access.writes()) > rank(&self.site, access.kind.writes()) {
+            std::mem::swap(other, &mut self.site);
+            std::mem::swap(other_access, &mut access.kind);
+        }
+    }
+
+    /// Every frame that the finding names, in the kernel and on the host.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
+        let other = self.detail.other_site().into_iter().flat_map(|site| &site.stack);
+        let host = self.host.iter().flat_map(|site| &site.stack);
+        self.site.stack.iter().chain(other).chain(host)
+    }
+
+    /// Every location whose line a message may quote.
+    pub(crate) fn quoted_locations(&mut self) -> Vec<&mut Location> {
+        let mut frames: Vec<&mut Frame> = self.site.stack.iter_mut().collect();
+        frames.extend(self.host.iter_mut().filter_map(|site| site.stack.first_mut()));
+        let mut locations: Vec<_> = frames.into_iter().map(|frame| &mut frame.location).collect();
+        locations.extend(self.detail.locations_mut());
+        locations
     }
 }
 
@@ -58,6 +106,16 @@ impl Location {
     /// A location whose text has not been looked up.
     pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
         Self { file: file.into(), line, column, text: None }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, self.column) {
+            (0, _) => f.write_str(&self.file),
+            (line, 0) => write!(f, "{}:{line}", self.file),
+            (line, column) => write!(f, "{}:{line}:{column}", self.file),
+        }
     }
 }
 
@@ -131,4 +189,11 @@ pub struct HostSite {
     pub role: HostRole,
     /// The program's frames, innermost first.
     pub stack: Vec<Frame>,
+}
+
+impl HostSite {
+    /// Where the program made the call.
+    pub fn location(&self) -> Option<&Location> {
+        self.stack.first().map(|frame| &frame.location)
+    }
 }

@@ -1,0 +1,67 @@
+//! When two findings are the same.
+//!
+//! Users see one finding per kind and source location: a *group*. Within it, a *variant* is everything
+//! that a suppression or a message could tell apart, such as the kernel, the callers or the other side of
+//! a race. Only a variant's first occurrence is looked up in sources, matched against suppressions and
+//! recorded; a repeat costs one hash and one atomic addition.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem::discriminant;
+
+use crate::{Detail, Finding, Lifetime, Use};
+
+/// The key of a finding as reported, before anything is looked up. `identity` is [`crate::Evidence::identity`].
+pub(crate) fn variant_key(finding: &Finding, identity: u64) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    ("variant", identity, finding.kind(), finding.severity(), &finding.site.stack).hash(&mut hasher);
+    finding.launch.as_ref().map(|launch| &launch.kernel).hash(&mut hasher);
+    finding.detail.other_site().map(|site| &site.stack).hash(&mut hasher);
+    hash_subject(finding, &mut hasher);
+    match &finding.detail {
+        Detail::OutOfBounds { access, bounds, .. } => (access.kind, discriminant(bounds)).hash(&mut hasher),
+        Detail::Misaligned { access, .. } | Detail::AccessViolation { access, .. } => {
+            access.kind.hash(&mut hasher);
+        }
+        Detail::DataRace { access, other_access, .. } => (access.kind, other_access).hash(&mut hasher),
+        Detail::Uninitialized { usage: Use::Address(access), .. } => access.kind.hash(&mut hasher),
+        Detail::Uninitialized { usage, .. } => discriminant(usage).hash(&mut hasher),
+        _ => {}
+    }
+    hasher.finish()
+}
+
+/// The key of a finding whose source lines and host sites are filled in.
+///
+/// A location includes its text, since programs built from strings all have the same file name.
+pub(crate) fn group_key(finding: &Finding) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    ("group", finding.kind(), finding.severity(), finding.location()).hash(&mut hasher);
+    if !in_kernel_source(finding) {
+        finding.launch.as_ref().map(|launch| &launch.kernel).hash(&mut hasher);
+        finding.site.stack.first().hash(&mut hasher);
+        finding.host_call().and_then(|call| call.stack.first()).hash(&mut hasher);
+    }
+    hash_subject(finding, &mut hasher);
+    hasher.finish()
+}
+
+fn in_kernel_source(finding: &Finding) -> bool {
+    finding.site.location().is_some_and(|location| location.line > 0)
+}
+
+/// What stands in for a source location where there is none, or where one wrapper makes every call.
+fn hash_subject(finding: &Finding, hasher: &mut DefaultHasher) {
+    // Numbers are left out, or a loop over sizes or objects would make a finding of each turn.
+    let words = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    match &finding.detail {
+        Detail::Api { function, error, reason } => (function, error, words(reason)).hash(hasher),
+        Detail::QueueRace { command, other, .. } => {
+            ((&command.name).min(&other.name), (&command.name).max(&other.name)).hash(hasher);
+        }
+        Detail::UseAfterFree { lifetime: Lifetime::ReleasedHandle { function }, .. } => function.hash(hasher),
+        Detail::UseAfterFree { lifetime: Lifetime::ReleasedArgument { index }, .. } => index.hash(hasher),
+        Detail::Unsupported { what } => what.hash(hasher),
+        Detail::Plugin { plugin, message, .. } => (plugin, words(message)).hash(hasher),
+        _ => {}
+    }
+}

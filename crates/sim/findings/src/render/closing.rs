@@ -1,0 +1,58 @@
+//! The closing summary: a count for each finding, the totals, and what was left unchecked.
+
+use super::{counted, printable};
+use crate::session::Shown;
+use crate::{Settings, Summary};
+
+/// One row for each finding that was printed.
+pub(crate) fn table(summary: &Summary) -> String {
+    let shown: Vec<_> = summary.groups.iter().filter(|group| group.shown != Shown::Nowhere).collect();
+    if shown.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("{:>10}  {:<16}  where\n", "count", "kind");
+    for finding in shown.iter().map(|group| &group.finding) {
+        let place = match (finding.site.location().and(finding.location()), &finding.launch) {
+            (Some(location), Some(launch)) => format!("{location}, kernel `{}`", launch.kernel),
+            _ => finding.message(),
+        };
+        text += &format!("{:>10}  {:<16}  {}\n", finding.count, finding.kind().name(), printable(&place));
+    }
+    text
+}
+
+/// The line of totals, and then one for each reason to trust them less.
+pub(crate) fn verdict(summary: &Summary, settings: &Settings) -> String {
+    let totals = &summary.totals;
+    let mut found = match (totals.errors, totals.warnings) {
+        (0, 0) => "no findings".to_owned(),
+        (errors, warnings) => format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")),
+    };
+    if totals.suppressed > 0 {
+        found += &format!(", {} suppressed", totals.suppressed);
+    }
+    let mut checked = match (totals.launches_checked, totals.launches_skipped) {
+        (0, 0) => "no kernel was launched, so none was checked".to_owned(),
+        (launches, _) => format!("{} checked", counted(launches, "launch")),
+    };
+    if totals.processes > 1 {
+        checked += &format!(" in {}", counted(totals.processes, "process"));
+    }
+
+    let unprinted = summary.groups.iter().filter(|group| group.shown == Shown::Nowhere).count() as u64;
+    let caveats = [
+        (unprinted, "finding", "not printed, past --max-errors"),
+        (totals.unrecorded, "finding", "counted but not recorded: the process died, or there was no room"),
+        (totals.launches_skipped, "launch", "left unchecked by --kernel"),
+        (totals.groups_skipped, "work-group", "skipped and left unchecked by --quick"),
+        (totals.failed_builds, "program", "did not build, and so went unchecked"),
+    ];
+    let mut text = format!("clscope: {found}; {checked}\n");
+    for (count, noun, what) in caveats.into_iter().filter(|(count, ..)| *count > 0) {
+        text += &format!("clscope: {} {what}\n", counted(count, noun));
+    }
+    if settings.require_kernels && totals.launches_checked == 0 {
+        text += "clscope: the run fails because of --require-kernels\n";
+    }
+    text
+}

@@ -1,0 +1,89 @@
+//! The findings file: one JSON object a line. Fields may be added, and are never renamed or removed.
+
+use serde::Serialize;
+
+use super::{explain, related};
+use crate::{Detail, Group, Kind, Location, Severity, WorkItem};
+
+#[derive(Serialize)]
+struct Line<'a> {
+    kind: Kind,
+    severity: Severity,
+    message: String,
+    count: u64,
+    pid: u32,
+    command: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
+    #[serde(flatten)]
+    position: Option<Position<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work_item: Option<WorkItem>,
+    related: Vec<Related<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Position<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    role: &'static str,
+    #[serde(flatten)]
+    position: Position<'a>,
+    message: String,
+}
+
+fn position(location: &Location) -> Position<'_> {
+    Position { file: &location.file, line: location.line, column: location.column }
+}
+
+/// The text of the file.
+pub(crate) fn json_lines(groups: &[Group]) -> String {
+    let text = |group| serde_json::to_string(&line(group)).expect("strings and numbers always serialise");
+    groups.iter().map(|group| text(group) + "\n").collect()
+}
+
+fn line(group: &Group) -> Line<'_> {
+    let finding = &group.finding;
+    let explanation = explain(finding);
+    let places = related(group).into_iter().filter(|place| place.location.line > 0);
+    Line {
+        kind: finding.kind(),
+        severity: finding.severity(),
+        message: explanation.message,
+        count: finding.count,
+        pid: group.pid,
+        command: &group.command,
+        kernel: finding.launch.as_ref().map(|launch| launch.kernel.as_str()),
+        launch: finding.launch.as_ref().map(|launch| launch.number),
+        function: match &finding.detail {
+            Detail::Api { function, .. } => Some(function),
+            _ => finding.site.stack.first().map(|frame| frame.function.as_str()),
+        },
+        position: finding.location().map(position),
+        source: finding.location().and_then(|location| location.text.as_deref()),
+        object: finding.detail.object().map(|object| object.name.as_str()).filter(|name| !name.is_empty()),
+        work_item: finding.site.work_item,
+        related: places
+            .map(|place| Related {
+                role: place.role,
+                position: position(place.location),
+                message: place.label,
+            })
+            .collect(),
+        notes: explanation.notes,
+    }
+}

@@ -1,0 +1,112 @@
+//! Every form in which a finding is shown.
+//!
+//! `wording` turns the facts into an [`Explanation`], which the text, JSON and SARIF forms share.
+//! `oclgrind` words them again as that tool does.
+
+mod closing;
+mod json;
+mod oclgrind;
+mod sarif;
+mod text;
+mod wording;
+
+use std::io::IsTerminal;
+
+pub(crate) use closing::{table, verdict};
+pub(crate) use json::json_lines;
+pub(crate) use sarif::sarif;
+pub(crate) use wording::explain;
+
+use crate::{Finding, Frame, Group, Location, Settings};
+
+/// A finding in words.
+#[derive(Default)]
+pub(crate) struct Explanation<'a> {
+    /// The fault in one line.
+    pub message: String,
+    /// What stands beside the caret.
+    pub label: String,
+    /// Other places that are quoted with their source.
+    pub places: Vec<Place<'a>>,
+    /// Lines of advice and further facts.
+    pub notes: Vec<String>,
+}
+
+/// A location that a finding names besides its own.
+#[derive(Clone)]
+pub(crate) struct Place<'a> {
+    /// Its `role` in the findings file.
+    pub role: &'static str,
+    pub location: &'a Location,
+    pub label: String,
+    /// How execution got there, innermost first.
+    pub callers: &'a [Frame],
+}
+
+/// A finding as it is printed, in the layout and colours that suit the settings.
+pub(crate) fn for_settings(finding: &Finding, settings: &Settings) -> String {
+    if settings.as_oclgrind {
+        return oclgrind::message(finding);
+    }
+    let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    text::message(finding, settings.log.is_none() && !no_color && std::io::stderr().is_terminal())
+}
+
+/// What is printed in place of the first finding past `--max-errors`.
+pub(crate) fn limit_reached(settings: &Settings) -> String {
+    let limit = settings.max_errors;
+    if settings.as_oclgrind {
+        format!("\nOclgrind: {limit} errors generated - suppressing further errors\n\n")
+    } else {
+        format!("clscope: further findings are counted but not printed (--max-errors {limit})\n")
+    }
+}
+
+/// Text from the user's program with nothing in it that a terminal would act on.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
+}
+
+/// "1 launch", "2 launches".
+fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// "(1,0,0)".
+fn triple([x, y, z]: [u64; 3]) -> String {
+    format!("({x},{y},{z})")
+}
+
+/// Every other place that a group names, for the machine-readable forms.
+fn related(group: &Group) -> Vec<Place<'_>> {
+    let finding = &group.finding;
+    let mut places = explain(finding).places;
+    for place in group.variants.iter().flat_map(|variant| explain(variant).places) {
+        if !places.iter().any(|known| known.role == place.role && known.location == place.location) {
+            places.push(place);
+        }
+    }
+    let own_callers = finding.site.stack.iter().skip(1).map(|frame| ("caller", frame));
+    let other_callers = places.iter().flat_map(|place| place.callers).map(|frame| ("other-caller", frame));
+    let callers: Vec<_> = own_callers.chain(other_callers).collect();
+    for (role, frame) in callers {
+        let label = format!("called from `{}`", frame.function);
+        places.push(Place { role, location: &frame.location, label, callers: &[] });
+    }
+    for site in &finding.host {
+        let (role, label) = wording::host_role(site.role);
+        let location = site.location().filter(|&location| Some(location) != finding.location());
+        places.extend(location.map(|location| Place {
+            role,
+            location,
+            label: label.to_owned(),
+            callers: &[],
+        }));
+    }
+    places
+}

@@ -1,0 +1,128 @@
+//! The layout of a finding on standard error: a heading, quoted lines with carets, and notes.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{explain, printable, triple, wording};
+use crate::{Finding, Frame, Location, Severity};
+
+/// Of a longer line, only this many characters on each side of the caret are shown.
+const CONTEXT: usize = 80;
+
+const RED: &str = "1;31";
+const YELLOW: &str = "1;33";
+const BLUE: &str = "1;34";
+const BOLD: &str = "1";
+
+struct Page {
+    text: String,
+    color: bool,
+    /// The width of the longest line number.
+    gutter: usize,
+}
+
+/// The whole message, ending in an empty line.
+pub(super) fn message(finding: &Finding, color: bool) -> String {
+    let explanation = explain(finding);
+    let locations =
+        finding.location().into_iter().chain(explanation.places.iter().map(|place| place.location));
+    let gutter = locations.map(|location| location.line.to_string().len()).max().unwrap_or(1);
+    let mut page = Page { text: String::new(), color, gutter };
+
+    let accent = if finding.severity() == Severity::Error { RED } else { YELLOW };
+    let class = page.paint(accent, &format!("{}[{}]", finding.severity(), finding.kind()));
+    page.text = format!("{class}{}\n", page.paint(BOLD, &format!(": {}", explanation.message)));
+    if let Some(location) = finding.location() {
+        page.quote("-->", location, accent, &format!("^ {}", explanation.label));
+    }
+    page.callers(finding.site.stack.get(1..).unwrap_or_default());
+    for place in &explanation.places {
+        page.quote(":::", place.location, BLUE, &format!("- {}", place.label));
+        page.callers(place.callers);
+    }
+
+    let launch = finding.launch.iter().map(|it| format!("in kernel `{}`, launch {}", it.kernel, it.number));
+    let work_item = finding
+        .site
+        .work_item
+        .map(|it| format!("work-item {}, group {}", triple(it.global), triple(it.group)));
+    let context: Vec<String> = launch.chain(work_item).collect();
+    if !context.is_empty() {
+        page.note(&context.join(", "));
+    }
+    for note in &explanation.notes {
+        page.note(note);
+    }
+    for site in finding.host.iter().filter(|site| !site.stack.is_empty()) {
+        // Calls often go through a wrapper, so its callers matter as much.
+        let frames: Vec<String> = site.stack.iter().take(3).map(frame_name).collect();
+        page.note(&format!("{} from {}", wording::host_role(site.role).1, frames.join(", from ")));
+    }
+    page.text + "\n"
+}
+
+fn frame_name(frame: &Frame) -> String {
+    match (frame.function.as_str(), frame.location.line) {
+        ("", _) => frame.location.to_string(),
+        (function, _) if frame.location.file.is_empty() => format!("`{function}`"),
+        (function, 0) => format!("`{function}` in {}", frame.location),
+        (function, _) => format!("`{function}` at {}", frame.location),
+    }
+}
+
+impl Page {
+    fn paint(&self, style: &str, text: &str) -> String {
+        let text = printable(text);
+        if self.color { format!("\x1b[{style}m{text}\x1b[0m") } else { text }
+    }
+
+    /// A line that starts with a number or blanks, and then a sign such as `|`.
+    fn row(&mut self, number: &str, sign: &str, rest: &str) {
+        let margin = self.paint(BLUE, &format!("{number:>width$}{sign}", width = self.gutter));
+        self.text += format!("{margin} {rest}").trim_end();
+        self.text.push('\n');
+    }
+
+    fn note(&mut self, note: &str) {
+        self.row("", " =", &printable(note));
+    }
+
+    fn callers(&mut self, callers: &[Frame]) {
+        for frame in callers {
+            self.note(&format!("called from {}", frame_name(frame)));
+        }
+    }
+
+    /// `marker` is the caret and its label.
+    fn quote(&mut self, arrow: &str, location: &Location, style: &str, marker: &str) {
+        self.row("", arrow, &printable(&location.to_string()));
+        let Some(line) = &location.text else {
+            if let Some(label) = marker.get(2..).filter(|label| !label.is_empty()) {
+                self.note(label);
+            }
+            return;
+        };
+        let (before, after) = around_caret(line, location.column);
+        self.row("", " |", "");
+        self.row(&location.line.to_string(), " |", &format!("{before}{after}"));
+        let marker = self.paint(style, marker.trim_end());
+        self.row("", " |", &format!("{}{marker}", " ".repeat(before.width())));
+    }
+}
+
+/// The printable text before and from the caret. Without a column, that is at the first word.
+fn around_caret(line: &str, column: u32) -> (String, String) {
+    let caret = (column as usize).checked_sub(1).unwrap_or(line.len() - line.trim_start().len());
+    let (before, after) = line.split_at(line.floor_char_boundary(caret));
+    if line.chars().count() <= 2 * CONTEXT {
+        return (printable(before), printable(after));
+    }
+    let before = match before.char_indices().nth_back(CONTEXT) {
+        Some((start, _)) => format!("...{}", &before[start..]),
+        None => before.to_owned(),
+    };
+    let after = match after.char_indices().nth(CONTEXT) {
+        Some((end, _)) => format!("{}...", &after[..end]),
+        None => after.to_owned(),
+    };
+    (printable(&before), printable(&after))
+}

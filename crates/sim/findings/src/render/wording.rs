@@ -1,0 +1,354 @@
+//! clscope's own words for each kind of fault.
+
+use super::{Explanation, Place, counted, triple};
+use crate::{
+    Access, AccessKind, Arithmetic, AsyncFault, Bounds, Command, Detail, Divergence, Finding, Hang, HostRole,
+    Lifetime, Location, Object, ObjectKind, Origin, RaceScope, Site, Space, SyncKind, Use, Violation,
+};
+
+/// Words a finding.
+pub(crate) fn explain(finding: &Finding) -> Explanation<'_> {
+    let mut explanation = match &finding.detail {
+        Detail::OutOfBounds { access, object, bounds } => out_of_bounds(access, object.as_ref(), *bounds),
+        Detail::UseAfterFree { access, object, lifetime } => {
+            use_after_free(access.as_ref(), object, lifetime)
+        }
+        Detail::Misaligned { access, object, alignment } => misaligned(access, object.as_ref(), *alignment),
+        Detail::AccessViolation { access, object, violation } => access_violation(access, object, *violation),
+        Detail::DataRace { access, object, other_access, other, scope } => {
+            data_race(access, object, *other_access, other, *scope)
+        }
+        Detail::QueueRace { object, offset, size, command, other } => {
+            queue_race(object, *offset, *size, command, other)
+        }
+        Detail::Uninitialized { usage, origin } => uninitialized(usage, origin.as_ref()),
+        Detail::Divergence { sync, operation, divergence } => diverged(*sync, operation, divergence),
+        Detail::AsyncCopy(fault) => async_copy(*fault),
+        Detail::Hang(Hang::Kernel) => saying("the kernel can never finish")
+            .label("nothing can change the outcome of this loop")
+            .note("every unfinished work-item is waiting or looping; the launch was stopped"),
+        Detail::Hang(Hang::Host { function, reason }) => {
+            saying(format!("`{function}` can never return: {reason}"))
+                .note("every thread of the program is blocked in an OpenCL wait, and no command can run")
+        }
+        Detail::Unsupported { what } => saying(format!("clscope cannot simulate {what}"))
+            .note("this is clscope's shortcoming, not a fault of the program; what follows it is unchecked"),
+        Detail::Arithmetic(fault) => arithmetic(fault),
+        Detail::Api { function, error, reason } if reason.is_empty() => {
+            saying(format!("`{function}` failed with {error}"))
+        }
+        Detail::Api { function, error, reason } => {
+            saying(format!("`{function}` failed with {error}: {reason}"))
+        }
+        Detail::Plugin { plugin, message, .. } => {
+            saying(message).note(format!("reported by the plugin {plugin}"))
+        }
+    };
+    explanation.notes.extend(finding.notes.iter().cloned());
+    explanation
+}
+
+/// A host call's `role` in the findings file, and the words that introduce it.
+pub(super) fn host_role(role: HostRole) -> (&'static str, &'static str) {
+    match role {
+        HostRole::Call => ("host-call", "called"),
+        HostRole::Launch => ("host-launch", "launched"),
+        HostRole::Created => ("host-created", "created"),
+        HostRole::Released => ("host-released", "released"),
+        HostRole::Mapped => ("host-mapped", "mapped"),
+        HostRole::OtherCommand => ("host-other-command", "the other command was enqueued"),
+    }
+}
+
+fn saying<'a>(message: impl Into<String>) -> Explanation<'a> {
+    Explanation { message: message.into(), ..Explanation::default() }
+}
+
+impl<'a> Explanation<'a> {
+    fn label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    fn place(mut self, role: &'static str, location: Option<&'a Location>, label: String) -> Self {
+        let location = location.filter(|location| location.line > 0);
+        self.places.extend(location.map(|location| Place { role, location, label, callers: &[] }));
+        self
+    }
+
+    /// Shows where a second work-item was, or only says so if that has no line.
+    fn other(mut self, role: &'static str, site: &'a Site, label: String) -> Self {
+        match site.stack.split_first().filter(|(frame, _)| frame.location.line > 0) {
+            Some((frame, callers)) => {
+                self.places.push(Place { role, location: &frame.location, label, callers })
+            }
+            None => self.notes.push(label),
+        }
+        self
+    }
+}
+
+/// "write of 4 bytes".
+fn action(access: &Access) -> String {
+    format!("{} of {}", access.kind, counted(access.size, "byte"))
+}
+
+/// "`c`", or "a buffer" if it has no name.
+fn name(object: &Object) -> String {
+    match object.kind {
+        _ if !object.name.is_empty() => return format!("`{}`", object.name),
+        ObjectKind::Buffer => "a buffer",
+        ObjectKind::SubBuffer => "a sub-buffer",
+        ObjectKind::Image => "an image",
+        ObjectKind::Svm => "an SVM allocation",
+        ObjectKind::Variable => "a temporary",
+        ObjectKind::Handle => "an object",
+    }
+    .to_owned()
+}
+
+/// "`c` (64 bytes, global)".
+fn described(object: &Object) -> String {
+    let sort = match object.kind {
+        ObjectKind::Handle => return name(object),
+        ObjectKind::Buffer | ObjectKind::Variable => "",
+        ObjectKind::SubBuffer => " sub-buffer",
+        ObjectKind::Image => " image",
+        ObjectKind::Svm => " SVM",
+    };
+    format!("{} ({}, {}{sort})", name(object), counted(object.size, "byte"), object.space)
+}
+
+/// "element 16 of 16", or "byte 3 of 64" where the access does not start at an element.
+fn position(access: &Access, object: &Object) -> String {
+    let element = object.element_size.and_then(|size| i64::try_from(size).ok()).filter(|&size| size > 0);
+    match element.filter(|size| access.offset % size == 0) {
+        Some(size) => format!("element {} of {}", access.offset / size, object.size / size.unsigned_abs()),
+        None => format!("byte {} of {}", access.offset, object.size),
+    }
+}
+
+/// "work-item (1,0,0)".
+fn who(site: &Site) -> String {
+    site.work_item.map_or("another work-item".to_owned(), |item| format!("work-item {}", triple(item.global)))
+}
+
+fn out_of_bounds<'a>(access: &Access, object: Option<&'a Object>, bounds: Bounds) -> Explanation<'a> {
+    let action = action(access);
+    let within = object.map_or(String::new(), |object| format!(" in {}", described(object)));
+    match (bounds, object) {
+        (Bounds::Outside, Some(object)) => {
+            let past = i128::from(access.offset) - i128::from(object.size);
+            let side = match past {
+                _ if access.offset < 0 && access.offset.unsigned_abs() == access.size => {
+                    "just before the start".into()
+                }
+                _ if access.offset < 0 => {
+                    format!("at {} before the start", counted(access.offset.unsigned_abs(), "byte"))
+                }
+                ..0 => "across the end".to_owned(),
+                0 => "just past the end".to_owned(),
+                _ => format!("at {} past the end", counted(past as u64, "byte")),
+            };
+            saying(format!("{action} {side} of {}", described(object))).label(position(access, object))
+        }
+        (Bounds::Null, _) => {
+            let argument = object.filter(|object| !object.name.is_empty());
+            let pointer =
+                argument.map_or("a null pointer".to_owned(), |it| format!("the null pointer {}", name(it)));
+            saying(format!("{action} through {pointer}")).label(format!("address {:#x}", access.address))
+        }
+        (Bounds::Wild | Bounds::Outside, _) => saying(format!("{action} through a pointer to no object"))
+            .label(format!("{} address {:#x}", access.space, access.address)),
+        (Bounds::Index { index, length }, _) => {
+            saying(format!("index {index} is outside an array of {}{within}", counted(length, "element")))
+                .label(format!("element {index} of {length}"))
+        }
+        (Bounds::Pixel { coordinate, extent, dimensions }, _) => {
+            let used = usize::from(dimensions).clamp(1, 3);
+            let pixel = coordinate.map(|value| value.to_string())[..used].join(",");
+            let size = extent.map(|value| value.to_string())[..used].join(" x ");
+            let image = object.map_or("an image".to_owned(), name);
+            saying(format!("{} of pixel ({pixel}) outside {image} ({size} pixels)", access.kind))
+        }
+    }
+}
+
+fn use_after_free<'a>(access: Option<&Access>, object: &'a Object, lifetime: &Lifetime) -> Explanation<'a> {
+    let usage = access.map_or("use of".to_owned(), |access| format!("{} in", action(access)));
+    let described = described(object);
+    match lifetime {
+        Lifetime::ScopeEnded => saying(format!("{usage} {described} after its scope ended")).place(
+            "declaration",
+            object.declared.as_ref(),
+            format!("{} is declared here", name(object)),
+        ),
+        Lifetime::Released => saying(format!("{usage} {described} after it was released")),
+        Lifetime::ReleasedArgument { index } => {
+            saying(format!("argument {index}, {described}, was released before the launch"))
+                .note("`clSetKernelArg` does not retain a memory object")
+        }
+        Lifetime::ReleasedHandle { function } => {
+            saying(format!("`{function}` was given {}, which has been released", name(object)))
+        }
+    }
+}
+
+fn misaligned<'a>(access: &Access, object: Option<&Object>, alignment: u64) -> Explanation<'a> {
+    let place = match object {
+        Some(object) => format!("byte {} of {}", access.offset, described(object)),
+        None => format!("{} address {:#x}", access.space, access.address),
+    };
+    saying(format!("{} at {place} is not aligned to {alignment} bytes", action(access)))
+        .label(format!("this type needs an address that is a multiple of {alignment}"))
+}
+
+fn access_violation<'a>(access: &Access, object: &Object, violation: Violation) -> Explanation<'a> {
+    let why = match violation {
+        Violation::ReadOnly => "which is read-only",
+        Violation::WriteOnly => "which is write-only",
+        Violation::Mapped { for_writing: true, overlaps: true } => "which is mapped for writing",
+        Violation::Mapped { for_writing: false, overlaps: true } => "which is mapped for reading",
+        Violation::Mapped { for_writing: true, overlaps: false } => {
+            "another part of which is mapped for writing"
+        }
+        Violation::Mapped { for_writing: false, overlaps: false } => {
+            "another part of which is mapped for reading"
+        }
+    };
+    let preposition = if access.kind.writes() { "to" } else { "from" };
+    saying(format!("{} {preposition} {}, {why}", action(access), described(object)))
+        .label(position(access, object))
+}
+
+fn data_race<'a>(
+    access: &Access,
+    object: &Object,
+    other_access: AccessKind,
+    other: &'a Site,
+    scope: RaceScope,
+) -> Explanation<'a> {
+    let article = if matches!(other_access, AccessKind::Read | AccessKind::Write) { "a" } else { "an" };
+    let fence = if object.space == Space::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
+    let (party, advice) = match scope {
+        RaceScope::SameGroup => {
+            ("work-item of its group", format!("no `barrier({fence})` lies between the two"))
+        }
+        RaceScope::BetweenGroups => ("work-group", "barriers do not order different work-groups".to_owned()),
+    };
+    let preposition = if access.kind.writes() { "to" } else { "of" };
+    let group = other.work_item.map_or(String::new(), |item| format!(", group {}", triple(item.group)));
+    let subject = format!("{} {preposition} {}", access.kind, described(object));
+    saying(format!("{subject} races with {article} {other_access} by another {party}"))
+        .label(format!("{} of {}", access.kind, position(access, object)))
+        .other("other-access", other, format!("{other_access} by {}{group}", who(other)))
+        .note(advice)
+}
+
+fn queue_race<'a>(
+    object: &Object,
+    offset: u64,
+    size: u64,
+    command: &Command,
+    other: &Command,
+) -> Explanation<'a> {
+    let party = |command: &Command| match command.queue {
+        Some(queue) if command.is_kernel => format!("kernel `{}` on queue {queue}", command.name),
+        Some(queue) => format!("`{}` on queue {queue}", command.name),
+        None => "the host".to_owned(),
+    };
+    let verb = |command: &Command| if command.writes { "writes" } else { "reads" };
+    let advice = match command.queue.and(other.queue) {
+        Some(_) => "no event, barrier, queue order or host wait orders the two commands",
+        None => "the memory of a non-blocking command belongs to it until it has finished",
+    };
+    let subject = format!("{} {} {}", party(command), verb(command), described(object));
+    saying(format!("{subject} while {} {} it", party(other), verb(other)))
+        .note(format!("both touch {} at offset {offset}", counted(size, "byte")))
+        .note(advice)
+}
+
+fn uninitialized<'a>(usage: &Use, origin: Option<&'a Origin>) -> Explanation<'a> {
+    let source = origin.map_or(String::new(), |origin| format!(" from {}", name(&origin.object)));
+    let value = format!("an uninitialised value{source}");
+    let stored = |verb: &str, access: &Access, object: &Option<Object>| match object {
+        Some(object) => {
+            saying(format!("{value} is {verb} to {}", described(object))).label(position(access, object))
+        }
+        None => saying(format!("{value} is {verb} to {} memory", access.space)),
+    };
+    let explanation = match usage {
+        Use::Branch => saying(format!("a branch depends on {value}")),
+        Use::Address(access) => saying(format!("the address of this {} depends on {value}", access.kind)),
+        Use::Index => saying(format!("an index depends on {value}")),
+        Use::Store { access, object } => stored("written", access, object),
+        Use::Copy { access, object } => stored("copied", access, object),
+        Use::Argument { function } => saying(format!("{value} is passed to `{function}`")),
+    };
+    let Some(Origin { object, read }) = origin else { return explanation };
+    let declared = object.declared.as_ref().filter(|location| location.line > 0);
+    match declared.filter(|_| object.kind == ObjectKind::Variable) {
+        Some(_) => {
+            explanation.place("origin", declared, format!("{} has no value from here on", name(object)))
+        }
+        None => explanation
+            .place("origin", read.as_ref().or(declared), format!("the value comes from {}", name(object)))
+            .note(format!("nothing has written that part of {}", described(object))),
+    }
+}
+
+fn diverged<'a>(sync: SyncKind, operation: &str, divergence: &'a Divergence) -> Explanation<'a> {
+    let team = if sync == SyncKind::SubGroup { "sub-group" } else { "work-group" };
+    let differing = |how: &str, other: &'a Site, label: &str| {
+        saying(format!("work-items of a {team} reach `{operation}` {how}")).other(
+            "other-work-item",
+            other,
+            format!("{} {label}", who(other)),
+        )
+    };
+    match divergence {
+        Divergence::Missing { arrived, expected, absent } => {
+            let message = saying(format!(
+                "only {arrived} of the {team}'s {expected} work-items reach this `{operation}`"
+            ));
+            match absent {
+                Some(site) if site.stack.is_empty() => {
+                    message.note(format!("{} has finished without it", who(site)))
+                }
+                Some(site) => message.other("other-work-item", site, format!("{} is here", who(site))),
+                None => message,
+            }
+        }
+        Divergence::CallPath { other } => differing("through different calls", other, "came another way"),
+        Divergence::Iteration { other } => {
+            differing("in different iterations of a loop", other, "is in another iteration")
+        }
+        Divergence::Arguments { other } => {
+            differing("with different arguments", other, "passes other arguments")
+        }
+    }
+}
+
+fn async_copy<'a>(fault: AsyncFault) -> Explanation<'a> {
+    match fault {
+        AsyncFault::InvalidEvent => saying("this event belongs to no pending async copy"),
+        AsyncFault::NotWaited => saying("the work-group finishes without waiting for this async copy")
+            .note("pass its event to `wait_group_events`"),
+        AsyncFault::UsedBeforeWait => saying("the memory of an async copy is used before the wait for it")
+            .note("call `wait_group_events` first"),
+    }
+}
+
+fn arithmetic<'a>(fault: &Arithmetic) -> Explanation<'a> {
+    match fault {
+        Arithmetic::DivisionByZero => saying("integer division by zero"),
+        Arithmetic::Overflow { operator, left, right, bits } => {
+            saying(format!("signed overflow: {left} {operator} {right} does not fit in {bits} bits"))
+        }
+        Arithmetic::Constant => saying("this constant expression divides by zero or overflows"),
+    }
+}

@@ -1,0 +1,154 @@
+//! Findings that the user has accepted: suppression files and `// clscope: allow(kind)` comments.
+//!
+//! A suppression is one line, `KIND [kernel=GLOB] [function=GLOB] [file=GLOB] [line=N]`, split into words
+//! as a shell would. `function`, `file` and `line` must all fit one frame of any stack that the finding names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use glob::Pattern;
+
+use crate::{Detail, Error, Finding, Frame, Kind, Location};
+
+#[derive(Debug, Default)]
+struct Rule {
+    kinds: Vec<Kind>,
+    kernel: Option<Pattern>,
+    function: Option<Pattern>,
+    file: Option<Pattern>,
+    line: Option<u32>,
+}
+
+/// The rules of all suppression files.
+#[derive(Debug, Default)]
+pub struct Suppressions(Vec<Rule>);
+
+impl Suppressions {
+    /// Reads suppression files.
+    pub fn load(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut rules = Vec::new();
+        for path in paths {
+            let text = fs::read_to_string(path).map_err(Error::file("read", path))?;
+            for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+                let bad_line = |cause| Error::Suppression { path: path.clone(), line: index + 1, cause };
+                rules.extend(Rule::parse(line).map_err(bad_line)?);
+            }
+        }
+        Ok(Self(rules))
+    }
+
+    /// Whether any rule covers the finding.
+    pub fn cover(&self, finding: &Finding) -> bool {
+        self.0.iter().any(|rule| rule.covers(finding))
+    }
+}
+
+impl Rule {
+    /// `None` for a blank line or a comment.
+    fn parse(line: &str) -> Result<Option<Self>, String> {
+        let words = shlex::split(line).ok_or("a quotation mark is not closed")?;
+        let Some((kinds, conditions)) = words.split_first() else { return Ok(None) };
+        let mut rule = Self::default();
+        for name in kinds.split(',') {
+            let pattern = glob(name)?;
+            let fitting: Vec<_> = Kind::ALL.into_iter().filter(|kind| pattern.matches(kind.name())).collect();
+            rule.kinds.extend(if fitting.is_empty() { vec![name.parse()?] } else { fitting });
+        }
+        for condition in conditions {
+            let repeated = match condition.split_once('=').filter(|(_, value)| !value.is_empty()) {
+                Some(("kernel", value)) => rule.kernel.replace(glob(value)?).is_some(),
+                Some(("function", value)) => rule.function.replace(glob(value)?).is_some(),
+                Some(("file", value)) => rule.file.replace(glob(value)?).is_some(),
+                Some(("line", value)) => {
+                    let number = value.parse().map_err(|_| format!("`{value}` is not a line number"))?;
+                    rule.line.replace(number).is_some()
+                }
+                _ => {
+                    return Err(format!(
+                        "`{condition}` is not kernel=GLOB, function=GLOB, file=GLOB or line=N"
+                    ));
+                }
+            };
+            if repeated {
+                return Err(format!("`{condition}` repeats a condition; give each alternative its own line"));
+            }
+        }
+        Ok(Some(rule))
+    }
+
+    fn covers(&self, finding: &Finding) -> bool {
+        let kernel_fits = self.kernel.as_ref().is_none_or(|pattern| {
+            finding.launch.as_ref().is_some_and(|launch| pattern.matches(&launch.kernel))
+        });
+        let anywhere = self.function.is_none() && self.file.is_none() && self.line.is_none();
+        let call = opencl_call(finding).map(|function| Frame {
+            function: function.to_owned(),
+            location: finding.location().cloned().unwrap_or_default(),
+        });
+        self.kinds.contains(&finding.kind())
+            && kernel_fits
+            && (anywhere || finding.frames().chain(&call).any(|frame| self.fits(frame)))
+    }
+
+    fn fits(&self, frame: &Frame) -> bool {
+        // A pattern may give the whole path or any tail of it that starts at a folder's or the file's name.
+        let path = frame.location.file.as_str();
+        let tails = || [path].into_iter().chain(path.match_indices('/').map(|(slash, _)| &path[slash + 1..]));
+        self.function.as_ref().is_none_or(|pattern| pattern.matches(&frame.function))
+            && self.file.as_ref().is_none_or(|pattern| tails().any(|tail| pattern.matches(tail)))
+            && self.line.is_none_or(|line| line == frame.location.line)
+    }
+}
+
+fn glob(text: &str) -> Result<Pattern, String> {
+    Pattern::new(text).map_err(|error| format!("`{text}` is not a glob: {}", error.msg))
+}
+
+/// The OpenCL function that a fault of the host concerns, which counts as its innermost frame.
+fn opencl_call(finding: &Finding) -> Option<&str> {
+    match &finding.detail {
+        Detail::Api { function, .. }
+        | Detail::UseAfterFree { lifetime: crate::Lifetime::ReleasedHandle { function }, .. }
+        | Detail::Hang(crate::Hang::Host { function, .. }) => Some(function),
+        Detail::QueueRace { command, .. } => Some(&command.name),
+        _ => None,
+    }
+}
+
+/// A rule for this finding. It names no line and no folder, so that it outlives edits and moves.
+pub(crate) fn rule_for(finding: &Finding) -> String {
+    let frame = finding.site.stack.first();
+    let kernel = finding.launch.as_ref().map(|launch| launch.kernel.as_str());
+    let function = opencl_call(finding).or(frame.map(|frame| frame.function.as_str()));
+    let located = opencl_call(finding).is_some() || frame.is_none_or(|frame| frame.location.line > 0);
+    let file =
+        finding.location().filter(|_| located).and_then(|at| Path::new(&at.file).file_name()?.to_str());
+
+    let mut rule = finding.kind().to_string();
+    for (key, value) in [("kernel", kernel), ("function", function), ("file", file)] {
+        let Some(value) = value.filter(|value| !value.is_empty()) else { continue };
+        let literal = Pattern::escape(value).replace(char::is_control, "?");
+        rule += &format!(" {key}={}", shlex::try_quote(&literal).unwrap_or_default());
+    }
+    rule
+}
+
+/// Whether a comment on the location's line, or alone on the line above, allows findings of `kind`.
+pub(crate) fn allowed_by_comment(source: &str, location: &Location, kind: Kind) -> bool {
+    let line = |number: u32| source.lines().nth((number as usize).checked_sub(1)?);
+    let above = line(location.line.saturating_sub(1))
+        .filter(|text| ["//", "/*"].iter().any(|opener| text.trim_start().starts_with(opener)));
+    line(location.line).into_iter().chain(above).any(|text| allows(text, kind))
+}
+
+fn allows(line: &str, kind: Kind) -> bool {
+    let Some(comment) = ["//", "/*"].iter().filter_map(|opener| line.find(opener)).min() else {
+        return false;
+    };
+    line[comment..].split("clscope:").skip(1).any(|rest| {
+        let list =
+            rest.trim_start().strip_prefix("allow").and_then(|rest| rest.trim_start().strip_prefix('('));
+        let list = list.and_then(|rest| rest.split_once(')'));
+        list.is_some_and(|(names, _)| names.split(',').any(|name| name.trim() == kind.name()))
+    })
+}
