@@ -1,0 +1,159 @@
+#!/usr/bin/env python3
+"""Run an already built Khronos conformance suite in its reduced mode, one process a test.
+
+Example: cts.py ~/OpenCL-CTS/build --suites basic,half -- clscope check --error-exitcode 0
+
+Each test's result, time and kinds of finding go to OUTPUT/SUITE.tsv, and its output and findings
+to OUTPUT/SUITE/. Exits with status 1 if any test fails, crashes or times out.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import evenly_spaced, positive, run_captured
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One of the suite's programs, and how it is reduced."""
+
+    program: str
+    options: tuple[str, ...] = ()
+    sample: int | None = None
+
+
+WHOLE_SUITES = """basic api buffers events compiler SVM atomics c11_atomics commonfns geometrics
+    integer_ops relationals vectors printf workgroups subgroups generic_address_space
+    non_uniform_work_group""".split()
+
+SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
+    "half": Suite("test_half", ("-[4096]",)),
+    "conversions": Suite("test_conversions", ("-[4096]",), sample=90),
+    "math_brute_force": Suite("test_bruteforce", ("-[1024]", "-r", "-1")),
+    "image_streams": Suite("test_image_streams"),
+    "samplerless_reads": Suite("test_samplerless_reads"),
+    "kernel_image_methods": Suite("test_kernel_image_methods"),
+}
+
+SETTLED = ("pass", "skip")
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one test ended: pass, skip, fail, crash or timeout."""
+
+    status: str
+    seconds: float
+    findings: str
+
+
+def list_tests(program: Path) -> list[str]:
+    listing = subprocess.run([program, "--list"], capture_output=True, text=True, check=True)
+    return [line.strip() for line in listing.stdout.splitlines() if line.startswith("\t")]
+
+
+def run_test(command: list[str], cwd: Path, timeout: float, stem: Path) -> Result:
+    """Run one test, and leave its output and findings in files named after `stem`."""
+    verdict, findings = Path(f"{stem}.json"), Path(f"{stem}.findings")
+    verdict.unlink(missing_ok=True)
+    findings.unlink(missing_ok=True)
+    variables = {"CL_CONFORMANCE_RESULTS_FILENAME": str(verdict), "CLSCOPE_FINDINGS": str(findings)}
+    start = time.monotonic()
+    code, output = run_captured(command, cwd, timeout, variables)
+    seconds = time.monotonic() - start
+    Path(f"{stem}.log").write_bytes(output)
+
+    if code is None:
+        status = "timeout"
+    elif not 0 <= code < 128:  # a wrapper reports its child's fatal signal as 128 + N
+        status = "crash"
+    elif code != 0 or not verdict.exists():
+        status = "fail"
+    else:
+        verdicts = set(re.findall(r'": "(pass|fail|skip)"', verdict.read_text()))
+        status = next((known for known in ("fail", "pass", "skip") if known in verdicts), "fail")
+    lines = findings.read_text().splitlines() if findings.exists() else []
+    return Result(status, seconds, ",".join(sorted({json.loads(line)["kind"] for line in lines})))
+
+
+def read_table(path: Path) -> dict[str, Result]:
+    rows = (line.split("\t") for line in path.read_text().splitlines()) if path.exists() else ()
+    return {name: Result(status, float(seconds), kinds) for name, status, seconds, kinds in rows}
+
+
+def write_table(path: Path, results: dict[str, Result]) -> None:
+    rows = (f"{name}\t{r.status}\t{r.seconds:.2f}\t{r.findings}\n" for name, r in results.items())
+    path.write_text("".join(sorted(rows)))
+
+
+def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str]:
+    """Run the chosen tests of one suite, and count them by status."""
+    suite = SUITES[name]
+    tests = [test for test in list_tests(program) if re.search(args.filter, test)]
+    tests = evenly_spaced(tests, args.sample or (None if args.filter else suite.sample))
+    logs, table = args.output.resolve() / name, args.output / f"{name}.tsv"
+    logs.mkdir(parents=True, exist_ok=True)
+    results = read_table(table)
+    for test in tests:
+        if args.resume and test in results and results[test].status in SETTLED:
+            continue
+        command = [*args.wrapper, str(program), "--wimpy", *suite.options, test]
+        results[test] = run_test(command, program.parent, args.timeout, logs / test)
+        write_table(table, results)
+        if results[test].status not in SETTLED:
+            print(f"{results[test].status}: {name}/{test}", flush=True)
+    return Counter(results[test].status for test in tests)
+
+
+def summary(counts: Counter[str]) -> str:
+    failed = counts.total() - counts["pass"] - counts["skip"]
+    return f"{counts['pass']} passed, {failed} failed, {counts['skip']} skipped"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("build", type=Path, help="the directory that the suite was built in")
+    parser.add_argument("--suites", default=",".join(SUITES), help="default: %(default)s")
+    parser.add_argument("--filter", default="", help="regex searched for in test names")
+    parser.add_argument("--sample", type=positive, metavar="N", help="run N tests of each suite")
+    parser.add_argument("--timeout", type=float, default=900, help="seconds per test")
+    parser.add_argument("--output", type=Path, default=Path("target/cts"), help="results directory")
+    parser.add_argument("--resume", action="store_true", help="keep earlier passes and skips")
+    parser.add_argument("wrapper", nargs="*", help="command put before each test, after --")
+    args = parser.parse_intermixed_args()
+
+    if args.wrapper:
+        # Each test runs in its program's own directory, where it expects its data.
+        wrapper = shutil.which(args.wrapper[0]) or parser.error(f"cannot run {args.wrapper[0]}")
+        args.wrapper[0] = str(Path(wrapper).absolute())
+    programs = {}
+    for name in args.suites.split(","):
+        if name not in SUITES:
+            parser.error(f"no suite is called {name}; there are {', '.join(SUITES)}")
+        wanted = SUITES[name].program
+        found = next((path for path in args.build.resolve().rglob(wanted) if path.is_file()), None)
+        programs[name] = found or parser.error(f"there is no {wanted} under {args.build}")
+
+    total: Counter[str] = Counter()
+    for name, program in programs.items():
+        counts = run_suite(name, program, args)
+        print(f"{name}: {summary(counts)}", flush=True)
+        total += counts
+    if not total:
+        parser.error("no test matches the filter")
+    print(f"total: {summary(total)}")
+    return 0 if all(status in SETTLED for status in total) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,49 @@
+"""What the runners of outside test suites share: choosing tests and running one of them."""
+
+import argparse
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def positive(text: str) -> int:
+    """An argparse type for counts."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def evenly_spaced(items: list[T], count: int | None) -> list[T]:
+    """The same sample of `count` items on every run, or all of them."""
+    if count is None or count >= len(items):
+        return items
+    return [items[i * len(items) // count] for i in range(count)]
+
+
+def run_captured(
+    command: Sequence[str], cwd: Path, timeout: float, variables: Mapping[str, str] | None = None
+) -> tuple[int | None, bytes]:
+    """Run a command; return its exit status, None if it timed out, and all of its output."""
+    with subprocess.Popen(
+        command,
+        cwd=cwd,
+        env={**os.environ, **(variables or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,  # so that a wrapper's children end with it
+    ) as process:
+        try:
+            output, _ = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return None, process.communicate()[0]
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return process.returncode, output
