@@ -4,11 +4,13 @@
 mod descriptor;
 mod format;
 mod sampler;
+mod sampling;
 mod texel;
 
 pub use descriptor::{ImageDesc, ImageType};
 pub use format::{ChannelOrder, ChannelType, Format, TexelKind};
 pub use sampler::{AddressingMode, FilterMode, Sampler};
+pub use sampling::{Coordinate, OutsideImage};
 pub use texel::{Color, MAX_ELEMENT_SIZE};
 
 /// Declares an enum whose discriminants are the host API's constants.
