@@ -1,0 +1,129 @@
+//! An argument's initial bytes, from its values, fill, range or file.
+
+use std::path::Path;
+
+use crate::element::{parse_float, parse_integer};
+use crate::{Argument, Data, Element, Fault, Object, SimFile, shown};
+
+impl Argument {
+    /// The type of its values: the header's, an image's own, or else `parameter`.
+    pub fn element_or(&self, parameter: Option<Element>) -> Option<Element> {
+        match &self.object {
+            Object::Image { image, .. } => self.element.or(Some(image.channel_type.element())),
+            _ => self.element.or(parameter),
+        }
+    }
+
+    /// Its initial contents, or `None` for `noinit`. `parameter` is the default element type, if any.
+    ///
+    /// This allocates [`Argument::size`] bytes, so check that against the device's limits first.
+    pub fn bytes(&self, file: &SimFile, parameter: Option<Element>) -> Result<Option<Vec<u8>>, Fault> {
+        let fault = |cause: String| Fault::new(self.line, cause);
+        let typed = || {
+            let element = self.element_or(parameter).ok_or_else(|| {
+                fault("the header needs an element type, such as `uchar` or `float`: the parameter's is not a number".into())
+            })?;
+            match self.size % element.size() as u64 {
+                0 => Ok((element, self.size / element.size() as u64)),
+                _ => Err(fault(format!(
+                    "size={} is not a whole number of `{}` elements",
+                    self.size,
+                    element.name()
+                ))),
+            }
+        };
+        let bytes = match &self.data {
+            Data::NoInit => return Ok(None),
+            Data::File(path) => self.file_bytes(&file.locate(path)).map_err(fault)?,
+            Data::Absent => typed().and_then(|(element, count)| self.values("", element, count))?,
+            Data::Values(text) => typed().and_then(|(element, count)| self.values(text, element, count))?,
+            Data::Fill(word) => {
+                let (element, count) = typed()?;
+                let bits = element.parse(word, self.hex).map_err(fault)?;
+                // Memory that is zero from the start costs nothing until it is read.
+                match bits {
+                    0 => vec![0; self.size as usize],
+                    _ => bits.to_le_bytes()[..element.size()].repeat(count as usize),
+                }
+            }
+            Data::Range { start, step, end } => {
+                let (element, count) = typed()?;
+                self.range([start, step, end], element, count).map_err(fault)?
+            }
+        };
+        Ok(Some(bytes))
+    }
+
+    fn file_bytes(&self, path: &Path) -> Result<Vec<u8>, String> {
+        let unreadable = |error| format!("cannot read {}: {error}", path.display());
+        let wrong_size =
+            |length| format!("{} has {length} bytes, but the size is {}", path.display(), self.size);
+        let length = std::fs::metadata(path).map_err(unreadable)?.len();
+        if length != self.size {
+            return Err(wrong_size(length));
+        }
+        let bytes = std::fs::read(path).map_err(unreadable)?;
+        if bytes.len() as u64 == length { Ok(bytes) } else { Err(wrong_size(bytes.len() as u64)) }
+    }
+
+    fn values(&self, text: &str, element: Element, count: u64) -> Result<Vec<u8>, Fault> {
+        let needed = format!(
+            "size={} takes {count} `{}` value{}",
+            self.size,
+            element.name(),
+            if count == 1 { "" } else { "s" }
+        );
+        let mut bytes = Vec::new();
+        for (line, words) in (self.line..).zip(text.split('\n')) {
+            for word in words.split_whitespace() {
+                if bytes.len() as u64 == self.size {
+                    return Err(Fault::new(line, format!("surplus value {}: {needed}", shown(word))));
+                }
+                let bits = element.parse(word, self.hex).map_err(|cause| Fault::new(line, cause))?;
+                bytes.extend_from_slice(&bits.to_le_bytes()[..element.size()]);
+            }
+        }
+        match (bytes.len() / element.size()) as u64 {
+            given if given == count => Ok(bytes),
+            0 => Err(Fault::new(self.line, format!("{needed}; give them, or `fill=`, `range=` or `noinit`"))),
+            given => Err(Fault::new(self.line, format!("{needed}, but has only {given}"))),
+        }
+    }
+
+    fn range(&self, [start, step, end]: [&str; 3], element: Element, count: u64) -> Result<Vec<u8>, String> {
+        let pack = |bits_at: &dyn Fn(u64) -> u64| {
+            let mut bytes = Vec::with_capacity(self.size as usize);
+            (0..count)
+                .for_each(|index| bytes.extend_from_slice(&bits_at(index).to_le_bytes()[..element.size()]));
+            bytes
+        };
+        let misfit = |last: String| {
+            format!(
+                "the range does not fill size={}: {count} `{}` values would end at {last}, not {end}",
+                self.size,
+                element.name()
+            )
+        };
+        let steps = count.saturating_sub(1);
+        if element.is_float() {
+            element.parse(start, false).and(element.parse(end, false))?;
+            let (first, stride, wanted) = (parse_float(start)?, parse_float(step)?, parse_float(end)?);
+            let value_at = |index: u64| first + stride * index as f64;
+            // A step such as 0.1 is not exact, so the end need only be much nearer than its neighbours.
+            let fits = stride.is_finite() && (value_at(steps) - wanted).abs() <= stride.abs() / 16.0;
+            return if fits {
+                Ok(pack(&|index| element.round(value_at(index))))
+            } else {
+                Err(misfit(value_at(steps).to_string()))
+            };
+        }
+        let (first, wanted) =
+            (element.parse_integer(start, self.hex)?, element.parse_integer(end, self.hex)?);
+        let (stride, _) = parse_integer(step, self.hex)
+            .ok_or_else(|| format!("the step {} is not a whole number", shown(step)))?;
+        match stride.saturating_mul(steps.into()).saturating_add(first) {
+            last if last == wanted => Ok(pack(&|index| (first + stride * i128::from(index)) as u64)),
+            last => Err(misfit(last.to_string())),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes a file. A launch that needs no extension comes out in Oclgrind's own format.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::scanner::ends_word;
+use crate::{Access, Argument, Data, Element, Object, SimFile, VERSION};
+
+impl Display for SimFile {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.is_extended() {
+            write!(f, "<launch version={VERSION} dimensions={}", self.dimensions)?;
+            if self.offset != [0; 3] {
+                write!(f, " offset={}", joined(&self.offset, ","))?;
+            }
+            if !self.build_options.is_empty() {
+                write!(f, " options={}", quoted(&self.build_options))?;
+            }
+            writeln!(f, ">")?;
+        }
+        writeln!(f, "{}\n{}", quoted(&self.program.to_string_lossy()), quoted(&self.kernel))?;
+        let local = self.local.map_or("auto".to_owned(), |local| joined(&local, " "));
+        writeln!(f, "{}\n{local}\n", joined(&self.global, " "))?;
+        self.arguments.iter().try_for_each(|argument| writeln!(f, "{argument}"))
+    }
+}
+
+impl SimFile {
+    fn is_extended(&self) -> bool {
+        let extended = |argument: &Argument| {
+            !matches!(argument.object, Object::Plain | Object::Null)
+                || matches!(argument.data, Data::File(_))
+                || argument.element == Some(Element::Half)
+                || argument.name.is_some()
+                || argument.extra
+        };
+        self.dimensions != 3
+            || self.offset != [0; 3]
+            || self.local.is_none()
+            || !self.build_options.is_empty()
+            || self.program.to_string_lossy().contains(needs_quotes)
+            || self.arguments.iter().any(extended)
+    }
+}
+
+impl Display for Argument {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut words = self.object_words();
+        words.extend(self.element.map(|element| element.name().to_owned()));
+        words.extend(match &self.data {
+            Data::Absent | Data::Values(_) => None,
+            Data::Fill(value) => Some(format!("fill={}", quoted(value))),
+            Data::Range { start, step, end } => {
+                Some(format!("range={}", quoted(&format!("{start}:{step}:{end}"))))
+            }
+            Data::NoInit => Some("noinit".to_owned()),
+            Data::File(path) => Some(format!("file={}", quoted(&path.to_string_lossy()))),
+        });
+        words.extend(self.name.as_deref().map(|name| format!("name={}", quoted(name))));
+        let flags = [
+            (self.extra, "extra"),
+            (self.access == Access::ReadOnly, "ro"),
+            (self.access == Access::WriteOnly, "wo"),
+            (self.hex, "hex"),
+            (self.dump, "dump"),
+        ];
+        words.extend(flags.into_iter().filter(|(set, _)| *set).map(|(_, word)| word.to_owned()));
+        write!(f, "<{}>", words.join(" "))?;
+        match &self.data {
+            Data::Values(text) if text.starts_with('\n') => f.write_str(text),
+            Data::Values(text) => write!(f, " {text}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Argument {
+    fn object_words(&self) -> Vec<String> {
+        let size = format!("size={}", self.size);
+        match &self.object {
+            Object::Plain => vec![size],
+            Object::Null => vec!["null".to_owned()],
+            Object::Same(name) => vec![format!("same={}", quoted(name))],
+            Object::Part { parent, offset } => {
+                let place = format!("in={} offset={offset}", quoted(parent));
+                [place].into_iter().chain((self.size > 0).then_some(size)).collect()
+            }
+            Object::Svm(svm) => {
+                let grain = format!("svm={}", if svm.fine_grained { "fine" } else { "coarse" });
+                [grain, size]
+                    .into_iter()
+                    .chain(svm.address.map(|address| format!("address={address:#x}")))
+                    .collect()
+            }
+            Object::Image { image, parent } => {
+                let mut words = vec![
+                    format!("image={}", image.image_type.word()),
+                    format!("extent={}", joined(&image.extent[..image.image_type.rank()], ",")),
+                    format!("order={} channel={}", image.channel_order.word(), image.channel_type.word()),
+                ];
+                words.extend(parent.as_deref().map(|parent| format!("in={}", quoted(parent))));
+                words.extend(
+                    (parent.is_some() && image.row_pitch > 0).then(|| format!("pitch={}", image.row_pitch)),
+                );
+                words
+            }
+            Object::Sampler(sampler) => {
+                let modes = format!(
+                    "sampler addressing={} filter={}",
+                    sampler.addressing.word(),
+                    sampler.filter.word()
+                );
+                [modes].into_iter().chain(sampler.normalized.then(|| "normalized".to_owned())).collect()
+            }
+        }
+    }
+}
+
+fn joined(numbers: &[u64], separator: &str) -> String {
+    numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(separator)
+}
+
+fn needs_quotes(c: char) -> bool {
+    ends_word(c) || c == '"'
+}
+
+fn quoted(word: &str) -> String {
+    if !word.is_empty() && !word.contains(needs_quotes) {
+        return word.to_owned();
+    }
+    format!(
+        "\"{}\"",
+        word.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r")
+    )
+}
