@@ -1,0 +1,101 @@
+//! Runs the user's program with one of clscope's libraries in the place of the OpenCL loader.
+
+mod rpath;
+mod running;
+mod signals;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, io};
+
+use anyhow::Result;
+use clscope_loader::redirect;
+pub use running::{Ending, Running};
+
+use crate::bundles::{self, Bundle};
+use crate::failure::Failure;
+
+/// A program that is about to run. It keeps clscope's standard streams.
+pub struct Launch {
+    command: Command,
+    executable: PathBuf,
+}
+
+impl Launch {
+    /// Looks for the program that the first of `words` names, as a shell would.
+    pub fn new(words: &[OsString]) -> Result<Self> {
+        let (name, args) = words.split_first().ok_or_else(|| anyhow::anyhow!("no program was given"))?;
+        let executable =
+            which::which(name).map_err(|_| Failure::not_started(name.display(), &why_not_runnable(name)))?;
+        let mut command = Command::new(&executable);
+        command.arg0(name).args(args);
+        Ok(Self { command, executable })
+    }
+
+    /// The files that no output may replace: the program, and each argument that names a file.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let arguments = self.command.get_args().map(PathBuf::from).filter(|path| path.is_file());
+        arguments.chain([self.executable.clone()]).collect()
+    }
+
+    /// The command, for setting and removing variables.
+    pub fn command(&mut self) -> &mut Command {
+        &mut self.command
+    }
+
+    /// The loader that the program's `RPATH` reaches, which `LD_LIBRARY_PATH` cannot override.
+    pub fn rpath_loader(&self) -> Option<PathBuf> {
+        rpath::loader(&self.executable)
+    }
+
+    /// Offers the bundle's library under the loader's names. With `audit`, it also takes the place of a
+    /// loader that is reached through `RPATH` or by its path.
+    pub fn stand_in(&mut self, bundle: &Bundle, audit: bool) -> Result<()> {
+        // An agent that is already there stays in front, so that `clscope trace clscope check` sees the calls.
+        self.insert_in_list("LD_LIBRARY_PATH", &bundle.folder()?, |folder| bundles::AGENT.owns(folder));
+        if audit {
+            self.add_to_list("LD_AUDIT", &bundles::AUDIT.library()?);
+            self.command.env(redirect::VARIABLE, bundle.library()?);
+        }
+        Ok(())
+    }
+
+    /// Puts `path` first in the colon-separated list `variable`.
+    pub fn add_to_list(&mut self, variable: &str, path: &Path) {
+        self.insert_in_list(variable, path, |_| false);
+    }
+
+    fn insert_in_list(&mut self, variable: &str, path: &Path, stays_in_front: impl Fn(&Path) -> bool) {
+        let old = env::var_os(variable).filter(|list| !list.is_empty());
+        let mut list: Vec<_> = old.iter().flat_map(env::split_paths).filter(|entry| entry != path).collect();
+        list.insert(list.iter().take_while(|entry| stays_in_front(entry)).count(), path.to_owned());
+        self.command.env(
+            variable,
+            list.iter().map(|entry| entry.as_os_str()).collect::<Vec<_>>().join(OsStr::new(":")),
+        );
+    }
+
+    /// Starts the program. From here on clscope outlives Ctrl-C, and passes on signals that are sent to it.
+    pub fn spawn(mut self) -> Result<Running> {
+        Ok(Running::start(&mut self.command)
+            .map_err(|error| Failure::not_started(self.executable.display(), &error))?)
+    }
+}
+
+fn why_not_runnable(name: &OsStr) -> io::Error {
+    if !name.as_encoded_bytes().contains(&b'/') {
+        let hint = if Path::new(name).is_file() {
+            format!("; did you mean ./{}?", name.display())
+        } else {
+            String::new()
+        };
+        return io::Error::new(io::ErrorKind::NotFound, format!("it is not on PATH{hint}"));
+    }
+    match Path::new(name).metadata() {
+        Ok(file) if file.is_dir() => io::Error::other("it is a folder"),
+        Ok(_) => io::Error::other("it is not executable"),
+        Err(error) => error,
+    }
+}

@@ -1,0 +1,130 @@
+//! Follows the program, and the processes that it leaves behind, to their end.
+
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use super::signals;
+use crate::failure::remark;
+
+/// How long a process that outlives the program has for loading OpenCL, before it is taken for a daemon.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How the program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(u8),
+    Killed(i32),
+}
+
+impl Ending {
+    /// The status that a shell would give.
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Exited(status) => status,
+            Self::Killed(signal) => 128 + signal as u8,
+        }
+    }
+}
+
+/// A program that has been started. Dropping this lets signals end clscope again.
+pub struct Running {
+    pid: i32,
+    /// Readable once the program has ended.
+    pidfd: Option<OwnedFd>,
+    ended: Option<(Ending, Instant)>,
+    last_in_use: Instant,
+    said_waiting: bool,
+}
+
+impl Running {
+    pub(super) fn start(command: &mut Command) -> io::Result<Self> {
+        signals::catch();
+        // SAFETY: neither call touches memory. Orphans become clscope's children, so that it can wait for them.
+        unsafe {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+        }
+        let pid = command.spawn()?.id() as i32;
+        signals::send_to(pid);
+        // SAFETY: the call returns a new descriptor or -1.
+        let pidfd = unsafe {
+            let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0) as i32;
+            (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor))
+        };
+        Ok(Self { pid, pidfd, ended: None, last_in_use: Instant::now(), said_waiting: false })
+    }
+
+    /// Makes SIGUSR1 clscope's own instead of the program's, and tells how often it has come.
+    pub fn count_usr1(&self) -> u32 {
+        signals::count_usr1()
+    }
+
+    /// Gives the program's ending once the run is over, without blocking.
+    ///
+    /// Processes that outlive the program belong to the run for as long as `in_use` says that one of them has
+    /// clscope's library loaded, and for a moment more, or until the user interrupts.
+    pub fn poll(&mut self, in_use: impl FnOnce() -> bool) -> Option<Ending> {
+        let has_children = self.reap();
+        let (ending, since) = self.ended?;
+        if !has_children || signals::came_after_the_end() {
+            return Some(ending);
+        }
+        if in_use() {
+            self.last_in_use = Instant::now();
+            if since.elapsed() > GRACE && !std::mem::replace(&mut self.said_waiting, true) {
+                remark(
+                    "the program has ended, but a process that it started still uses OpenCL; Ctrl-C stops waiting for it",
+                );
+            }
+        }
+        (self.last_in_use.max(since).elapsed() > GRACE).then_some(ending)
+    }
+
+    /// Sleeps for `time`, or until the program ends.
+    pub fn sleep(&self, time: Duration) {
+        let descriptor = self.pidfd.as_ref().filter(|_| self.ended.is_none()).map_or(-1, AsRawFd::as_raw_fd);
+        let mut wanted = libc::pollfd { fd: descriptor, events: libc::POLLIN, revents: 0 };
+        // SAFETY: this passes one valid `pollfd`. A negative descriptor is ignored.
+        unsafe { libc::poll(&raw mut wanted, 1, time.as_millis() as i32) };
+    }
+
+    /// Blocks until [`poll`](Self::poll) gives an ending.
+    pub fn wait(mut self, in_use: impl Fn() -> bool) -> Ending {
+        loop {
+            match self.poll(&in_use) {
+                Some(ending) => return ending,
+                None => self.sleep(Duration::from_millis(20)),
+            }
+        }
+    }
+
+    /// Collects the processes that have ended, and tells whether any remain.
+    fn reap(&mut self) -> bool {
+        loop {
+            let mut status = 0;
+            // SAFETY: `status` is writable.
+            match unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG) } {
+                0 => return true,
+                ..0 => return false,
+                pid if pid == self.pid => {
+                    signals::send_to(0);
+                    let ending = if libc::WIFSIGNALED(status) {
+                        Ending::Killed(libc::WTERMSIG(status))
+                    } else {
+                        Ending::Exited(libc::WEXITSTATUS(status) as u8)
+                    };
+                    self.ended = Some((ending, Instant::now()));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        signals::release();
+    }
+}

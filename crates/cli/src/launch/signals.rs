@@ -1,0 +1,82 @@
+//! Keeps clscope alive until the program has ended, and hands the program the signals meant for it.
+
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
+use std::{mem, ptr};
+
+const PASSED_ON: [c_int; 6] =
+    [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2];
+
+/// The program's process id while it runs, else 0.
+static PROGRAM: AtomicI32 = AtomicI32::new(0);
+/// A signal that came when there was no program to take it.
+static UNDELIVERED: AtomicI32 = AtomicI32::new(0);
+static KEEPS_USR1: AtomicBool = AtomicBool::new(false);
+static USR1_COUNT: AtomicU32 = AtomicU32::new(0);
+
+/// Installs the handlers. A signal that is ignored, as under `nohup`, stays so for the program too.
+pub fn catch() {
+    for signal in PASSED_ON {
+        // SAFETY: all-zero bytes are a `sigaction`, and the handler is async-signal-safe.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &raw mut action);
+            if action.sa_sigaction != libc::SIG_IGN {
+                action.sa_sigaction = handle as *const () as usize;
+                action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+                libc::sigaction(signal, &raw const action, ptr::null_mut());
+            }
+        }
+    }
+}
+
+/// Gives the signals back their usual effect on clscope.
+pub fn release() {
+    for signal in PASSED_ON.into_iter().filter(|&signal| signal != libc::SIGUSR1) {
+        // SAFETY: neither disposition runs any code.
+        unsafe {
+            if libc::signal(signal, libc::SIG_DFL) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
+/// Names the process that signals go to, or none with 0.
+pub fn send_to(program: i32) {
+    PROGRAM.store(program, SeqCst);
+    if let (1.., signal @ 1..) = (program, UNDELIVERED.swap(0, SeqCst)) {
+        // SAFETY: `kill` touches no memory.
+        unsafe { libc::kill(program, signal) };
+    }
+}
+
+/// Whether a signal has come since the program ended.
+pub fn came_after_the_end() -> bool {
+    UNDELIVERED.load(SeqCst) != 0
+}
+
+/// Makes SIGUSR1 clscope's own, and tells how often it has come.
+pub fn count_usr1() -> u32 {
+    KEEPS_USR1.store(true, SeqCst);
+    USR1_COUNT.load(SeqCst)
+}
+
+extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    let program = PROGRAM.load(SeqCst);
+    // SAFETY: the kernel passes a valid `siginfo_t`, and `kill` and `errno` may be used in a handler.
+    unsafe {
+        // The terminal signals the whole group, so the program has its own copy. So has one that signals its group.
+        let has_a_copy =
+            (*info).si_code == libc::SI_KERNEL && signal != libc::SIGHUP || (*info).si_pid() == program;
+        if signal == libc::SIGUSR1 && KEEPS_USR1.load(SeqCst) {
+            USR1_COUNT.fetch_add(1, SeqCst);
+        } else if program == 0 {
+            UNDELIVERED.store(signal, SeqCst);
+        } else if !has_a_copy {
+            let errno = *libc::__errno_location();
+            libc::kill(program, signal);
+            *libc::__errno_location() = errno;
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Repeats the dynamic linker's search for the loader.
+//!
+//! A stand-in cannot ask `dlopen` for `libOpenCL.so.1`, because the answer would be the stand-in.
+
+use std::ffi::{CStr, OsStr, c_char, c_uint, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, ptr};
+
+use crate::NAMES;
+
+/// The files that could be the loader of the code at `address`, best first: those on its `RPATH`, on
+/// `LD_LIBRARY_PATH`, on its `RUNPATH`, in the linker's cache and in the system's folders.
+pub fn candidates(address: *const c_void) -> Vec<PathBuf> {
+    let chosen: Vec<_> = env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths).collect();
+    let (system, own): (Vec<_>, Vec<_>) =
+        search_path(address).into_iter().partition(|folder| is_system(folder) && !chosen.contains(folder));
+    let cache = fs::read("/etc/ld.so.cache").unwrap_or_default();
+    let mut files = Vec::new();
+    for name in NAMES {
+        files.extend(own.iter().map(|folder| folder.join(name)));
+        files.extend(cached(&cache, name));
+        files.extend(system.iter().map(|folder| folder.join(name)));
+    }
+    files.retain(|file| file.is_file());
+    files
+}
+
+/// Whether the loader in `file` reads `OPENCL_LAYERS`.
+pub fn has_layers(file: &Path) -> bool {
+    let variable = b"OPENCL_LAYERS\0";
+    fs::read(file).is_ok_and(|bytes| bytes.windows(variable.len()).any(|window| window == variable))
+}
+
+fn is_system(folder: &Path) -> bool {
+    let folder = folder.to_string_lossy();
+    let rest = folder.strip_prefix("/usr").unwrap_or(&folder);
+    ["/lib", "/lib64"].contains(&rest)
+        || rest.strip_prefix("/lib/").is_some_and(|triple| triple.ends_with("-linux-gnu"))
+}
+
+/// `Dl_serinfo`, which `count` of `Dl_serpath` follow.
+#[repr(C)]
+struct SearchInfo {
+    size: usize,
+    count: c_uint,
+}
+
+#[repr(C)]
+struct SearchFolder {
+    name: *const c_char,
+    flags: c_uint,
+}
+
+/// The folders that the linker searches for the object that holds `address`, or else for the program.
+fn search_path(address: *const c_void) -> Vec<PathBuf> {
+    const RTLD_DL_LINKMAP: i32 = 2;
+    // SAFETY: this follows dlinfo(3): ask for the size, then ask again into a buffer of that size. To glibc,
+    // a link map is a handle.
+    unsafe {
+        let mut object = ptr::null_mut();
+        if libc::dladdr1(address, &mut std::mem::zeroed(), &raw mut object, RTLD_DL_LINKMAP) == 0 {
+            object = libc::dlopen(ptr::null(), libc::RTLD_LAZY);
+        }
+        let mut sizes = SearchInfo { size: 0, count: 0 };
+        if libc::dlinfo(object, libc::RTLD_DI_SERINFOSIZE, (&raw mut sizes).cast()) != 0 {
+            return Vec::new();
+        }
+        let count = sizes.count as usize;
+        let mut buffer = vec![0_u64; sizes.size.div_ceil(8) + 2];
+        let info = buffer.as_mut_ptr().cast::<SearchInfo>();
+        info.write(sizes);
+        if libc::dlinfo(object, libc::RTLD_DI_SERINFO, info.cast()) != 0 {
+            return Vec::new();
+        }
+        let folders = std::slice::from_raw_parts(info.add(1).cast::<SearchFolder>(), count);
+        folders.iter().map(|folder| path(CStr::from_ptr(folder.name))).collect()
+    }
+}
+
+fn path(text: &CStr) -> PathBuf {
+    OsStr::from_bytes(text.to_bytes()).into()
+}
+
+/// The files listed for `name` in the contents of `ld.so.cache`, for any architecture.
+fn cached(cache: &[u8], name: &str) -> Vec<PathBuf> {
+    const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
+    const HEADER: usize = 48;
+    const ENTRY: usize = 24;
+    // Older systems put a table in an earlier format first.
+    let Some(start) = cache.windows(MAGIC.len()).position(|window| window == MAGIC) else {
+        return Vec::new();
+    };
+    let cache = &cache[start..];
+    let number = |at: usize| Some(u32::from_ne_bytes(*cache.get(at..)?.first_chunk()?) as usize);
+    let text = |at: usize| CStr::from_bytes_until_nul(cache.get(number(at)?..)?).ok();
+    (0..number(MAGIC.len()).unwrap_or(0))
+        .map(|index| HEADER + index * ENTRY)
+        .map_while(|entry| Some((text(entry + 4)?, text(entry + 8)?)))
+        .filter(|(key, _)| key.to_bytes() == name.as_bytes())
+        .map(|(_, file)| path(file))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{cached, candidates};
+
+    #[test]
+    fn the_cache_lists_the_installed_loader() {
+        let files = cached(&std::fs::read("/etc/ld.so.cache").unwrap(), "libOpenCL.so.1");
+        assert!(files.iter().all(|file| file.is_file() && file.ends_with("libOpenCL.so.1")), "{files:?}");
+        assert_eq!(files.first(), candidates(std::ptr::null()).first());
+    }
+
+    #[test]
+    fn a_cut_cache_is_read_up_to_the_cut() {
+        let cache = std::fs::read("/etc/ld.so.cache").unwrap();
+        for length in [0, 19, 22, 48, 60, 1000] {
+            assert!(cached(&cache[..length], "libOpenCL.so.1").is_empty());
+        }
+    }
+}

@@ -1,0 +1,1 @@
+/* Ranges and marks for `clscope profile`. */
