@@ -105,7 +105,7 @@ impl Precision {
     #[inline]
     pub fn encode(self, value: f64) -> u64 {
         match self {
-            Self::Half => self.encode_rounded(value, Rounding::NearestEven),
+            Self::Half => u64::from(half_from_f64(value)),
             Self::Single => u64::from((value as f32).to_bits()),
             Self::Double => value.to_bits(),
         }
@@ -156,7 +156,7 @@ impl Precision {
 }
 
 /// The exact value of a `half`.
-#[inline]
+#[inline(always)]
 pub fn half_to_f32(half: u16) -> f32 {
     const SMALLEST_SUBNORMAL: f32 = 1.0 / (1 << 24) as f32;
     let sign = u32::from(half & 0x8000) << 16;
@@ -169,8 +169,16 @@ pub fn half_to_f32(half: u16) -> f32 {
     f32::from_bits(sign | widened)
 }
 
-/// The `half` nearest to `value`, ties to even.
-#[inline]
+/// The `half` nearest to `value`, ties to even. It has no branches, so a loop over it can be vectorised.
+#[inline(always)]
 pub fn half_from_f64(value: f64) -> u16 {
-    Precision::Half.encode(value) as u16
+    const SMALLEST_NORMAL_EXPONENT: u64 = 1023 - 14;
+    let bits = value.to_bits();
+    let magnitude = value.abs().min(65536.0);
+    let exponent = (magnitude.to_bits() >> 52).max(SMALLEST_NORMAL_EXPONENT);
+    // The last place of this sum is that of the result, so the addition does the rounding.
+    let significand = (magnitude + f64::from_bits((exponent + 42) << 52)).to_bits() & 0xfff;
+    let number = ((exponent - SMALLEST_NORMAL_EXPONENT) << 10) + significand;
+    let unsigned = if value.is_nan() { Precision::Half.quiet_nan(bits >> 42) } else { number };
+    (bits >> 48 & 0x8000 | unsigned) as u16
 }

@@ -1,38 +1,17 @@
-//! The geometric functions, computed in `double` for every precision.
+//! `length` and `normalize`, which may neither overflow nor underflow on the way.
 //!
-//! The `fast_` forms are the full-precision functions.
+//! The other geometric functions are plain arithmetic, and the `fast_` forms are the full-precision ones.
 
-/// A vector of up to four components. The ones that a narrower type lacks are zero.
+/// A `double` vector of up to four components. The ones that a narrower type lacks are zero.
 pub type Point = [f64; 4];
 
-/// `dot`, of vectors with `width` components.
-#[inline]
-pub fn dot(p: Point, q: Point, width: usize) -> f64 {
-    // Adding the absent components would turn a result of -0 into +0.
-    (1..width).fold(p[0] * q[0], |sum, index| sum + p[index] * q[index])
-}
-
-/// `cross`
-#[inline]
-pub fn cross(p: Point, q: Point) -> Point {
-    [p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0], 0.0]
-}
-
-/// `length`, which neither overflows nor underflows on the way.
-#[inline]
+/// `length`
 pub fn length(p: Point) -> f64 {
     let (scale, _, scaled_length) = rescale(p);
     scaled_length / scale
 }
 
-/// `distance`
-#[inline]
-pub fn distance(p: Point, q: Point) -> f64 {
-    length(std::array::from_fn(|index| p[index] - q[index]))
-}
-
 /// `normalize`
-#[inline]
 pub fn normalize(mut p: Point) -> Point {
     if p.iter().any(|component| component.is_infinite()) {
         p = p.map(|component| if component.is_infinite() { component.signum() } else { 0.0 * component });
@@ -42,17 +21,35 @@ pub fn normalize(mut p: Point) -> Point {
 }
 
 /// A power of two that makes the components of `p` safe to square, `p` times it, and that vector's length.
-#[inline]
 fn rescale(p: Point) -> (f64, Point, f64) {
     const TWO_TO_THE_600: f64 = f64::from_bits((1023 + 600) << 52);
-    let square = dot(p, p, 4);
-    let scale = if square == f64::INFINITY {
-        TWO_TO_THE_600.recip()
-    } else if square < f64::MIN_POSITIVE / f64::EPSILON {
-        TWO_TO_THE_600
-    } else {
-        return (1.0, p, square.sqrt());
+    let sum_of_squares = |p: Point| p.iter().map(|component| component * component).sum::<f64>();
+    let scale = match sum_of_squares(p) {
+        f64::INFINITY => TWO_TO_THE_600.recip(),
+        sum if sum < f64::MIN_POSITIVE / f64::EPSILON => TWO_TO_THE_600,
+        _ => 1.0,
     };
     let scaled = p.map(|component| component * scale);
-    (scale, scaled, dot(scaled, scaled, 4).sqrt())
+    (scale, scaled, sum_of_squares(scaled).sqrt())
+}
+
+/// The steps of the same functions for `float`, whose squares are safe in `double` as they are.
+pub mod single {
+    /// Adds a component's square to the sum of those before it.
+    #[inline(always)]
+    pub fn add_square(sum: f64, component: f32) -> f64 {
+        sum + widen(component) * widen(component)
+    }
+
+    /// A component of `normalize`, given the square root of that sum.
+    #[inline(always)]
+    pub fn normalize(component: f32, length: f64) -> f32 {
+        if length == 0.0 { component } else { (widen(component) / length) as f32 }
+    }
+
+    /// Turns infinity into a number that dwarfs every `float`, which gives the prescribed edge cases.
+    #[inline(always)]
+    fn widen(component: f32) -> f64 {
+        f64::from(component).clamp(-1e150, 1e150)
+    }
 }

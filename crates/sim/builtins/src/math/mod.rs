@@ -20,13 +20,13 @@ pub(crate) type PatternFn = fn(Precision, [u64; 3]) -> u64;
 pub(crate) type TestFn = fn(Precision, f64, f64) -> bool;
 
 /// The greater operand, or the one that is not NaN.
-#[inline]
+#[inline(always)]
 pub fn fmax<T: PartialOrd>(x: T, y: T) -> T {
     if x < y || x.partial_cmp(&x).is_none() { y } else { x }
 }
 
 /// The lesser operand, or the one that is not NaN.
-#[inline]
+#[inline(always)]
 pub fn fmin<T: PartialOrd>(x: T, y: T) -> T {
     if y < x || x.partial_cmp(&x).is_none() { y } else { x }
 }

@@ -72,6 +72,7 @@ fn doubles_narrow_in_every_mode() {
     for (pattern, scale) in patterns().into_iter().zip(scales) {
         for (to, scale) in [(Precision::Single, scale), (Precision::Half, scale / 6 - 50)] {
             let value = pattern.cast_signed() as f64 * 2f64.powi(scale);
+            assert_eq!(to.encode(value), to.encode_rounded(value, Rounding::NearestEven), "{value:e}");
             for rounding in MODES {
                 let expected =
                     search(to, rounding, value < 0.0, &|x, y| x.midpoint(y).total_cmp(&value.abs()));

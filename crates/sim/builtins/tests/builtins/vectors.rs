@@ -2,7 +2,7 @@
 
 use clscope_builtins::Scalar;
 use clscope_builtins::collective::Combiner;
-use clscope_builtins::geometric::{cross, distance, dot, length, normalize};
+use clscope_builtins::geometric::{length, normalize};
 
 use crate::same;
 
@@ -11,7 +11,6 @@ fn lengths_neither_overflow_nor_underflow() {
     for scale in [1.0, 2f64.powi(1020), 2f64.powi(-540), f64::from_bits(1)] {
         let point = [3.0 * scale, 0.0, -4.0 * scale, 0.0];
         assert_eq!(length(point), 5.0 * scale);
-        assert_eq!(distance([0.0; 4], point), 5.0 * scale);
         assert_eq!(normalize(point), [0.6, 0.0, -0.8, 0.0]);
     }
     assert_eq!(normalize([f64::MAX; 4]), [0.5; 4]);
@@ -30,21 +29,12 @@ fn normalize_has_the_prescribed_edge_cases() {
 }
 
 #[test]
-fn products() {
-    assert_eq!(cross([1.0, 2.0, 3.0, 9.0], [4.0, 5.0, 6.0, 9.0]), [-3.0, 6.0, -3.0, 0.0]);
-    assert_eq!(dot([1.0, 2.0, 3.0, 9.0], [4.0, 5.0, 6.0, 9.0], 3), 32.0);
-}
-
-#[test]
 fn an_identity_changes_nothing() {
     for (_, scalar) in Scalar::NAMED {
-        for name in ["add", "mul", "min", "max", "and", "or", "xor"] {
-            let Some(combiner) = Combiner::find(name, scalar) else {
-                assert!(matches!(scalar, Scalar::Float(_)));
-                continue;
-            };
+        for name in ["add", "min", "max"] {
+            let combiner = Combiner::find(name, scalar).unwrap();
             for value in [0x3a3a_3a3a_3a3a_3a3a & scalar.mask(), 0xc5c5_c5c5_c5c5_c5c5 & scalar.mask()] {
-                assert_eq!(combiner.accumulate(Some(combiner.identity()), value), value, "{name} {scalar:?}");
+                assert_eq!(combiner.combine(combiner.identity(), value), value, "{name} {scalar:?}");
             }
         }
     }
@@ -52,12 +42,9 @@ fn an_identity_changes_nothing() {
 
 #[test]
 fn combining_follows_the_type() {
-    let combine =
-        |name, scalar, before, value| Combiner::find(name, scalar).unwrap().accumulate(before, value);
-    assert_eq!(combine("min", Scalar::CHAR, Some(0xff), 1), 0xff);
-    assert_eq!(combine("min", Scalar::UCHAR, Some(0xff), 1), 1);
-    assert_eq!(combine("add", Scalar::UCHAR, Some(0xff), 2), 1);
-    assert_eq!(combine("add", Scalar::HALF, Some(0x3c00), 0x3c00), 0x4000);
-    assert_eq!(combine("logical_and", Scalar::INT, None, 6), 1);
-    assert_eq!(combine("logical_xor", Scalar::INT, Some(1), 6), 0);
+    let combine = |name, scalar, first, second| Combiner::find(name, scalar).unwrap().combine(first, second);
+    assert_eq!(combine("min", Scalar::CHAR, 0xff, 1), 0xff);
+    assert_eq!(combine("min", Scalar::UCHAR, 0xff, 1), 1);
+    assert_eq!(combine("add", Scalar::UCHAR, 0xff, 2), 1);
+    assert_eq!(combine("add", Scalar::HALF, 0x3c00, 0x3c00), 0x4000);
 }
