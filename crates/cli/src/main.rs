@@ -1,10 +1,14 @@
 //! The `clscope` command: arguments, launching and progress.
 
 mod bundles;
+mod check;
 mod failure;
 mod install;
+mod kernel;
 mod launch;
+mod oclgrind;
 mod output;
+mod simulation;
 
 use std::env;
 use std::ffi::OsString;
@@ -13,6 +17,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+use crate::simulation::Manner;
 
 /// Trace, profile and check unmodified OpenCL programs.
 #[derive(Parser)]
@@ -24,6 +30,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program on the simulator and report its bugs
+    Check(check::Args),
+    /// Run one launch from a .sim file, on the simulator or a real device
+    Kernel(kernel::Args),
     /// Print where the libraries and the C headers are
     Paths(install::PathsArgs),
     /// Make the links ocltrace, ltpv, oclgrind and oclgrind-kernel
@@ -42,12 +52,16 @@ fn main() -> ExitCode {
 fn run(args: Vec<OsString>) -> Result<u8> {
     let called_as = args.first().and_then(|name| Path::new(name).file_name()?.to_str());
     match called_as {
+        Some("oclgrind") => Ok(oclgrind::program(args)),
+        Some("oclgrind-kernel") => Ok(oclgrind::sim_file(args)),
         _ => dispatch(Cli::parse_from(args).command),
     }
 }
 
 fn dispatch(command: Command) -> Result<u8> {
     match command {
+        Command::Check(args) => check::run(&args, Manner::Clscope),
+        Command::Kernel(args) => kernel::run(&args, Manner::Clscope),
         Command::Paths(args) => install::paths(&args),
         Command::Links { folder } => install::links(&folder),
     }

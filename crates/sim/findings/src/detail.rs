@@ -255,6 +255,8 @@ pub enum Violation {
     WriteOnly,
     /// The host has the object mapped. `overlaps` is false if the access is outside the mapped part.
     Mapped { for_writing: bool, overlaps: bool },
+    /// An image built-in whose `f`, `h`, `i` or `ui` does not suit the image's channel type.
+    ChannelType,
 }
 
 /// How far apart the two work-items of a race are.

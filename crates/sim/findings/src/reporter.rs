@@ -60,9 +60,8 @@ impl Reporter {
         if let Some(folder) = folder {
             return Self::in_session(settings, &folder);
         }
-        let settings = settings.with_resolved_paths()?;
-        let session = Session::start(&settings)?;
-        let reporter = Self::in_session(&settings, session.folder())?;
+        let session = Session::start(settings)?;
+        let reporter = Self::in_session(settings, session.folder())?;
         Ok(Self { own_session: Mutex::new(Some((session, std::process::id()))), ..reporter })
     }
 

@@ -1,7 +1,6 @@
 //! The end of a run: findings merged over all processes, the verdict, and the output files.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -98,7 +97,7 @@ impl Summary {
     }
 
     /// Whether anything was run or found.
-    pub(crate) fn has_news(&self) -> bool {
+    pub fn has_news(&self) -> bool {
         self.totals != Totals { processes: self.totals.processes, ..Totals::default() }
     }
 
@@ -142,9 +141,11 @@ impl Summary {
     }
 
     /// Writes `--findings`, `--sarif` and `--gen-suppressions`. One that fails does not stop the others.
+    ///
+    /// [`Session::start`](crate::Session::start) emptied them. Appending keeps `/dev/stdout` usable.
     pub fn write_files(&self, settings: &Settings) -> Result<(), Error> {
         let write = |path: &Option<PathBuf>, text: &dyn Fn() -> String| match path {
-            Some(path) => fs::write(path, text()).map_err(Error::file("write", path)),
+            Some(path) => append(path, &text()).map_err(Error::file("write", path)),
             None => Ok(()),
         };
         let findings = write(&settings.findings, &|| render::json_lines(&self.groups));

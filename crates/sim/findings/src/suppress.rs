@@ -3,12 +3,15 @@
 //! A suppression is one line, `KIND [kernel=GLOB] [function=GLOB] [file=GLOB] [line=N]`, split into words
 //! as a shell would. `function`, `file` and `line` must all fit one frame of any stack that the finding names.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
 use crate::{Detail, Error, Finding, Frame, Kind, Location};
+
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Default)]
 struct Rule {
@@ -28,8 +31,15 @@ impl Suppressions {
     pub fn load(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut rules = Vec::new();
         for path in paths {
-            let text = fs::read_to_string(path).map_err(Error::file("read", path))?;
-            for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+            let mut bytes = Vec::new();
+            let read =
+                File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+            if read.map_err(Error::file("read", path))? as u64 > MAX_FILE_BYTES {
+                let cause =
+                    io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
+                return Err(Error::file("read", path)(cause));
+            }
+            for (index, line) in encoding_rs::UTF_8.decode(&bytes).0.lines().enumerate() {
                 let bad_line = |cause| Error::Suppression { path: path.clone(), line: index + 1, cause };
                 rules.extend(Rule::parse(line).map_err(bad_line)?);
             }

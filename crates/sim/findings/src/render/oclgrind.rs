@@ -102,6 +102,7 @@ fn first_lines(finding: &Finding) -> Vec<String> {
         Detail::AccessViolation { access, violation, .. } => match violation {
             Violation::ReadOnly => "Invalid write to read-only buffer",
             Violation::WriteOnly => "Invalid read from write-only buffer",
+            Violation::ChannelType => "Invalid image access - the channel type does not suit the built-in",
             Violation::Mapped { .. } if access.kind.writes() => "Invalid write to mapped buffer",
             Violation::Mapped { .. } => "Invalid read from buffer mapped for writing",
         }

@@ -211,6 +211,7 @@ fn access_violation<'a>(access: &Access, object: &Object, violation: Violation) 
     let why = match violation {
         Violation::ReadOnly => "which is read-only",
         Violation::WriteOnly => "which is write-only",
+        Violation::ChannelType => "whose channel type does not suit this built-in",
         Violation::Mapped { for_writing: true, overlaps: true } => "which is mapped for writing",
         Violation::Mapped { for_writing: false, overlaps: true } => "which is mapped for reading",
         Violation::Mapped { for_writing: true, overlaps: false } => {

@@ -7,13 +7,14 @@
 mod flags;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 
 use glob::Pattern;
 
 pub use flags::{FLAGS, Flag, Value};
 
-use crate::{Error, Kind};
+use crate::{Error, Kind, Session};
 
 /// Set by the stand-in names: take Oclgrind's defaults, messages and exit statuses.
 pub const STAND_IN_VARIABLE: &str = "CLSCOPE_AS_OCLGRIND";
@@ -122,7 +123,12 @@ impl Settings {
 
     /// Reads this process's environment.
     pub fn from_env() -> Result<Self, Error> {
-        Self::from_variables(&|name| std::env::var_os(name))
+        let mut settings = Self::from_variables(&|name| std::env::var_os(name))?;
+        // A launcher has done this already, once for the whole process tree.
+        if std::env::var_os(Session::VARIABLE).is_none() {
+            settings.resolve_outputs()?;
+        }
+        Ok(settings)
     }
 
     /// Reads the variables that `lookup` gives. An empty one counts as unset.
@@ -147,17 +153,21 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The same settings with absolute output paths, which stay right when the program changes folder.
-    pub(crate) fn with_resolved_paths(&self) -> Result<Self, Error> {
-        let mut settings = self.clone();
+    /// Expands the output paths and makes them absolute, so they stay right when the program changes folder.
+    fn resolve_outputs(&mut self) -> Result<(), Error> {
+        let inputs =
+            [&self.suppressions[..], &self.plugins, std::env::current_exe().ok().as_slice()].concat();
+        let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for flag in FLAGS {
-            if let Value::Output(field) = flag.value
-                && let Some(path) = field(&mut settings)
-            {
-                *path = std::path::absolute(&path).map_err(Error::file("write", path))?;
+            let Value::Output(field) = flag.value else { continue };
+            let Some(path) = field(self) else { continue };
+            let expanded = clscope_host::expand(path).map_err(io::Error::other).and_then(std::path::absolute);
+            *path = expanded.map_err(Error::file("write", path))?;
+            if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
+                return Err(Error::file("write", path)(io::Error::other("that would replace an input")));
             }
         }
-        Ok(settings)
+        Ok(())
     }
 
     /// Whether launches of this kernel are checked, or only run.

@@ -1,0 +1,308 @@
+//! A launch's objects on one device: creates them, binds them to the kernel, and reads them back.
+
+use std::ffi::c_void;
+use std::ptr::{self, null, null_mut};
+
+use anyhow::{Result, ensure};
+use clscope_opencl as cl;
+use clscope_simfile::{Access, Image, ImageType, Object, Sampler, Svm};
+
+use super::arguments::{Entry, Plan, Takes};
+use super::device::{Device, created, succeeded};
+
+/// What a header became.
+#[derive(Clone)]
+enum Made {
+    Value(Vec<u8>),
+    Local(usize),
+    /// Null for a null pointer.
+    Buffer(cl::cl_mem),
+    Image(cl::cl_mem, [usize; 3]),
+    Sampler(cl::cl_sampler),
+    Svm(*mut u8),
+}
+
+/// Where an SVM allocation was when it was captured, and where it is now.
+struct Move {
+    captured: u64,
+    current: u64,
+    size: u64,
+}
+
+/// One object for each header. Memory is released when this is dropped.
+pub struct Objects<'a> {
+    device: &'a Device,
+    made: Vec<Made>,
+    memory_objects: Vec<cl::cl_mem>,
+    allocations: Vec<*mut c_void>,
+    moves: Vec<Move>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn create(device: &'a Device, plan: &Plan) -> Result<Self> {
+        plan.check_limits(device)?;
+        let mut objects = Self {
+            device,
+            made: Vec::new(),
+            memory_objects: Vec::new(),
+            allocations: Vec::new(),
+            moves: Vec::new(),
+        };
+        for entry in &plan.entries {
+            let has_own_data =
+                matches!(entry.argument.object, Object::Plain | Object::Image { parent: None, .. });
+            let data = if has_own_data && entry.parameter.takes != Takes::Local {
+                objects.contents(plan, entry)?
+            } else {
+                None
+            };
+            let parent = plan.parent(entry.argument).map(|position| objects.made[position].clone());
+            let made = objects.make(entry, parent, data).map_err(|error| plan.error(entry, error))?;
+            objects.made.push(made);
+        }
+        // An allocation may point into a later one, so none is filled until all have their addresses.
+        for (entry, made) in plan.entries.iter().zip(&objects.made) {
+            if let (Object::Svm(_), Made::Svm(pointer)) = (&entry.argument.object, made)
+                && let Some(mut data) = objects.contents(plan, entry)?
+            {
+                objects.relocate(&mut data, |it| (it.captured, it.current));
+                // SAFETY: both the allocation and the data have the header's size.
+                unsafe { objects.copy_svm(*pointer, data.as_ptr(), data.len())? };
+            }
+        }
+        Ok(objects)
+    }
+
+    /// On a real device `noinit` is zeros, as on the simulator, so that what the kernel leaves alone compares equal.
+    fn contents(&self, plan: &Plan, entry: &Entry) -> Result<Option<Vec<u8>>> {
+        let zeros = || (!self.device.is_simulator).then(|| vec![0; entry.argument.size as usize]);
+        Ok(plan.bytes(entry)?.or_else(zeros))
+    }
+
+    fn make(&mut self, entry: &Entry, parent: Option<Made>, mut data: Option<Vec<u8>>) -> Result<Made> {
+        let (argument, Device { api, context, .. }) = (entry.argument, self.device);
+        let size = argument.size as usize;
+        let access = match argument.access {
+            // Without a flag, a part takes its parent's.
+            Access::ReadWrite => 0,
+            Access::ReadOnly => cl::CL_MEM_READ_ONLY,
+            Access::WriteOnly => cl::CL_MEM_WRITE_ONLY,
+        };
+        let flags = access | if data.is_some() { cl::CL_MEM_COPY_HOST_PTR } else { 0 };
+        let host = data.as_mut().map_or(null_mut(), |data| data.as_mut_ptr().cast());
+        let parent_buffer = if let Some(Made::Buffer(buffer)) = parent { buffer } else { null_mut() };
+        let made = match (&argument.object, parent) {
+            _ if entry.parameter.takes == Takes::Local => return Ok(Made::Local(size)),
+            _ if entry.parameter.takes == Takes::Value => {
+                return Ok(Made::Value(data.unwrap_or_else(|| vec![0; size])));
+            }
+            (Object::Same(_), Some(parent)) => return Ok(parent),
+            (Object::Null | Object::Same(_), _) => return Ok(Made::Buffer(null_mut())),
+            (Object::Sampler(sampler), _) => return self.sampler(sampler),
+            (Object::Svm(svm), _) => return self.allocate(svm, access, size),
+            (Object::Part { offset, .. }, Some(Made::Svm(base))) => {
+                return Ok(Made::Svm(base.wrapping_add(*offset as usize)));
+            }
+            (Object::Part { offset, .. }, _) => {
+                let region = cl::cl_buffer_region { origin: *offset as usize, size };
+                let (kind, region) = (cl::CL_BUFFER_CREATE_TYPE_REGION, ptr::from_ref(&region).cast());
+                // SAFETY: this kind of sub-buffer is described by a region.
+                Made::Buffer(created("clCreateSubBuffer", |status| unsafe {
+                    api.clCreateSubBuffer(parent_buffer, flags, kind, region, status)
+                })?)
+            }
+            (Object::Image { image, .. }, _) => {
+                let (format, shape) = describe(image, parent_buffer);
+                // SAFETY: the data, if any, has the size of the image without gaps.
+                let handle = created("clCreateImage", |status| unsafe {
+                    api.clCreateImage(*context, flags, &raw const format, &raw const shape, host, status)
+                })?;
+                Made::Image(handle, image.extent.map(|side| side as usize))
+            }
+            // SAFETY: the data, if any, has `size` bytes.
+            (Object::Plain, _) => Made::Buffer(created("clCreateBuffer", |status| unsafe {
+                api.clCreateBuffer(*context, flags, size, host, status)
+            })?),
+        };
+        if let Made::Buffer(handle) | Made::Image(handle, _) = made {
+            self.memory_objects.push(handle);
+        }
+        Ok(made)
+    }
+
+    fn sampler(&self, sampler: &Sampler) -> Result<Made> {
+        let Device { api, context, .. } = self.device;
+        let (addressing, filter) = (sampler.addressing.code(), sampler.filter.code());
+        // SAFETY: the call takes no pointer but that for its status.
+        let call = |status| unsafe {
+            api.clCreateSampler(*context, sampler.normalized.into(), addressing, filter, status)
+        };
+        created("clCreateSampler", call).map(Made::Sampler)
+    }
+
+    fn allocate(&mut self, svm: &Svm, access: u64, size: usize) -> Result<Made> {
+        let (grain, flag, capability) = match svm.fine_grained {
+            true => ("fine", cl::CL_MEM_SVM_FINE_GRAIN_BUFFER, cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER),
+            false => ("coarse", 0, cl::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER),
+        };
+        // An older driver has no entry for the call, which the loader would jump through all the same.
+        let offered: u64 = self.device.info(cl::CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0);
+        ensure!(offered & capability != 0, "{} has no {grain}-grained SVM", self.device.name);
+        let access = if access == 0 { cl::CL_MEM_READ_WRITE } else { access };
+        // SAFETY: the call takes no pointer.
+        let pointer = unsafe { self.device.api.clSVMAlloc(self.device.context, access | flag, size, 0) };
+        ensure!(!pointer.is_null(), "`clSVMAlloc` of {size} bytes failed");
+        self.allocations.push(pointer);
+        self.moves.extend(svm.address.map(|captured| Move {
+            captured,
+            current: pointer as u64,
+            size: size as u64,
+        }));
+        Ok(Made::Svm(pointer.cast()))
+    }
+
+    /// Moves each aligned word that points into an allocation, or just past it, from one base to the other.
+    fn relocate(&self, data: &mut [u8], bases: fn(&Move) -> (u64, u64)) {
+        if self.moves.is_empty() {
+            return;
+        }
+        for word in data.as_chunks_mut::<8>().0 {
+            let address = u64::from_le_bytes(*word);
+            let candidates = self.moves.iter().filter_map(|moved| {
+                let (from, to) = bases(moved);
+                Some((address.checked_sub(from).filter(|&offset| offset <= moved.size)?, to))
+            });
+            // The end of one allocation may be the start of the next, which is the likelier meaning.
+            if let Some((offset, to)) = candidates.min() {
+                *word = to.wrapping_add(offset).to_le_bytes();
+            }
+        }
+    }
+
+    /// # Safety
+    /// Both pointers must be valid for `size` bytes.
+    unsafe fn copy_svm(&self, to: *mut u8, from: *const u8, size: usize) -> Result<()> {
+        let Device { api, queue, .. } = self.device;
+        // SAFETY: the caller's promise; the call blocks.
+        let status = unsafe {
+            api.clEnqueueSVMMemcpy(*queue, cl::CL_TRUE, to.cast(), from.cast(), size, 0, null(), null_mut())
+        };
+        succeeded("clEnqueueSVMMemcpy", status)
+    }
+
+    /// Sets every argument of `kernel`.
+    pub fn bind(&self, kernel: cl::cl_kernel, plan: &Plan) -> Result<()> {
+        let api = &self.device.api;
+        for (entry, made) in plan.entries.iter().zip(&self.made) {
+            let Some(index) = entry.index else { continue };
+            // SAFETY: each pointer is to a value of the size passed with it.
+            let status = unsafe {
+                let set = |size, value: *const c_void| api.clSetKernelArg(kernel, index, size, value);
+                match made {
+                    Made::Value(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
+                    Made::Local(size) => set(*size, null()),
+                    Made::Buffer(handle) | Made::Image(handle, _) => {
+                        set(size_of_val(handle), ptr::from_ref(handle).cast())
+                    }
+                    Made::Sampler(handle) => set(size_of_val(handle), ptr::from_ref(handle).cast()),
+                    Made::Svm(pointer) => api.clSetKernelArgSVMPointer(kernel, index, pointer.cast()),
+                }
+            };
+            succeeded("clSetKernelArg", status).map_err(|error| plan.error(entry, error))?;
+        }
+        if self.allocations.is_empty() {
+            return Ok(());
+        }
+        let (size, list) = (size_of_val(self.allocations.as_slice()), self.allocations.as_ptr().cast());
+        // SAFETY: the list has that size.
+        succeeded("clSetKernelExecInfo", unsafe {
+            api.clSetKernelExecInfo(kernel, cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, size, list)
+        })
+    }
+
+    /// The contents of the header at `position`. Pointers in SVM are given as they were when captured.
+    pub fn read(&self, plan: &Plan, position: usize) -> Result<Vec<u8>> {
+        let Device { api, queue, .. } = self.device;
+        let mut data = vec![0_u8; plan.entries[position].argument.size as usize];
+        let (size, to) = (data.len(), data.as_mut_ptr());
+        // SAFETY: `data` has the size of the object, and each call blocks.
+        unsafe {
+            match &self.made[position] {
+                Made::Buffer(buffer) => {
+                    let status = api.clEnqueueReadBuffer(
+                        *queue,
+                        *buffer,
+                        cl::CL_TRUE,
+                        0,
+                        size,
+                        to.cast(),
+                        0,
+                        null(),
+                        null_mut(),
+                    );
+                    succeeded("clEnqueueReadBuffer", status)?;
+                }
+                Made::Image(image, extent) => {
+                    let (origin, region) = ([0; 3], extent.as_ptr());
+                    let status = api.clEnqueueReadImage(
+                        *queue,
+                        *image,
+                        cl::CL_TRUE,
+                        origin.as_ptr(),
+                        region,
+                        0,
+                        0,
+                        to.cast(),
+                        0,
+                        null(),
+                        null_mut(),
+                    );
+                    succeeded("clEnqueueReadImage", status)?;
+                }
+                Made::Svm(pointer) => {
+                    self.copy_svm(to, *pointer, size)?;
+                    self.relocate(&mut data, |it| (it.current, it.captured));
+                }
+                Made::Value(_) | Made::Local(_) | Made::Sampler(_) => data.clear(),
+            }
+        }
+        Ok(data)
+    }
+}
+
+impl Drop for Objects<'_> {
+    fn drop(&mut self) {
+        let Device { api, context, .. } = self.device;
+        // SAFETY: each was made here and is released once. No launch is running: an interrupted one ends the process.
+        unsafe {
+            self.memory_objects.iter().rev().for_each(|&object| _ = api.clReleaseMemObject(object));
+            self.allocations.iter().for_each(|&pointer| api.clSVMFree(*context, pointer));
+        }
+    }
+}
+
+fn describe(image: &Image, buffer: cl::cl_mem) -> (cl::cl_image_format, cl::cl_image_desc) {
+    let [width, second, third] = image.extent.map(|side| side as usize);
+    let (image_height, image_depth, image_array_size) = match image.image_type {
+        ImageType::Image1d | ImageType::Image1dBuffer => (0, 0, 0),
+        ImageType::Image1dArray => (0, 0, second),
+        ImageType::Image2d => (second, 0, 0),
+        ImageType::Image2dArray => (second, 0, third),
+        ImageType::Image3d => (second, third, 0),
+    };
+    let format = cl::cl_image_format {
+        image_channel_order: image.channel_order.code(),
+        image_channel_data_type: image.channel_type.code(),
+    };
+    let shape = cl::cl_image_desc {
+        image_type: image.image_type.code(),
+        image_width: width,
+        image_height,
+        image_depth,
+        image_array_size,
+        image_row_pitch: image.row_pitch as usize,
+        mem_object: buffer,
+        ..cl::cl_image_desc::default()
+    };
+    (format, shape)
+}

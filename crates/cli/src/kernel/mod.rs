@@ -1,0 +1,202 @@
+//! `clscope kernel`: an ordinary OpenCL host program that runs one `.sim` file.
+//!
+//! The same code drives the simulator and a real device; only the library differs.
+
+mod arguments;
+mod compare;
+mod device;
+mod dump;
+mod memory;
+mod program;
+mod wait;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clscope_findings::Kind;
+use clscope_opencl::cl_event;
+use clscope_simfile::{Data, SimFile};
+
+use self::arguments::Plan;
+use self::device::Device;
+use self::memory::Objects;
+use self::program::Kernel;
+use self::wait::End;
+use crate::failure::remark;
+use crate::simulation::{Flags, Manner, Simulation};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The launch: its program, kernel, sizes and arguments
+    #[arg(value_name = "FILE.sim")]
+    file: PathBuf,
+    /// Print every buffer after the run, not only those marked `dump`
+    #[arg(long)]
+    dump: bool,
+    /// Print all global memory after the run, as bytes
+    #[arg(short, long)]
+    global_mem: bool,
+    /// Run on a real device, unchecked, and time it: a number from `clscope doctor` or part of a name
+    #[arg(long, value_name = "D", group = "real")]
+    device: Option<String>,
+    /// Run on the simulator and on this device, and show where the results differ
+    #[arg(long, value_name = "D", group = "real")]
+    compare: Option<String>,
+    /// Units in the last place by which floating-point results may differ
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "compare")]
+    ulp: u64,
+    /// Time this many runs on the device, each from the file's data
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "real", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: &Args, manner: Manner) -> Result<u8> {
+    let file = SimFile::read(&args.file)?;
+    let simulation = Simulation::start(&args.flags, manner, inputs(&file))?;
+    // SAFETY: no other thread has been started yet.
+    unsafe {
+        simulation.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        // A call that fails here is a fault of the file, and is reported as one, with its line.
+        std::env::set_var("CLSCOPE_NO_CHECK_API", "1");
+    }
+    let outcome = Job { args, file: &file, simulation: &simulation }.run();
+    let summary = simulation.session.summary();
+    if outcome.is_ok() && (summary.has_news() || simulation.settings.require_kernels) {
+        summary.print(&simulation.settings, false);
+    }
+    let status = simulation.finish(&summary, 0);
+    match outcome? {
+        0 => status,
+        own_status => status.and(Ok(own_status)),
+    }
+}
+
+/// The files that no output may replace.
+fn inputs(file: &SimFile) -> Vec<PathBuf> {
+    let data = file.arguments.iter().filter_map(|argument| match &argument.data {
+        Data::File(path) => Some(path),
+        _ => None,
+    });
+    data.chain([&file.program]).map(|path| file.locate(path)).chain([file.path.clone()]).collect()
+}
+
+struct Job<'a> {
+    args: &'a Args,
+    file: &'a SimFile,
+    simulation: &'a Simulation,
+}
+
+impl Job<'_> {
+    /// Gives the exit status for a mismatch, and 0 where the findings are to decide.
+    fn run(&self) -> Result<u8> {
+        let (args, settings) = (self.args, &self.simulation.settings);
+        if args.compare.is_some() && settings.quick {
+            bail!("--compare needs every work-group's results, which --quick does not compute");
+        }
+        // The loader is opened first: once the simulator is loaded, it answers to the loader's name.
+        let real =
+            args.device.as_ref().or(args.compare.as_ref()).map(|name| Device::real(name)).transpose()?;
+        if let Some(device) = real.as_ref().filter(|_| args.compare.is_none()) {
+            return self.replay(device);
+        }
+
+        let simulator = Device::simulator()?;
+        let kernel = Kernel::build(&simulator, self.file, settings)?;
+        let plan = Plan::new(self.file, kernel.parameters()?)?;
+        let objects = Objects::create(&simulator, &plan)?;
+        let end = self.wait(&simulator, kernel.enqueue(&plan, &objects)?)?;
+        let summary = self.simulation.session.summary();
+        let stopped =
+            summary.groups.iter().any(|group| matches!(group.finding.kind(), Kind::Hang | Kind::Unsupported));
+        match end {
+            End::Failed(_) if summary.totals.errors > 0 => return Ok(0),
+            End::Failed(error) => return Err(error),
+            End::Finished(_) => self.print(&plan, &objects)?,
+        }
+        match real {
+            Some(device) if stopped => {
+                remark(format_args!("the launch did not finish, so it is not run on {}", device.name))
+            }
+            Some(device) => return self.compare(&device, &plan, &objects),
+            None => {}
+        }
+        Ok(0)
+    }
+
+    fn replay(&self, device: &Device) -> Result<u8> {
+        let settings = &self.simulation.settings;
+        let kernel = Kernel::build(device, self.file, settings)?;
+        // A driver names a parameter's type by its typedef, if at all. The simulator sees through that.
+        let ask_simulator = || Kernel::build(&Device::simulator()?, self.file, settings)?.parameters();
+        let plan = match kernel.parameters().and_then(|parameters| Plan::new(self.file, parameters)) {
+            Ok(plan) if plan.is_typed() => plan,
+            untyped => ask_simulator().and_then(|parameters| Plan::new(self.file, parameters)).or(untyped)?,
+        };
+        self.timed(device, &kernel, &plan, &|objects| self.print(&plan, objects).map(|()| 0))
+    }
+
+    fn compare(&self, device: &Device, plan: &Plan, simulated: &Objects) -> Result<u8> {
+        let kernel = Kernel::build(device, self.file, &self.simulation.settings)?;
+        self.timed(device, &kernel, plan, &|real| {
+            compare::report(plan, simulated, real, &device.name, self.args.ulp)
+        })
+    }
+
+    /// Runs on a real device, says how long that took, and hands the results to `then`.
+    fn timed(
+        &self,
+        device: &Device,
+        kernel: &Kernel,
+        plan: &Plan,
+        then: &dyn Fn(&Objects) -> Result<u8>,
+    ) -> Result<u8> {
+        let mut times = Vec::new();
+        loop {
+            let objects = Objects::create(device, plan)?;
+            match self.wait(device, kernel.enqueue(plan, &objects)?)? {
+                End::Finished(time) => times.push(time),
+                End::Failed(error) => return Err(error),
+            }
+            if times.len() == self.args.repeat as usize {
+                remark(format_args!(
+                    "kernel `{}` took {} on {}",
+                    self.file.kernel,
+                    timing(&mut times),
+                    device.name
+                ));
+                return then(&objects);
+            }
+        }
+    }
+
+    fn wait(&self, device: &Device, launch: cl_event) -> Result<End> {
+        let simulation = self.simulation;
+        wait::for_launch(device, launch, &self.file.kernel, &simulation.settings, &|| {
+            remark("interrupted: the launch did not finish");
+            if let Err(error) = simulation.finish(&simulation.session.summary(), 0) {
+                remark(error);
+            }
+            let _ = std::fs::remove_dir_all(simulation.session.folder());
+        })
+    }
+
+    fn print(&self, plan: &Plan, objects: &Objects) -> Result<()> {
+        dump::arguments(plan, objects, self.args.dump)?;
+        if self.args.global_mem { dump::global_memory(plan, objects) } else { Ok(()) }
+    }
+}
+
+fn timing(times: &mut [Duration]) -> String {
+    times.sort();
+    let milliseconds = |time: Duration| format!("{:.3} ms", time.as_secs_f64() * 1e3);
+    match times {
+        [only] => milliseconds(*only),
+        _ => {
+            let (median, best) = (milliseconds(times[times.len() / 2]), milliseconds(times[0]));
+            format!("{median} (median of {}; best {best})", times.len())
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Waits for a launch, with progress on a terminal, and lets a signal end the wait in good order.
+
+use std::ffi::c_int;
+use std::io::{self, IsTerminal, Write};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::Result;
+use clscope_findings::Settings;
+use clscope_loader::info;
+use clscope_opencl as cl;
+
+use super::device::{Device, failed};
+
+const TICK: Duration = Duration::from_millis(100);
+/// A launch that is over sooner shows no progress.
+const QUIET_START: Duration = Duration::from_millis(500);
+
+type GetProgress = unsafe extern "C-unwind" fn(cl::cl_event, *mut u64, *mut u64) -> i32;
+
+static SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+/// How a launch ended.
+pub enum End {
+    /// With its time on the device.
+    Finished(Duration),
+    Failed(anyhow::Error),
+}
+
+/// Waits for `event`. If a signal comes first, `interrupted` is called to wind up, and the signal ends the process.
+pub fn for_launch(
+    device: &Device,
+    event: cl::cl_event,
+    kernel: &str,
+    settings: &Settings,
+    interrupted: &dyn Fn(),
+) -> Result<End> {
+    let (api, address) = (device.api, event as usize);
+    let (sender, receiver) = mpsc::channel();
+    // SAFETY: the event is never released.
+    let wait = move || unsafe { api.clWaitForEvents(1, &(address as cl::cl_event)) };
+    thread::Builder::new().spawn(move || sender.send(wait()))?;
+
+    // The debugger has its own uses for Ctrl-C and for the terminal.
+    let handlers = (!settings.interactive).then(Handlers::install);
+    let on_terminal = io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let mut line = StatusLine::default();
+    let start = Instant::now();
+    let status = loop {
+        match receiver.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Timeout) => {}
+            ended => break ended?,
+        }
+        if let signal @ 1.. = SIGNAL.load(Relaxed) {
+            drop((line, handlers));
+            interrupted();
+            // SAFETY: neither call touches memory. The launch is still running, so no destructor may run.
+            unsafe {
+                libc::raise(signal);
+                libc::_exit(128 + signal);
+            }
+        }
+        if on_terminal && !settings.interactive && start.elapsed() > QUIET_START {
+            line.show(&progress(device, event, kernel, start.elapsed()));
+        }
+    };
+    // SAFETY: this flushes every C stream, so that the kernel's `printf` comes before the dumps.
+    unsafe { libc::fflush(null_mut()) };
+    if status != cl::CL_SUCCESS {
+        return Ok(End::Failed(
+            failed("clWaitForEvents", status).context(format!("the launch failed on {}", device.name)),
+        ));
+    }
+    // SAFETY: `info` passes a buffer of the size that it states.
+    let time =
+        |query| info::value::<u64>(|n, v, r| unsafe { api.clGetEventProfilingInfo(event, query, n, v, r) });
+    let measured = time(cl::CL_PROFILING_COMMAND_END)
+        .and_then(|end| Ok(end.saturating_sub(time(cl::CL_PROFILING_COMMAND_START)?)));
+    Ok(End::Finished(measured.map_or(start.elapsed(), Duration::from_nanos)))
+}
+
+fn progress(device: &Device, event: cl::cl_event, kernel: &str, elapsed: Duration) -> String {
+    let (mut done, mut total) = (0, 0);
+    // SAFETY: the type is that of the simulator's function, which writes the two counts.
+    unsafe {
+        device
+            .extension::<GetProgress>(c"clGetEventProgressCLSCOPE")
+            .map(|get| get(event, &raw mut done, &raw mut total))
+    };
+    let (name, seconds) = (kernel.chars().take(20).collect::<String>(), elapsed.as_secs_f64());
+    let fraction = done as f64 / total as f64;
+    match done {
+        0 => format!("{name}: running for {seconds:.0} s"),
+        _ => format!(
+            "{name}: {:.0}%, {done} of {total} work-groups, {:.0} s left",
+            100.0 * fraction,
+            seconds / fraction - seconds
+        ),
+    }
+}
+
+/// A line that is rewritten in place and wiped at the end. The cursor stays at its start, so that findings
+/// and `printf` output, which the simulator writes at any time, simply overwrite it.
+#[derive(Default)]
+struct StatusLine {
+    width: usize,
+}
+
+impl StatusLine {
+    fn show(&mut self, text: &str) {
+        self.width = self.width.max(text.len());
+        let _ = io::stderr().write_all(format!("{text:width$}\r", width = self.width).as_bytes());
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        if self.width > 0 {
+            self.show("");
+        }
+    }
+}
+
+/// Notes SIGINT and SIGTERM in [`SIGNAL`] for as long as it lives. A signal that is ignored stays so.
+struct Handlers([(c_int, libc::sighandler_t); 2]);
+
+impl Handlers {
+    fn install() -> Self {
+        extern "C" fn note(signal: c_int) {
+            SIGNAL.store(signal, Relaxed);
+        }
+        // SAFETY: the handler only stores to an atomic.
+        Self([libc::SIGINT, libc::SIGTERM].map(|signal| unsafe {
+            let before = libc::signal(signal, note as *const () as libc::sighandler_t);
+            if before == libc::SIG_IGN {
+                libc::signal(signal, before);
+            }
+            (signal, if before == libc::SIG_IGN { before } else { libc::SIG_DFL })
+        }))
+    }
+}
+
+impl Drop for Handlers {
+    fn drop(&mut self) {
+        for (signal, disposition) in self.0 {
+            // SAFETY: neither disposition runs any code.
+            unsafe { libc::signal(signal, disposition) };
+        }
+    }
+}
