@@ -1,1 +1,26 @@
-//! The recording format: writer, reader and one typed call.
+//! The recording format: writer, reader and one typed call. `docs/recording-format.md` is its reference.
+//!
+//! A recording is a folder. Its file `run` describes the [`Run`], and is shared memory while that lasts.
+//! Each thread appends records to a [`Stream`] of its own. [`Recording`] reads a stored run and [`Follower`]
+//! a running one; both merge the streams by time into [`Event`]s.
+
+mod call;
+mod error;
+mod event;
+mod layout;
+mod os;
+mod read;
+mod run;
+mod write;
+
+pub use call::{Call, Extra, KernelLimits, MemorySize, Part};
+pub use error::Error;
+pub use event::{CommandTimes, DeviceFacts, Event, ModuleFacts, Note, Origin};
+pub use layout::{MAX_PART_BYTES, VERSION};
+pub use os::{monotonic_ns, unix_ns};
+pub use read::{Follower, Integrity, Recording, trim};
+pub use run::{Description, Ending, Options, Run, State};
+pub use write::{Process, Record, Stream};
+
+/// The variable through which a program learns the folder to record into.
+pub const VARIABLE: &str = "CLSCOPE_RECORDING";

@@ -1,0 +1,108 @@
+//! What the format needs from the kernel: clocks, reserved blocks, locks that tell who is alive, and futexes.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+/// `CLOCK_MONOTONIC`, the clock of every host time in a recording.
+#[inline]
+pub fn monotonic_ns() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+/// The wall clock.
+pub fn unix_ns() -> u64 {
+    read_clock(libc::CLOCK_REALTIME)
+}
+
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// Opens a file for mapping. A new one is private, since recordings hold source and arguments.
+pub fn open(path: &Path, create: bool) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).create_new(create).mode(0o600).open(path)
+}
+
+/// Gives a range of `file` its blocks. Without them, a store to a mapping on a full disk raises SIGBUS.
+pub fn reserve(file: &File, from: u64, to: u64) -> io::Result<()> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
+    if to > limit.rlim_cur {
+        // Going past the limit would end the program with SIGXFSZ.
+        return Err(io::Error::from_raw_os_error(libc::EFBIG));
+    }
+    loop {
+        // SAFETY: the call touches no memory.
+        match unsafe { libc::posix_fallocate(file.as_raw_fd(), from as i64, (to - from) as i64) } {
+            0 => return Ok(()),
+            libc::EINTR => {}
+            error => return Err(io::Error::from_raw_os_error(error)),
+        }
+    }
+}
+
+/// Who may hold a lock on a file. The lock belongs to the open file, so a mapping keeps it after the
+/// descriptor is closed, and it goes when the last process with that mapping ends or calls `exec`.
+#[derive(Clone, Copy)]
+pub enum Holder {
+    Writer = 0,
+    Launcher = 1,
+}
+
+fn lock_request(file: &File, command: i32, kind: i32, holder: Holder) -> Option<libc::flock> {
+    let mut lock =
+        libc::flock { l_type: kind as i16, l_whence: 0, l_start: holder as i64, l_len: 1, l_pid: 0 };
+    // SAFETY: both commands take a `flock`.
+    (unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } == 0).then_some(lock)
+}
+
+/// Shows that a `holder` is alive. Some network file systems have no locks; there [`is_held`] knows nothing.
+pub fn hold(file: &File, holder: Holder) {
+    lock_request(file, libc::F_OFD_SETLK, libc::F_RDLCK, holder);
+}
+
+/// Whether any `holder` is alive, if that can be told.
+pub fn is_held(path: &Path, holder: Holder) -> Option<bool> {
+    let file = match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Some(false),
+        other => other.ok()?,
+    };
+    lock_request(&file, libc::F_OFD_GETLK, libc::F_WRLCK, holder)
+        .map(|lock| i32::from(lock.l_type) != libc::F_UNLCK)
+}
+
+/// Sleeps while `word`, which may be shared between processes, is `seen`.
+pub fn wait(word: &AtomicU32, seen: u32, longest: Duration) {
+    let timeout = libc::timespec { tv_sec: longest.as_secs() as i64, tv_nsec: longest.subsec_nanos().into() };
+    // SAFETY: both pointers are valid during the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, seen, &raw const timeout) };
+}
+
+/// Wakes whoever waits on `word`.
+pub fn wake(word: &AtomicU32) {
+    // SAFETY: the pointer is valid during the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
+}
+
+/// Gives `is_ready` a few microseconds to come true. A sleep and a wake-up would take longer.
+pub fn spin_until(is_ready: impl Fn() -> bool) -> bool {
+    let deadline = monotonic_ns() + 20_000;
+    while !is_ready() {
+        if monotonic_ns() > deadline {
+            return false;
+        }
+        // The other side may be waiting for this very processor.
+        std::thread::yield_now();
+    }
+    true
+}

@@ -1,0 +1,237 @@
+//! Appends records to a stream, with no lock, allocation or system call per record.
+
+mod window;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Release, SeqCst};
+
+use clscope_opencl::{Function, Type};
+use window::Window;
+
+use crate::layout::{Head, MAX_PART_BYTES, MAX_RECORD_BYTES, PartHead, kind};
+use crate::{CommandTimes, Extra, Note, Run};
+
+/// A process of a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Process {
+    pub(crate) number: u32,
+    pub(crate) parent: u32,
+}
+
+impl Process {
+    /// The launcher, which is not counted.
+    pub const LAUNCHER: Self = Self { number: 0, parent: 0 };
+
+    /// Numbers the calling process. `parent` is the one whose memory it has a copy of.
+    pub fn new(run: &Run, parent: Option<Self>) -> Self {
+        Self {
+            number: run.shared().processes.fetch_add(1, SeqCst) + 1,
+            parent: parent.map_or(0, |parent| parent.number),
+        }
+    }
+}
+
+/// A file of records, written by one thread at a time. If it cannot grow, it fails the run and drops records.
+pub struct Stream {
+    window: Window,
+    /// Command ids are the stream's number and then a count, so no two streams share one.
+    last_command: u64,
+}
+
+impl Stream {
+    pub fn create(run: Arc<Run>, process: Process) -> io::Result<Self> {
+        let number = run.shared().streams_claimed.fetch_add(1, SeqCst);
+        Ok(Self { window: Window::create(run, number, process)?, last_command: u64::from(number) << 40 })
+    }
+
+    /// An id for [`Extra::Command`] that is unique in the run.
+    #[inline]
+    pub fn new_command_id(&mut self) -> u64 {
+        self.last_command += 1;
+        self.last_command
+    }
+
+    /// Says which thread writes from here on.
+    pub fn thread(&mut self, time_ns: u64, tid: u32, name: &[u8]) {
+        self.named(kind::THREAD, [time_ns, tid.into()], name);
+    }
+
+    /// Begins the record of a call's start. `args` has a word for each parameter.
+    #[inline(always)]
+    pub fn enter(&mut self, time_ns: u64, function: Function, hidden: bool, args: &[u64]) -> Record<'_> {
+        let mut record = Record::begin(&mut self.window, Head::new(kind::ENTER, function as u16, hidden));
+        record.words(&[time_ns]);
+        record.words(args);
+        record
+    }
+
+    /// Begins the record of a call's end.
+    #[inline(always)]
+    pub fn exit(&mut self, time_ns: u64, function: Function, result: u64, status: i32) -> Record<'_> {
+        let mut record = Record::begin(&mut self.window, Head::new(kind::EXIT, function as u16, false));
+        record.words(&[time_ns, result]);
+        if !matches!(function.row().returns, Some(Type::Status)) {
+            record.words(&[status as u64]);
+        }
+        record
+    }
+
+    /// Records how a command ended.
+    #[inline]
+    pub fn command(&mut self, times: &CommandTimes) {
+        let mut record = Record::begin(&mut self.window, Head::new(kind::COMMAND, 0, false));
+        record.words(&[times.seen_ns, times.id, times.status as u64]);
+        if let Some(device_ns) = &times.device_ns {
+            record.words(device_ns);
+        }
+        record.publish();
+    }
+
+    pub fn range_begin(&mut self, time_ns: u64, name: &[u8]) {
+        self.named(kind::RANGE_BEGIN, [time_ns], name);
+    }
+
+    pub fn range_end(&mut self, time_ns: u64) {
+        self.named(kind::RANGE_END, [time_ns], &[]);
+    }
+
+    /// Records a range whose times the program took. `time_ns` is now.
+    pub fn span(&mut self, time_ns: u64, start_ns: u64, end_ns: u64, lane: i32, name: &[u8]) {
+        self.named(kind::SPAN, [time_ns, start_ns, end_ns, lane as u64], name);
+    }
+
+    pub fn mark(&mut self, time_ns: u64, name: &[u8]) {
+        self.named(kind::MARK, [time_ns], name);
+    }
+
+    pub fn note(&mut self, time_ns: u64, note: &Note) {
+        if let Some(json) = serde_json::to_vec(note).ok().filter(|json| json.len() <= MAX_PART_BYTES) {
+            self.named(kind::NOTE, [time_ns], &json);
+        }
+    }
+
+    /// Blocks until the follower has dealt with every record so far, or is gone.
+    pub fn wait_until_read(&mut self) {
+        self.window.wait_until_read();
+    }
+
+    fn named<const N: usize>(&mut self, kind: u8, words: [u64; N], name: &[u8]) {
+        let mut record = Record::begin(&mut self.window, Head::new(kind, 0, false));
+        record.words(&words);
+        record.part(0, name, false);
+        record.publish();
+    }
+}
+
+/// A record that is being written. Readers see nothing of it until it is published.
+pub struct Record<'a> {
+    window: &'a mut Window,
+    head: Head,
+    /// How many words it has so far, its head included.
+    length: usize,
+    is_lost: bool,
+}
+
+impl<'a> Record<'a> {
+    #[inline(always)]
+    fn begin(window: &'a mut Window, head: Head) -> Self {
+        Self { window, head, length: 1, is_lost: false }
+    }
+
+    /// The place for `count` more words. The word after them is there too, for the closing zero.
+    #[inline(always)]
+    fn extend(&mut self, count: usize) -> Option<*mut u64> {
+        let (old, new) = (self.length, self.length + count);
+        if new >= self.window.room() && !self.window.make_room(new + 1, old == 1) {
+            self.is_lost = true;
+            return None;
+        }
+        self.length = new;
+        Some(self.window.cursor().wrapping_add(old))
+    }
+
+    #[inline(always)]
+    fn words(&mut self, words: &[u64]) {
+        if let Some(place) = self.extend(words.len()) {
+            for (index, &word) in words.iter().enumerate() {
+                // SAFETY: `extend` has made room. Volatile stores keep so short a copy from becoming a call.
+                unsafe { place.add(index).write_volatile(word) };
+            }
+        }
+    }
+
+    /// Adds what parameter `index` points to. `is_cut` says that there is more than `bytes`.
+    #[inline(always)]
+    pub fn pointee(&mut self, index: usize, bytes: &[u8], is_cut: bool) {
+        self.part(index as u8, bytes, is_cut);
+    }
+
+    pub fn extra(&mut self, extra: Extra, bytes: &[u8]) {
+        self.part(extra as u8, bytes, false);
+    }
+
+    #[inline]
+    pub fn extra_words(&mut self, extra: Extra, words: &[u64]) {
+        // SAFETY: words are bytes.
+        self.part(
+            extra as u8,
+            unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) },
+            false,
+        );
+    }
+
+    /// Whether a long part would be cut to nothing.
+    pub fn is_full(&self) -> bool {
+        self.length * 8 >= LONG_PARTS_END
+    }
+
+    #[inline(always)]
+    fn part(&mut self, tag: u8, bytes: &[u8], is_cut: bool) {
+        if let Ok(word) = bytes
+            .try_into()
+            .map(u64::from_le_bytes)
+            .or_else(|_| bytes.try_into().map(|half| u32::from_le_bytes(half).into()))
+            && self.length < MAX_RECORD_BYTES / 8 - 2
+        {
+            self.words(&[PartHead::new(tag, bytes.len(), is_cut).0, word]);
+        } else {
+            self.any_part(tag, bytes, is_cut);
+        }
+    }
+
+    fn any_part(&mut self, tag: u8, bytes: &[u8], is_cut: bool) {
+        let end = if bytes.len() <= SHORT_PART_BYTES { MAX_RECORD_BYTES } else { LONG_PARTS_END };
+        let Some(space) = MAX_RECORD_BYTES.checked_sub(self.length * 8 + 8) else { return };
+        let kept = bytes.len().min(MAX_PART_BYTES).min(space.saturating_sub(MAX_RECORD_BYTES - end));
+        let words = kept.div_ceil(8);
+        if let Some(place) = self.extend(1 + words) {
+            // SAFETY: `extend` has made room for the head and `words`. The last is zeroed first, for its padding.
+            unsafe {
+                place.add(words).write(0);
+                place.write(PartHead::new(tag, kept, is_cut || kept < bytes.len()).0);
+                place.add(1).cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), kept);
+            }
+        }
+    }
+
+    /// Makes the record visible, with one store. It gives `false` if there was no room for it.
+    #[inline(always)]
+    pub fn publish(self) -> bool {
+        if !self.is_lost {
+            let cursor = self.window.cursor();
+            // SAFETY: `extend` has made room for the record and one word more. Readers stop at a zero head.
+            unsafe {
+                cursor.add(self.length).write_volatile(0);
+                AtomicU64::from_ptr(cursor).store(self.head.with_words(self.length).0, Release);
+            }
+            self.window.advance(self.length);
+        }
+        !self.is_lost
+    }
+}
+
+/// Long parts stop short of a record's limit, so that the short ones after them still fit.
+const LONG_PARTS_END: usize = MAX_RECORD_BYTES - (64 << 10);
+const SHORT_PART_BYTES: usize = 1 << 10;
