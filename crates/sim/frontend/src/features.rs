@@ -37,6 +37,7 @@ pub const EXTENSIONS: &[Feature] = &[
     extension("cl_khr_int64_extended_atomics", true),
     extension("cl_khr_local_int32_base_atomics", true),
     extension("cl_khr_local_int32_extended_atomics", true),
+    extension("cl_khr_subgroup_extended_types", false),
     extension("cl_khr_subgroups", true),
 ];
 

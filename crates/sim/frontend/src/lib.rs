@@ -12,13 +12,17 @@ mod binary;
 mod cache;
 mod clang;
 mod compiler;
+mod demangle;
 mod error;
 pub mod features;
 mod job;
+mod llvm;
 mod lower;
 mod options;
+mod passes;
 
 pub use binary::{Binary, BinaryKind, is_bitcode};
 pub use cache::default_cache_dir;
 pub use compiler::{Built, Compiler, Header, Settings, Source, link, load};
+pub use demangle::demangle;
 pub use error::Error;

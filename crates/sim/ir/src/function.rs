@@ -31,6 +31,18 @@ pub struct Function {
     pub loops: Arena<Loop>,
 }
 
+impl Function {
+    /// The type of a value.
+    pub fn type_of(&self, value: ValueId) -> Type {
+        self.values[value].ty
+    }
+
+    /// The instructions of every block, in order.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.items().iter().flat_map(|block| &block.instructions)
+    }
+}
+
 /// An SSA value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
@@ -172,7 +184,8 @@ impl Terminator {
 pub struct Loop {
     /// The first block.
     pub header: Handle<Block>,
-    /// The last block.
+    /// The last block, and the only one that goes back to the header: work-items that `continue` wait
+    /// there for the rest of the iteration. It is in no nested loop.
     pub last: Handle<Block>,
     /// The loop around this one. Two loops never share a header.
     pub parent: Option<Handle<Loop>>,

@@ -11,22 +11,28 @@
 //!   ([`Function::blocks`]).
 //! - Nothing that could be a bug is optimised away: an unused load or division is still there.
 //!
+//! [`validate`] checks all of this, and `Display` gives a module as text.
 //! Nothing here is particular to LLVM or to the way the IR is run.
 
 mod arena;
 mod builtin;
 mod debug;
+mod dump;
+mod flow;
 mod function;
 mod kernel;
 mod module;
 mod op;
 mod types;
+mod validate;
 
 pub use arena::{Arena, Handle};
 pub use builtin::{ArgType, Builtin};
 pub use debug::{DataKind, DataType, Location, Member, Scope, SourceFile};
+pub use flow::{Dominators, Predecessors, reverse_post_order};
 pub use function::{Block, Constant, Function, Instruction, Loop, Phi, Terminator, Value, ValueId};
 pub use kernel::{Kernel, KernelParameter, ParameterKind, Qualifiers};
 pub use module::{Initializer, Module, Relocation, Storage, Variable};
 pub use op::{BinaryOp, CastOp, Component, FloatPredicate, IntPredicate, Op};
 pub use types::{AddressSpace, ImageAccess, ImageKind, Numeric, Scalar, Type};
+pub use validate::{Invalid, validate};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{Builtin, Function, Handle, ValueId, Variable};
 
 /// What an [`Instruction`](crate::Instruction) does.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// Arithmetic on two values of the result's type.
     Binary {
@@ -71,7 +71,8 @@ pub enum Op {
     /// Checks a subscript against its array's declared length, and gives `pointer` back.
     ///
     /// It comes just before the one access that uses its result, with the same location, so taking an
-    /// address is never checked. It is left out where checking the whole variable says the same.
+    /// address is never checked. Several subscripts make a chain. It is left out where checking the whole
+    /// variable says the same.
     CheckIndex {
         /// The address about to be accessed.
         pointer: ValueId,
@@ -195,7 +196,7 @@ impl Op {
 }
 
 /// One component of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Component {
     /// A scalar or vector.
     pub value: ValueId,

@@ -1,0 +1,118 @@
+//! Calls: to the program's functions, to built-ins, and to the helpers that clang invents.
+
+use clscope_ir::{
+    AddressSpace, ArgType, Builtin, Handle, Instruction, IntPredicate, Numeric, Op, Type, ValueId,
+};
+
+use super::Instance;
+use super::function::{Lowered, Translator};
+use super::symbols::source_name;
+use crate::demangle;
+use crate::llvm::{Call, Operand, Result, malformed, unsupported};
+
+/// How the helpers and built-ins for pipes and device-side enqueue can be told.
+const ABSENT_FEATURES: &[&str] =
+    &["_pipe", "enqueue_", "__get_kernel_", "ndrange_", "_default_queue", "12ocl_clkevent"];
+
+impl<'a> Translator<'a, '_> {
+    pub fn call(&mut self, call: &Call<'a>) -> Result<Option<Lowered>> {
+        if let Some(name) = call.callee.strip_prefix("llvm.") {
+            return self.intrinsic(name, call);
+        }
+        let result = call.result.result()?;
+        let arguments = call.arguments.iter().map(|argument| self.lowered(&argument.operand));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let op = if let Some(symbol) = self.program.symbols.resolve(self.unit, call.callee) {
+            let callee = self.program.request(Instance { symbol, structs_from_host: false });
+            // A struct passed by value is read; any other address is only handed on.
+            let pass = |(lowered, argument): (&Lowered, &crate::llvm::Argument<'a>)| {
+                if argument.by_value.is_some() { self.checked(lowered) } else { lowered.value }
+            };
+            Op::Call(callee, arguments.iter().zip(&call.arguments).map(pass).collect())
+        } else if call.callee == "__translate_sampler_initializer" {
+            let flags = arguments.first().and_then(|flags| self.draft.bits_of(flags.value));
+            let Some(flags) = flags else { return unsupported("a sampler made from a variable") };
+            return Ok(Some(self.draft.number(Type::pointer(AddressSpace::Constant), flags).into()));
+        } else {
+            let callee = self.builtin(call.callee, result)?;
+            let is_atomic = self.program.module.builtins[callee].name.starts_with("atom");
+            let pass = |argument: &Lowered| if is_atomic { self.checked(argument) } else { argument.value };
+            Op::CallBuiltin(callee, arguments.iter().map(pass).collect())
+        };
+        let result = result.map(|ty| self.draft.fresh(ty));
+        self.output.push(Instruction { result, op, location: self.location });
+        Ok(result.map(Lowered::from))
+    }
+
+    /// The built-in behind a symbol that the program does not define.
+    fn builtin(&mut self, symbol: &'a str, result: Option<Type>) -> Result<Handle<Builtin>> {
+        if let Some(&known) = self.program.builtin_symbols.get(symbol) {
+            return Ok(known);
+        }
+        let pointer = |space, pointee| vec![ArgType::Pointer(space, Box::new(pointee))];
+        let signature = match symbol {
+            "printf" => Some((symbol, pointer(AddressSpace::Constant, ArgType::Number(Numeric::Char, 1)))),
+            "__to_global" | "__to_local" | "__to_private" => {
+                Some((&symbol[2..], pointer(AddressSpace::Generic, ArgType::Void)))
+            }
+            _ if ABSENT_FEATURES.iter().any(|part| symbol.starts_with('_') && symbol.contains(part)) => {
+                return unsupported("pipes or device-side enqueue");
+            }
+            _ => demangle(symbol),
+        };
+        let Some((name, parameters)) = signature else {
+            return Err(format!("`{}` is called, but never defined", source_name(symbol)));
+        };
+        let handle = self.program.builtin(Builtin { name: name.to_owned(), parameters, result });
+        self.program.builtin_symbols.insert(symbol, handle);
+        Ok(handle)
+    }
+
+    /// Calls the built-in that does an LLVM operation's job. The result has the last argument's type.
+    pub fn library_call(&mut self, name: &str, signed: bool, arguments: &[ValueId]) -> Result<ValueId> {
+        let Some(&last) = arguments.last() else {
+            return malformed(format_args!("`{name}` without operands"));
+        };
+        let result = self.draft.ty(last);
+        let number = |ty: Type| {
+            let suits = |n: &Numeric| n.scalar() == ty.scalar && (n.is_float() || n.is_signed() == signed);
+            Numeric::ALL.into_iter().find(suits).map(|numeric| ArgType::Number(numeric, ty.width))
+        };
+        let parameter = |&argument: &ValueId| match self.draft.ty(argument).space() {
+            Some(space) => number(result).map(|pointee| ArgType::Pointer(space, Box::new(pointee))),
+            None => number(self.draft.ty(argument)),
+        };
+        let Some(parameters) = arguments.iter().map(parameter).collect() else {
+            return unsupported(format_args!("`{name}` of {result}"));
+        };
+        let callee =
+            self.program.builtin(Builtin { name: name.to_owned(), parameters, result: Some(result) });
+        Ok(self.emit(result, Op::CallBuiltin(callee, arguments.into())))
+    }
+
+    /// `atomicrmw`, which comes from clang's `__sync_*` functions.
+    pub fn atomic_update(
+        &mut self,
+        name: &str,
+        pointer: &Operand<'a>,
+        value: &Operand<'a>,
+    ) -> Result<ValueId> {
+        let (operation, signed) = match name {
+            "add" | "sub" | "and" | "or" | "xor" | "xchg" | "min" | "max" => (name, true),
+            "umin" | "umax" => (&name[1..], false),
+            _ => return unsupported(format_args!("the atomic operation `{name}`")),
+        };
+        let (address, value) = (self.lowered(pointer)?, self.value(value)?);
+        let pointer = self.checked(&address);
+        self.library_call(&format!("atom_{operation}"), signed, &[pointer, value])
+    }
+
+    /// `cmpxchg`, likewise.
+    pub fn compare_exchange(&mut self, operands: &[Operand<'a>]) -> Result<Lowered> {
+        let [pointer, expected, new] = operands else { return malformed("wrong operands for `cmpxchg`") };
+        let (address, expected, new) = (self.lowered(pointer)?, self.value(expected)?, self.value(new)?);
+        let pointer = self.checked(&address);
+        let old = self.library_call("atom_cmpxchg", true, &[pointer, expected, new])?;
+        Ok(Lowered { flag: Some(self.compare_int(IntPredicate::Eq, old, expected)), ..old.into() })
+    }
+}

@@ -1,0 +1,278 @@
+//! Drafts one function: its parameters, blocks and terminators. The other instructions are in the
+//! neighbouring modules.
+
+use clscope_ir::{
+    AddressSpace, Block, DataType, Function, Handle, Instruction, Location, Op, Phi, Scalar, Terminator,
+    Type, ValueId, reverse_post_order,
+};
+use rustc_hash::FxHashMap;
+
+use super::memory::Subscripts;
+use super::symbols::source_name;
+use super::{Diagnostic, Instance, Program};
+use crate::llvm::{
+    Argument, BasicBlock, Layouts, Opcode, Operand, Result, Signature, Statement, Term, malformed, parse_body,
+};
+use crate::passes::{self, Draft};
+
+pub(super) const I8: Type = Type::scalar(Scalar::I8);
+pub(super) const I64: Type = Type::scalar(Scalar::I64);
+
+/// What an LLVM value has become.
+#[derive(Clone)]
+pub(super) struct Lowered {
+    pub value: ValueId,
+    /// For a `{value, flag}` pair, the flag.
+    pub flag: Option<ValueId>,
+    /// For an address, the array subscripts in the expression that gave it.
+    pub subscripts: Subscripts,
+    /// For an address, the type of the variable that it came from.
+    pub root_type: Option<Handle<DataType>>,
+}
+
+impl From<ValueId> for Lowered {
+    fn from(value: ValueId) -> Self {
+        Self { value, flag: None, subscripts: Subscripts::default(), root_type: None }
+    }
+}
+
+/// The state of one function's translation.
+pub(super) struct Translator<'a, 'b> {
+    pub program: &'b mut Program<'a>,
+    pub unit: usize,
+    pub draft: Draft,
+    pub locals: FxHashMap<&'a str, Lowered>,
+    /// The reachable blocks by label.
+    labels: FxHashMap<&'a str, Handle<Block>>,
+    /// The instructions of the block at hand.
+    pub output: Vec<Instruction>,
+    /// Where the instruction at hand is. One without a location of its own takes that of the one before.
+    pub location: Location,
+}
+
+pub(super) fn lower(program: &mut Program<'_>, instance: Instance) -> Result<Function, Diagnostic> {
+    let mut translator = Translator {
+        program,
+        unit: instance.symbol.unit,
+        draft: Draft::default(),
+        locals: FxHashMap::default(),
+        labels: FxHashMap::default(),
+        output: Vec::new(),
+        location: Location::default(),
+    };
+    let drafted = translator.function(instance);
+    let Translator { program, draft, location, .. } = translator;
+    let header = draft.function.location;
+    drafted.map_err(|message| Diagnostic { message, location: Some(location) })?;
+    passes::finish(draft, &mut program.module.variables)
+        .map_err(|message| Diagnostic { message, location: Some(header) })
+}
+
+/// The labels that a block can go to.
+fn targets<'a>(block: &BasicBlock<'a>) -> Vec<&'a str> {
+    match block.statements.last().map(|last| &last.opcode) {
+        Some(Opcode::Jump(target)) => vec![target],
+        Some(Opcode::Branch { then, otherwise, .. }) => vec![then, otherwise],
+        Some(Opcode::Switch { cases, default, .. }) => {
+            cases.iter().map(|case| case.1).chain([*default]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl<'a> Translator<'a, '_> {
+    pub fn layouts(&mut self) -> &mut Layouts<'a> {
+        &mut self.program.units[self.unit].index.layouts
+    }
+
+    /// Appends an instruction with a result.
+    pub fn emit(&mut self, ty: Type, op: Op) -> ValueId {
+        self.draft.append(&mut self.output, ty, op, self.location)
+    }
+
+    /// Appends an instruction without one.
+    pub fn effect(&mut self, op: Op) {
+        self.output.push(Instruction { result: None, op, location: self.location });
+    }
+
+    fn function(&mut self, instance: Instance) -> Result<()> {
+        let entity = self.program.entity(instance.symbol);
+        let signature = Signature::parse(entity.line)?;
+        let Program { units, module, .. } = self.program;
+        self.location = units[self.unit].function_location(module, signature.attachment("dbg"));
+        self.draft.function.name = source_name(entity.name).to_owned();
+        self.draft.function.location = self.location;
+        self.draft.function.result = signature.result.result()?;
+        for parameter in &signature.parameters {
+            self.parameter(parameter, instance.structs_from_host)?;
+        }
+        let entry_label = signature.implicit_entry_label();
+        let blocks = parse_body(entity.body.unwrap_or_default())?;
+        let order = self.order(&blocks)?;
+        for &position in &order {
+            self.block(&blocks[position])?;
+        }
+        for (handle, &position) in self.draft.function.blocks.handles().zip(&order) {
+            self.complete_phis(handle, &blocks[position], &entry_label)?;
+        }
+        Ok(())
+    }
+
+    fn parameter(&mut self, parameter: &Argument<'a>, from_host: bool) -> Result<()> {
+        let ty = parameter.operand.ty.value()?;
+        let is_constant = from_host && parameter.by_value.is_some();
+        let mut value =
+            self.draft.fresh(if is_constant { Type::pointer(AddressSpace::Constant) } else { ty });
+        self.draft.function.parameters.push(value);
+        if let Some(by_value) = &parameter.by_value {
+            value = self.private_copy(value, by_value, parameter.align)?;
+        }
+        if let Term::Local(name) = parameter.operand.term {
+            self.locals.insert(name, value.into());
+        }
+        Ok(())
+    }
+
+    /// The reachable blocks in reverse post-order, in which every definition comes before its uses.
+    fn order(&mut self, blocks: &[BasicBlock<'a>]) -> Result<Vec<usize>> {
+        let positions: FxHashMap<_, _> =
+            blocks.iter().enumerate().map(|(n, block)| (block.label, n)).collect();
+        let successors = |block| -> Option<Vec<usize>> {
+            targets(block).iter().map(|label| positions.get(label).copied().filter(|&n| n != 0)).collect()
+        };
+        let successors = blocks.iter().map(successors).collect::<Option<Vec<_>>>();
+        let Some(successors) = successors.filter(|_| positions.len() == blocks.len()) else {
+            return malformed("a label is missing or repeated");
+        };
+        let order = reverse_post_order(blocks.len(), |block| successors[block].iter().copied());
+        self.labels =
+            order.iter().enumerate().map(|(n, &position)| (blocks[position].label, Handle::new(n))).collect();
+        Ok(order)
+    }
+
+    fn block(&mut self, block: &BasicBlock<'a>) -> Result<()> {
+        let Some((last, body)) = block.statements.split_last() else { return malformed("an empty block") };
+        let mut phis = Vec::new();
+        for statement in body {
+            self.move_to(statement);
+            let lowered = if let Opcode::Phi { ty, .. } = &statement.opcode {
+                let result = self.draft.fresh(ty.value()?);
+                phis.push(Phi { result, incoming: Vec::new() });
+                Some(result.into())
+            } else {
+                self.instruction(&statement.opcode, statement.align)?
+            };
+            if let (Some(name), Some(lowered)) = (statement.result, lowered) {
+                self.locals.insert(name, lowered);
+            }
+        }
+        self.move_to(last);
+        let terminator = self.terminator(&last.opcode)?;
+        let instructions = std::mem::take(&mut self.output);
+        let block = Block {
+            phis,
+            instructions,
+            terminator,
+            terminator_location: self.location,
+            innermost_loop: None,
+        };
+        self.draft.function.blocks.push(block);
+        Ok(())
+    }
+
+    fn move_to(&mut self, statement: &Statement<'a>) {
+        let Program { units, module, .. } = self.program;
+        if let Some(location) = statement.location.and_then(|id| units[self.unit].location(module, id)) {
+            self.location = location;
+        }
+    }
+
+    /// Translates an instruction or a constant expression.
+    pub fn instruction(&mut self, opcode: &Opcode<'a>, align: u32) -> Result<Option<Lowered>> {
+        Ok(Some(match opcode {
+            Opcode::Binary { name, no_signed_wrap, left, right } => {
+                self.binary(name, *no_signed_wrap, left, right)?.into()
+            }
+            Opcode::Compare { float, predicate, left, right } => {
+                self.compare(*float, predicate, left, right)?.into()
+            }
+            Opcode::Cast { name, value, to } => self.cast(name, value, to.value()?)?,
+            Opcode::Plain { name: "cmpxchg", operands } => self.compare_exchange(operands)?,
+            Opcode::Plain { name, operands } => self.plain(name, operands)?.into(),
+            Opcode::ElementPointer { element, base, indices } => {
+                self.element_pointer(element, base, indices)?
+            }
+            Opcode::ExtractValue { aggregate, index } => self.pair_member(aggregate, *index)?.into(),
+            Opcode::Alloca(ty) => self.private_variable(ty, Some(align))?.into(),
+            Opcode::Load { ty, pointer, volatile } => self.load(ty.value()?, pointer, align, *volatile)?,
+            Opcode::AtomicUpdate { name, pointer, value } => self.atomic_update(name, pointer, value)?.into(),
+            Opcode::Call(call) => return self.call(call),
+            Opcode::Store { value, pointer, volatile } => {
+                return self.store(value, pointer, align, *volatile).map(|()| None);
+            }
+            Opcode::Declare { address, variable } => return self.declare(address, *variable).map(|()| None),
+            Opcode::Nothing => return Ok(None),
+            Opcode::Unreadable(fault) => return Err(fault.clone()),
+            _ => return malformed("a block ends in its middle"),
+        }))
+    }
+
+    fn terminator(&mut self, opcode: &Opcode<'a>) -> Result<Terminator> {
+        Ok(match opcode {
+            Opcode::Jump(target) => Terminator::Jump(self.labels[target]),
+            Opcode::Branch { condition, then, otherwise } => {
+                let condition = self.value(condition)?;
+                Terminator::Branch { condition, then: self.labels[then], otherwise: self.labels[otherwise] }
+            }
+            Opcode::Switch { value, default, cases } => {
+                let case = |(number, target): &(Operand<'a>, &'a str)| match number.term {
+                    Term::Bits(bits) => Ok((bits, self.labels[target])),
+                    _ => malformed("a case that is not a number"),
+                };
+                let cases = cases.iter().map(case).collect::<Result<_>>()?;
+                Terminator::Switch { value: self.value(value)?, cases, default: self.labels[default] }
+            }
+            Opcode::Return(value) => {
+                Terminator::Return(value.as_ref().map(|value| self.value(value)).transpose()?)
+            }
+            Opcode::Unreachable => Terminator::Unreachable,
+            Opcode::Unreadable(fault) => return Err(fault.clone()),
+            _ => return malformed("a block has no terminator"),
+        })
+    }
+
+    /// Gives the phis their inputs, now that all values exist. An input that takes instructions to
+    /// compute gets them at the end of the block that it comes from.
+    fn complete_phis(
+        &mut self,
+        handle: Handle<Block>,
+        block: &BasicBlock<'a>,
+        entry_label: &str,
+    ) -> Result<()> {
+        let phis = block.statements.iter().filter_map(|statement| match &statement.opcode {
+            Opcode::Phi { incoming, .. } => Some(incoming),
+            _ => None,
+        });
+        for (position, inputs) in phis.enumerate() {
+            let mut incoming = Vec::new();
+            for (operand, label) in inputs {
+                let is_entry = *label == entry_label;
+                let Some(from) = self.labels.get(label).copied().or(is_entry.then_some(Handle::new(0)))
+                else {
+                    continue;
+                };
+                self.location = self.draft.function.blocks[from].terminator_location;
+                incoming.push((from, self.value(operand)?));
+                self.draft.function.blocks[from].instructions.append(&mut self.output);
+            }
+            incoming.sort_by_key(|input| input.0);
+            incoming.dedup_by_key(|input| input.0);
+            let phi = &self.draft.function.blocks[handle].phis[position];
+            if incoming.iter().any(|input| self.draft.ty(input.1) != self.draft.ty(phi.result)) {
+                return malformed("a phi mixes types");
+            }
+            self.draft.function.blocks[handle].phis[position].incoming = incoming;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! Global, constant and local variables, and their initializers.
+
+use clscope_ir::{AddressSpace, Handle, Initializer, Location, Relocation, Storage, Variable};
+
+use super::Program;
+use super::symbols::Symbol;
+use crate::llvm::{Global, Opcode, Operand, Result, Term, Ty, malformed, unescape, unsupported};
+use crate::passes::sign_extend;
+
+/// How far into a variable its initializer may be other than zero.
+const MAX_INITIALIZER_BYTES: u64 = 256 << 20;
+
+/// A variable whose initializer is still to be evaluated. That waits, because one may point to the next
+/// without end.
+pub(super) struct Pending<'a> {
+    variable: Handle<Variable>,
+    unit: usize,
+    value: Operand<'a>,
+}
+
+impl<'a> Program<'a> {
+    /// Adds the variables in global memory, whose total size the host can ask for even if they are unused.
+    pub(super) fn add_program_scope_variables(&mut self) -> Result<()> {
+        for (symbol, entity) in self.linked_definitions() {
+            let qualifiers = entity.line.split_once(" global ").map_or("", |parts| parts.0);
+            if entity.body.is_none() && qualifiers.ends_with("addrspace(1)") {
+                self.variable(symbol)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The variable that a unit means by a name.
+    pub(super) fn named_variable(&mut self, unit: usize, name: &'a str) -> Result<Handle<Variable>> {
+        match self.symbols.resolve(unit, name) {
+            Some(symbol) if self.entity(symbol).body.is_none() => self.variable(symbol),
+            Some(_) => unsupported("function pointers or blocks"),
+            None => Err(format!("`{name}` is declared, but never defined")),
+        }
+    }
+
+    fn variable(&mut self, symbol: Symbol) -> Result<Handle<Variable>> {
+        if let Some(&known) = self.variable_handles.get(&symbol) {
+            return Ok(known);
+        }
+        let entity = self.entity(symbol);
+        let global = Global::parse(entity.line)?;
+        let unit = &mut self.units[symbol.unit];
+        let layout = unit.index.layouts.layout(global.ty())?;
+        // Without debug information, the symbol is the best name: `kernel.tile`, `.str`, `__const.f.taps`.
+        let is_literal = entity.line.contains("unnamed_addr");
+        let variable = self.module.variables.push(Variable {
+            name: if is_literal {
+                String::new()
+            } else {
+                entity.name.rsplit('.').next().unwrap_or_default().into()
+            },
+            space: if global.space == AddressSpace::Private { AddressSpace::Constant } else { global.space },
+            size: layout.size,
+            align: global.align.unwrap_or(layout.align),
+            storage: Storage::Memory,
+            initializer: None,
+            data_type: None,
+            declared: Location::default(),
+            parameter: None,
+        });
+        if let Some(description) = unit.index.node(global.debug).reference("var") {
+            unit.describe(&mut self.module, variable, description);
+        }
+        if global.space != AddressSpace::Local {
+            self.uninitialized.push(Pending { variable, unit: symbol.unit, value: global.initializer });
+        }
+        self.variable_handles.insert(symbol, variable);
+        Ok(variable)
+    }
+
+    pub(super) fn initialize_variables(&mut self) -> Result<()> {
+        while let Some(Pending { variable, unit, value }) = self.uninitialized.pop() {
+            let mut writer = Writer { program: self, unit, contents: Initializer::default() };
+            writer.write(0, &value)?;
+            self.module.variables[variable].initializer = Some(writer.contents);
+        }
+        Ok(())
+    }
+}
+
+/// Evaluates one initializer.
+struct Writer<'a, 'b> {
+    program: &'b mut Program<'a>,
+    unit: usize,
+    contents: Initializer,
+}
+
+impl<'a> Writer<'a, '_> {
+    fn write(&mut self, at: u64, value: &Operand<'a>) -> Result<()> {
+        let layouts = &mut self.program.units[self.unit].index.layouts;
+        match (&value.term, &value.ty) {
+            (Term::Zero | Term::Undef | Term::Poison, _) => Ok(()),
+            (Term::Text(text), _) => self.put(at, &unescape(text)),
+            (Term::Elements(elements), Ty::Struct { .. } | Ty::Named(_)) => {
+                let record = layouts.record(&value.ty)?;
+                record
+                    .fields
+                    .iter()
+                    .zip(elements)
+                    .try_for_each(|(field, element)| self.write(at + field.0, element))
+            }
+            (Term::Elements(elements), _) => {
+                let Some(first) = elements.first() else { return Ok(()) };
+                let stride = layouts.layout(&first.ty)?.size;
+                let place = |index: u64| at + stride.saturating_mul(index).min(MAX_INITIALIZER_BYTES);
+                elements.iter().zip(0..).try_for_each(|(element, index)| self.write(place(index), element))
+            }
+            _ => match (self.evaluate(value)?, value.ty.value()?.scalar.size()) {
+                ((None, bits), size) => self.put(at, &bits.to_le_bytes()[..size as usize]),
+                ((Some(target), offset), 8) => {
+                    self.contents.relocations.push(Relocation { at, target, offset });
+                    Ok(())
+                }
+                _ => unsupported("part of an address in an initializer"),
+            },
+        }
+    }
+
+    fn put(&mut self, at: u64, bytes: &[u8]) -> Result<()> {
+        let end = at + bytes.len() as u64;
+        if end > MAX_INITIALIZER_BYTES {
+            return unsupported("initializers of more than 256 MiB");
+        }
+        let contents = &mut self.contents.bytes;
+        contents.resize(contents.len().max(end as usize), 0);
+        contents[at as usize..end as usize].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// A scalar, as a number of bytes from a variable or from zero.
+    fn evaluate(&mut self, value: &Operand<'a>) -> Result<(Option<Handle<Variable>>, i64)> {
+        let expression = match &value.term {
+            Term::Zero | Term::Undef | Term::Poison => return Ok((None, 0)),
+            Term::Bits(bits) => return Ok((None, sign_extend(*bits, value.ty.value()?.scalar))),
+            Term::Global(name) => return Ok((Some(self.program.named_variable(self.unit, name)?), 0)),
+            Term::Expression(expression) => expression,
+            _ => return malformed("an initializer that is not constant"),
+        };
+        match &**expression {
+            Opcode::Cast { name: "bitcast" | "addrspacecast" | "ptrtoint" | "inttoptr", value, .. } => {
+                self.evaluate(value)
+            }
+            Opcode::ElementPointer { element, base, indices } => {
+                let (target, mut offset) = self.evaluate(base)?;
+                for step in self.program.units[self.unit].index.layouts.steps(element, indices)? {
+                    let index = match step.index {
+                        Some(index) => self.evaluate(index)?.1,
+                        None => 1,
+                    };
+                    offset = offset.wrapping_add(index.wrapping_mul(step.bytes));
+                }
+                Ok((target, offset))
+            }
+            _ => unsupported("arithmetic on addresses in an initializer"),
+        }
+    }
+}

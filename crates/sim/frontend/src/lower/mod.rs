@@ -1,0 +1,128 @@
+//! Links compiled units and turns them into IR.
+//!
+//! Work starts from the kernels, so only the functions and constants that they reach are ever parsed.
+
+mod arithmetic;
+mod call_graph;
+mod calls;
+mod data_types;
+mod debug;
+mod function;
+mod globals;
+mod intrinsics;
+mod kernel;
+mod memory;
+mod operands;
+mod symbols;
+
+use std::sync::Arc;
+
+use clscope_ir::{Arena, Builtin, Function, Handle, Location, Module, Scope, SourceFile, Variable};
+use rustc_hash::FxHashMap;
+
+use self::debug::Unit;
+use self::symbols::{Symbol, Symbols};
+use crate::binary;
+use crate::llvm::Fault;
+
+/// A module, or the errors for the build log.
+pub(crate) fn lower(units: &[Arc<binary::Unit>]) -> Result<Module, String> {
+    let mut program = Program::default();
+    match program.lower(units) {
+        Ok(()) => Ok(program.module),
+        Err(error) => Err(error.render(&program.module)),
+    }
+}
+
+/// A fault, with its place in the source if it has one.
+struct Diagnostic {
+    message: String,
+    location: Option<Location>,
+}
+
+impl From<Fault> for Diagnostic {
+    fn from(message: Fault) -> Self {
+        Self { message, location: None }
+    }
+}
+
+impl Diagnostic {
+    /// In the form of clang's own errors.
+    fn render(&self, module: &Module) -> String {
+        let Some(Location { file, line, column, .. }) = self.location.filter(|at| at.line != 0) else {
+            return format!("error: {}\n", self.message);
+        };
+        let file = &module.files[file];
+        let mut text = format!("{}:{line}:{}: error: {}\n", file.name, column.max(1), self.message);
+        if let Some(source) = file.line(line) {
+            let before = source.bytes().take(column.saturating_sub(1) as usize);
+            let indent: String = before.map(|byte| if byte == b'\t' { '\t' } else { ' ' }).collect();
+            text.push_str(&format!("{line:5} | {source}\n      | {indent}^\n"));
+        }
+        text
+    }
+}
+
+/// A definition, as a function of the module. A kernel with a struct parameter that is also called as a
+/// function is lowered twice, since the host's copy of the struct is in constant memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Instance {
+    symbol: Symbol,
+    structs_from_host: bool,
+}
+
+/// A module in the making.
+#[derive(Default)]
+struct Program<'a> {
+    module: Module,
+    units: Vec<Unit<'a>>,
+    symbols: Symbols<'a>,
+    /// The functions asked for so far, in the order of their handles.
+    instances: Vec<Instance>,
+    function_handles: FxHashMap<Instance, Handle<Function>>,
+    builtin_handles: FxHashMap<Builtin, Handle<Builtin>>,
+    /// Saves demangling at every call.
+    builtin_symbols: FxHashMap<&'a str, Handle<Builtin>>,
+    variable_handles: FxHashMap<Symbol, Handle<Variable>>,
+    /// Variables that have a handle, but not yet their contents.
+    uninitialized: Vec<globals::Pending<'a>>,
+}
+
+impl<'a> Program<'a> {
+    fn lower(&mut self, units: &'a [Arc<binary::Unit>]) -> Result<(), Diagnostic> {
+        self.module.scopes.push(Scope::default());
+        for unit in units {
+            self.units.push(Unit::new(unit, &mut self.module)?);
+        }
+        self.symbols = Symbols::link(&self.units)?;
+        self.add_program_scope_variables()?;
+        self.add_kernels()?;
+        let mut functions = Arena::default();
+        while let Some(&instance) = self.instances.get(functions.len()) {
+            functions.push(function::lower(self, instance)?);
+        }
+        self.initialize_variables()?;
+        if self.module.files.is_empty() {
+            self.module.files.push(SourceFile { name: "input.cl".into(), text: None });
+        }
+        call_graph::install(&mut self.module, functions)?;
+        clscope_ir::validate(&self.module).map_err(|invalid| {
+            format!("the program's LLVM IR is malformed, or clscope has misread it: {invalid}").into()
+        })
+    }
+
+    /// The handle that a function will have once it is lowered.
+    fn request(&mut self, instance: Instance) -> Handle<Function> {
+        *self.function_handles.entry(instance).or_insert_with(|| {
+            self.instances.push(instance);
+            Handle::new(self.instances.len() - 1)
+        })
+    }
+
+    fn builtin(&mut self, builtin: Builtin) -> Handle<Builtin> {
+        *self
+            .builtin_handles
+            .entry(builtin)
+            .or_insert_with_key(|builtin| self.module.builtins.push(builtin.clone()))
+    }
+}

@@ -1,0 +1,37 @@
+//! Turns a function as a reader drafts it, with every variable in memory, into one that keeps the IR's
+//! promises. Nothing here knows LLVM.
+//!
+//! LLVM's own passes may not run, because they assume that the program has no bugs. These remove only
+//! work that cannot fail, and each takes time about linear in the size of the function.
+
+mod blocks;
+mod dead_code;
+mod draft;
+mod exits;
+mod fold;
+mod loops;
+mod narrow;
+mod promote;
+mod simplify;
+
+use clscope_ir::{Arena, Function, Variable};
+
+pub(crate) use draft::Draft;
+pub(crate) use fold::sign_extend;
+
+/// Runs every pass. The draft's blocks must be reachable and in reverse post-order.
+pub(crate) fn finish(mut draft: Draft, variables: &mut Arena<Variable>) -> Result<Function, String> {
+    exits::shorten(&mut draft, variables);
+    blocks::tidy(&mut draft);
+    // Before promotion, a load's users tell `v[i].x` from a copy of all of `v[i]` to a variable.
+    if draft.function.values.items().iter().any(|value| value.ty.width > 1) {
+        simplify::simplify(&mut draft);
+        narrow::narrow(&mut draft);
+    }
+    promote::promote(&mut draft, variables);
+    simplify::simplify(&mut draft);
+    blocks::tidy(&mut draft);
+    dead_code::remove(&mut draft.function);
+    loops::arrange(&mut draft)?;
+    Ok(draft.into_function())
+}
