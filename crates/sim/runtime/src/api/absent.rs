@@ -1,0 +1,62 @@
+//! The optional features that the device does not have, refused as the specification asks.
+
+use std::sync::Arc;
+
+use clscope_opencl as cl;
+
+use super::device::{self, Device};
+use crate::boundary::{Bytes, Handles, Query, Text};
+use crate::error::{Result, fail};
+use crate::objects::registry::Object;
+use crate::objects::{Context, Mem, Program};
+
+/// `clCreateSubDevices`.
+pub fn sub_devices(
+    _: Device,
+    _properties: Bytes,
+    _count: u32,
+    _devices: Bytes,
+    _count_ret: Bytes,
+) -> Result<()> {
+    fail!(cl::CL_INVALID_VALUE, "the device cannot be partitioned")
+}
+
+/// `clSetDefaultDeviceCommandQueue`.
+pub fn default_device_queue(_: Arc<Context>, _device: usize, _queue: usize) -> Result<()> {
+    fail!(cl::CL_INVALID_OPERATION, "the device has no device-side queues")
+}
+
+/// `clCreatePipe`.
+pub fn pipe(_: Arc<Context>, _flags: u64, _packets: (u32, u32), _properties: Bytes) -> Result<cl::cl_mem> {
+    fail!(cl::CL_INVALID_OPERATION, "the device has no pipes")
+}
+
+/// `clGetPipeInfo`.
+pub fn pipe_info(mem: Arc<Mem>, _name: u32, _: Query) -> Result<()> {
+    fail!(cl::CL_INVALID_MEM_OBJECT, "{} is not a pipe", mem.tag())
+}
+
+/// `clCreateProgramWithIL`.
+pub fn program_with_il(_: Arc<Context>, _il: Bytes, _length: usize) -> Result<cl::cl_program> {
+    fail!(cl::CL_INVALID_OPERATION, "the device takes no intermediate language, such as SPIR-V")
+}
+
+/// `clCreateProgramWithBuiltInKernels`.
+pub fn built_in_kernels(_: Arc<Context>, devices: Handles, names: Text) -> Result<cl::cl_program> {
+    device::check_list(devices.check_not_empty()?)?;
+    fail!(
+        cl::CL_INVALID_VALUE,
+        "kernel_names is \"{}\", but the device has no built-in kernels",
+        names.required()?
+    )
+}
+
+/// `clSetProgramSpecializationConstant`.
+pub fn specialization_constant(_: Arc<Program>, _id: u32, _size: usize, _value: Bytes) -> Result<()> {
+    fail!(cl::CL_INVALID_OPERATION, "the device takes no intermediate language, such as SPIR-V")
+}
+
+/// `clSetProgramReleaseCallback`.
+pub fn program_release_callback(_: Arc<Program>, _function: usize, _user_data: usize) -> Result<()> {
+    fail!(cl::CL_INVALID_OPERATION, "the device has no destructors for program-scope variables")
+}

@@ -1,0 +1,242 @@
+//! Setting kernel arguments, and asking about parameters.
+
+use std::fmt;
+use std::sync::Arc;
+
+use clscope_builtins::image::{ImageDesc, ImageType};
+use clscope_ir::{AddressSpace, ImageAccess, ImageKind, KernelParameter, ParameterKind};
+use clscope_opencl as cl;
+
+use super::extension::CL_KERNEL_ARG_BASE_TYPE_NAME_CLSCOPE;
+use crate::boundary::{Bytes, Query, describe_token};
+use crate::error::{Result, fail, require};
+use crate::objects::registry::Object;
+use crate::objects::{Arg, BoundMem, Kernel, Mem, Sampler, require_same_context, svm};
+
+/// One of a kernel's parameters. It prints as errors name it.
+#[derive(Clone, Copy)]
+pub struct Slot<'a> {
+    kernel: &'a Arc<Kernel>,
+    index: usize,
+    /// What the source says of it.
+    pub parameter: &'a KernelParameter,
+}
+
+impl<'a> Slot<'a> {
+    /// The parameter at `index`.
+    pub fn new(kernel: &'a Arc<Kernel>, index: usize) -> Result<Self> {
+        let clscope_ir::Kernel { name, parameters, .. } = kernel.declared();
+        let Some(parameter) = parameters.get(index) else {
+            fail!(
+                cl::CL_INVALID_ARG_INDEX,
+                "arg_index is {index}, but `{name}` has {} arguments",
+                parameters.len()
+            );
+        };
+        Ok(Self { kernel, index, parameter })
+    }
+
+    fn set(self, value: Arg) {
+        let previous = self.kernel.arguments.lock()[self.index].replace(value);
+        drop(previous);
+    }
+
+    fn check_size(self, given: usize, expected: usize, what: &str) -> Result<()> {
+        require!(
+            given == expected,
+            cl::CL_INVALID_ARG_SIZE,
+            "arg_size is {given}, but {self} takes {expected} bytes{what}"
+        );
+        Ok(())
+    }
+
+    /// The object whose handle is at `value`.
+    fn object<T: Object>(self, value: Bytes) -> Result<Arc<T>> {
+        let object = T::find(value.input().get(0).unwrap_or(0), format_args!("the value for {self}"))?;
+        require_same_context(self.kernel, &object)?;
+        Ok(object)
+    }
+
+    fn buffer(self, size: usize, value: Bytes) -> Result<Arg> {
+        self.check_size(size, size_of::<cl::cl_mem>(), " (a cl_mem)")?;
+        if value.input::<usize>().get(0).unwrap_or(0) == 0 {
+            return Ok(Arg::Null);
+        }
+        let mem = self.object::<Mem>(value)?;
+        require!(
+            mem.image.is_none(),
+            cl::CL_INVALID_MEM_OBJECT,
+            "{self} takes a buffer, but {} is an image",
+            mem.tag()
+        );
+        Ok(Arg::Mem(BoundMem::new(&mem)))
+    }
+
+    fn image(self, kind: ImageKind, access: ImageAccess, size: usize, value: Bytes) -> Result<Arg> {
+        self.check_size(size, size_of::<cl::cl_mem>(), " (a cl_mem)")?;
+        let mem = self.object::<Mem>(value)?;
+        let given = mem.image.as_ref().map(image_kind);
+        require!(
+            given == Some(kind),
+            cl::CL_INVALID_MEM_OBJECT,
+            "{self} cannot take {}, which is {}",
+            mem.tag(),
+            given.map_or_else(|| "a buffer".to_owned(), |given| format!("an {}", given.name()))
+        );
+        let forbidden = match access {
+            ImageAccess::ReadOnly => cl::CL_MEM_WRITE_ONLY,
+            ImageAccess::WriteOnly => cl::CL_MEM_READ_ONLY,
+            ImageAccess::ReadWrite => 0,
+        };
+        require!(
+            !mem.flags.has(forbidden),
+            cl::CL_INVALID_ARG_VALUE,
+            "{self} is {}, but {} was created with {}",
+            access.name(),
+            mem.tag(),
+            mem.flags
+        );
+        Ok(Arg::Mem(BoundMem::new(&mem)))
+    }
+}
+
+impl fmt::Display for Slot<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let KernelParameter { name, type_name, .. } = self.parameter;
+        write!(
+            formatter,
+            "argument {} (`{type_name} {name}`) of `{}`",
+            self.index,
+            self.kernel.declared().name
+        )
+    }
+}
+
+fn image_kind(image: &ImageDesc) -> ImageKind {
+    let is_depth = image.format.order.to_cl() == cl::CL_DEPTH;
+    match image.image_type {
+        ImageType::Image1d => ImageKind::D1,
+        ImageType::Image1dArray => ImageKind::D1Array,
+        ImageType::Image1dBuffer => ImageKind::D1Buffer,
+        ImageType::Image2d if is_depth => ImageKind::D2Depth,
+        ImageType::Image2d => ImageKind::D2,
+        ImageType::Image2dArray if is_depth => ImageKind::D2ArrayDepth,
+        ImageType::Image2dArray => ImageKind::D2Array,
+        ImageType::Image3d => ImageKind::D3,
+    }
+}
+
+/// `clSetKernelArg`.
+pub fn set(kernel: Arc<Kernel>, index: usize, size: usize, value: Bytes) -> Result<()> {
+    let slot = Slot::new(&kernel, index)?;
+    let argument = match slot.parameter.kind {
+        ParameterKind::Pointer(AddressSpace::Local) => {
+            require!(value.is_null(), cl::CL_INVALID_ARG_VALUE, "{slot} is local, so arg_value must be NULL");
+            require!(size > 0, cl::CL_INVALID_ARG_SIZE, "{slot} is local, but arg_size is 0");
+            Arg::Local(size)
+        }
+        ParameterKind::Pointer(_) => slot.buffer(size, value)?,
+        ParameterKind::Image(kind, access) => slot.image(kind, access, size, value)?,
+        ParameterKind::Sampler => {
+            slot.check_size(size, size_of::<cl::cl_sampler>(), " (a cl_sampler)")?;
+            Arg::Sampler(slot.object::<Sampler>(value)?.modes)
+        }
+        ParameterKind::Value { size: expected } | ParameterKind::Struct { size: expected, .. } => {
+            require!(
+                !value.is_null(),
+                cl::CL_INVALID_ARG_VALUE,
+                "arg_value is NULL, but {slot} takes a value"
+            );
+            slot.check_size(size, expected as usize, "")?;
+            Arg::Bytes(value.to_vec(size)?)
+        }
+    };
+    slot.set(argument);
+    Ok(())
+}
+
+/// `clSetKernelArgSVMPointer`.
+pub fn set_svm_pointer(kernel: Arc<Kernel>, index: usize, address: usize) -> Result<()> {
+    let slot = Slot::new(&kernel, index)?;
+    require!(
+        matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != AddressSpace::Local),
+        cl::CL_INVALID_ARG_VALUE,
+        "{slot} is not a global or constant pointer"
+    );
+    match svm::find(address) {
+        Some(block) => slot.set(Arg::Svm(block, address)),
+        None if address == 0 => slot.set(Arg::Null),
+        None => fail!(
+            cl::CL_INVALID_ARG_VALUE,
+            "the value for {slot} is {address:#x}, which is not in memory from clSVMAlloc"
+        ),
+    }
+    Ok(())
+}
+
+/// `clSetKernelExecInfo`. A kernel can reach all SVM whether or not it is named here.
+pub fn set_exec_info(_: Arc<Kernel>, name: u32, size: usize, value: Bytes) -> Result<()> {
+    require!(
+        size == 0 || !value.is_null(),
+        cl::CL_INVALID_VALUE,
+        "param_value_size is {size}, but param_value is NULL"
+    );
+    match name {
+        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            let is_whole = size.is_multiple_of(size_of::<usize>());
+            require!(
+                is_whole,
+                cl::CL_INVALID_VALUE,
+                "param_value_size is {size}, not a whole number of pointers"
+            );
+        }
+        cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            require!(
+                size == size_of::<cl::cl_bool>(),
+                cl::CL_INVALID_VALUE,
+                "param_value_size is {size}, not that of a cl_bool"
+            );
+            let is_off = value.input::<cl::cl_bool>().at(0)? == cl::CL_FALSE;
+            require!(is_off, cl::CL_INVALID_OPERATION, "the device has no fine-grained system SVM");
+        }
+        _ => fail!(
+            cl::CL_INVALID_VALUE,
+            "param_name is {}, which this call does not take",
+            describe_token(name)
+        ),
+    }
+    Ok(())
+}
+
+/// `clGetKernelArgInfo`, which needs no `-cl-kernel-arg-info`.
+pub fn info(kernel: Arc<Kernel>, index: usize, name: u32, query: Query) -> Result<()> {
+    let parameter = Slot::new(&kernel, index)?.parameter;
+    match name {
+        cl::CL_KERNEL_ARG_NAME => query.text(&parameter.name),
+        cl::CL_KERNEL_ARG_TYPE_NAME => query.text(&parameter.type_name),
+        CL_KERNEL_ARG_BASE_TYPE_NAME_CLSCOPE => {
+            query.text(parameter.element.map_or(parameter.type_name.as_str(), |element| element.name()))
+        }
+        cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER => query.uint(match parameter.kind {
+            ParameterKind::Pointer(AddressSpace::Local) => cl::CL_KERNEL_ARG_ADDRESS_LOCAL,
+            ParameterKind::Pointer(AddressSpace::Constant) => cl::CL_KERNEL_ARG_ADDRESS_CONSTANT,
+            ParameterKind::Pointer(_) | ParameterKind::Image(..) => cl::CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            _ => cl::CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        }),
+        cl::CL_KERNEL_ARG_ACCESS_QUALIFIER => query.uint(match parameter.kind {
+            ParameterKind::Image(_, ImageAccess::ReadOnly) => cl::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            ParameterKind::Image(_, ImageAccess::WriteOnly) => cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            ParameterKind::Image(_, ImageAccess::ReadWrite) => cl::CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ => cl::CL_KERNEL_ARG_ACCESS_NONE,
+        }),
+        cl::CL_KERNEL_ARG_TYPE_QUALIFIER => {
+            let qualifiers = [
+                (parameter.qualifiers.is_const, cl::CL_KERNEL_ARG_TYPE_CONST),
+                (parameter.qualifiers.is_restrict, cl::CL_KERNEL_ARG_TYPE_RESTRICT),
+                (parameter.qualifiers.is_volatile, cl::CL_KERNEL_ARG_TYPE_VOLATILE),
+            ];
+            query.ulong(qualifiers.into_iter().filter_map(|(has, bit)| has.then_some(bit)).sum())
+        }
+        _ => query.unknown(),
+    }
+}

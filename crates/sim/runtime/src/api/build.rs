@@ -1,0 +1,216 @@
+//! Building, compiling and linking. Each is done before its call returns, callback or not.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use clscope_frontend::{self as frontend, Binary, BinaryKind, Built, Header};
+use clscope_opencl as cl;
+
+use super::context::{Notify, notification};
+use super::device;
+use crate::boundary::{Bytes, Handles, Text};
+use crate::error::{Error, Result, fail, require};
+use crate::objects::registry::Object;
+use crate::objects::{Build, Context, Executable, Program, Source, compiler, require_same_context};
+use crate::report;
+use crate::threads::{self, DefaultFloatModes};
+
+/// The errors of one of the three steps.
+struct Step {
+    bad_options: cl::cl_int,
+    failure: cl::cl_int,
+}
+
+const BUILD: Step = Step { bad_options: cl::CL_INVALID_BUILD_OPTIONS, failure: cl::CL_BUILD_PROGRAM_FAILURE };
+const COMPILE: Step =
+    Step { bad_options: cl::CL_INVALID_COMPILER_OPTIONS, failure: cl::CL_COMPILE_PROGRAM_FAILURE };
+const LINK: Step = Step { bad_options: cl::CL_INVALID_LINKER_OPTIONS, failure: cl::CL_LINK_PROGRAM_FAILURE };
+
+/// What the front end gives.
+pub type Compiled = std::result::Result<Built, frontend::Error>;
+
+impl Step {
+    /// Runs `work`, and keeps its outcome as the program's last build.
+    fn run(&self, program: &Program, options: String, work: impl FnOnce() -> Compiled + Send) -> Result<()> {
+        begin(program)?;
+        let outcome = threads::with_room(|| {
+            let _modes = DefaultFloatModes::enter();
+            // A panic must not leave the build in progress for ever.
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work().and_then(load)))
+        });
+        let mut build = program.build.lock();
+        build.options = options;
+        build.status = cl::CL_BUILD_ERROR;
+        match outcome.unwrap_or_else(|payload| std::panic::resume_unwind(payload)) {
+            Ok((Built { binary, log, .. }, executable)) => {
+                let options = std::mem::take(&mut build.options);
+                *build =
+                    Build { status: cl::CL_BUILD_SUCCESS, options, log, binary: Some(binary), executable };
+                Ok(())
+            }
+            Err(error) => {
+                build.log = error.to_string();
+                report::reporter().build_failed();
+                Err(self.explain(&error, program))
+            }
+        }
+    }
+
+    fn explain(&self, error: &frontend::Error, program: &Program) -> Error {
+        let log = error.to_string();
+        let code = match error {
+            frontend::Error::InvalidOptions(_) => self.bad_options,
+            frontend::Error::InvalidBinary(_) => cl::CL_INVALID_BINARY,
+            frontend::Error::System(_) => cl::CL_OUT_OF_RESOURCES,
+            frontend::Error::NoCompiler(_) => {
+                // The user must hear of this even if failed calls are not explained.
+                static TOLD: std::sync::Once = std::sync::Once::new();
+                TOLD.call_once(|| report::reporter().remark(&log));
+                cl::CL_COMPILER_NOT_AVAILABLE
+            }
+            frontend::Error::Failed(_) => self.failure,
+        };
+        let first_error = log.lines().find(|line| line.contains("error")).or_else(|| log.lines().next());
+        Error::new(code, format!("{}: {}", program.tag(), first_error.unwrap_or_default()))
+    }
+}
+
+/// Marks a build as in progress, and drops what the last one made.
+fn begin(program: &Program) -> Result<()> {
+    let (mut build, tag) = (program.build.lock(), program.tag());
+    require!(build.status != cl::CL_BUILD_IN_PROGRESS, cl::CL_INVALID_OPERATION, "{tag} is being built");
+    let kernels = program.kernel_count.load(Ordering::Relaxed);
+    require!(kernels == 0, cl::CL_INVALID_OPERATION, "{tag} still has kernel objects ({kernels})");
+    build.status = cl::CL_BUILD_IN_PROGRESS;
+    build.executable = None;
+    if matches!(program.source, Source::Text(_)) {
+        build.binary = None;
+    }
+    Ok(())
+}
+
+fn load(built: Built) -> std::result::Result<(Built, Option<Arc<Executable>>), frontend::Error> {
+    let loaded = built.module.clone().map(clscope_engine::Program::new).transpose();
+    let loaded = loaded.map_err(|error| frontend::Error::System(error.to_string()))?;
+    Ok((built, loaded.map(|loaded| Arc::new(Executable::new(loaded)))))
+}
+
+/// Calls `step` with the program's text, and with the user's options after the program's.
+fn with_source(
+    program: &Program,
+    (text, headers): (&[u8], &[Header<'_>]),
+    options: &str,
+    step: fn(&frontend::Compiler, &frontend::Source<'_>, &str) -> Compiled,
+) -> Compiled {
+    let path = program.path.lock().clone();
+    let name = path.as_ref().map(|path| path.to_string_lossy());
+    let unnamed = frontend::Source::new(text);
+    let source = frontend::Source {
+        name: name.as_deref().unwrap_or(unnamed.name),
+        directory: path.as_ref().and_then(|path| path.parent()),
+        headers,
+        ..unnamed
+    };
+    step(compiler(), &source, &format!("{options} {}", report::settings().build_options))
+}
+
+/// Calls the program back about a step that has begun, however it ended.
+fn notify(program: &Program, callback: Notify<Program>, outcome: Result<()>) -> Result<()> {
+    if !matches!(&outcome, Err(error) if error.code == cl::CL_INVALID_OPERATION) {
+        notification(program, callback)();
+    }
+    outcome
+}
+
+/// `clBuildProgram`.
+pub fn build(
+    program: Arc<Program>,
+    devices: Handles,
+    options: Text,
+    callback: Notify<Program>,
+) -> Result<()> {
+    callback.optional()?;
+    device::check_list(devices)?;
+    let options = options.or_empty();
+    let outcome = match &program.source {
+        Source::Text(text) => BUILD.run(&program, options.clone(), || {
+            with_source(&program, (text, &[]), &options, frontend::Compiler::build)
+        }),
+        Source::Binary(binary) => BUILD.run(&program, options.clone(), || frontend::load(binary, &options)),
+        Source::Linked => fail!(cl::CL_INVALID_OPERATION, "{} was made by clLinkProgram", program.tag()),
+    };
+    notify(&program, callback, outcome)
+}
+
+fn text_of(program: &Program) -> Result<&[u8]> {
+    match &program.source {
+        Source::Text(text) => Ok(text),
+        Source::Binary(_) | Source::Linked => {
+            fail!(cl::CL_INVALID_OPERATION, "{} has no source", program.tag())
+        }
+    }
+}
+
+/// `clCompileProgram`.
+pub fn compile(
+    program: Arc<Program>,
+    devices: Handles,
+    options: Text,
+    (headers, header_names): (Handles, Bytes),
+    callback: Notify<Program>,
+) -> Result<()> {
+    callback.optional()?;
+    device::check_list(devices)?;
+    headers
+        .check_consistent(cl::CL_INVALID_VALUE)?
+        .with_list(header_names)
+        .check_consistent(cl::CL_INVALID_VALUE)?;
+    let headers = headers.objects::<Program>()?;
+    let names = (0..headers.len()).map(|index| header_names.pointee(index)?.text().required());
+    let names = names.collect::<Result<Vec<_>>>()?;
+    let mut embedded = Vec::new();
+    for (header, name) in headers.iter().zip(&names) {
+        require_same_context(&program, header)?;
+        embedded.push(Header { name, text: text_of(header)? });
+    }
+    let (text, options) = (text_of(&program)?, options.or_empty());
+    let work = || with_source(&program, (text, &embedded), &options, frontend::Compiler::compile);
+    notify(&program, callback, COMPILE.run(&program, options.clone(), work))
+}
+
+fn linkable(program: &Program) -> Result<Binary> {
+    match program.build.lock().binary.clone() {
+        Some(binary) if binary.kind() != BinaryKind::Executable => Ok(binary),
+        Some(_) => {
+            fail!(cl::CL_INVALID_OPERATION, "{} is an executable, not an object or a library", program.tag())
+        }
+        None => fail!(cl::CL_INVALID_OPERATION, "{} has not been compiled", program.tag()),
+    }
+}
+
+/// `clLinkProgram`.
+pub fn link(
+    context: Arc<Context>,
+    devices: Handles,
+    options: Text,
+    inputs: Handles,
+    callback: Notify<Program>,
+) -> Result<cl::cl_program> {
+    callback.optional()?;
+    device::check_list(devices)?;
+    let inputs = inputs.check_not_empty()?.objects::<Program>()?;
+    inputs.iter().try_for_each(|input| require_same_context(&context, input))?;
+    let binaries = inputs.iter().map(|input| linkable(input)).collect::<Result<Vec<_>>>()?;
+    let (program, options) = (Program::new(context, Source::Linked), options.or_empty());
+    match LINK
+        .run(&program, options.clone(), || frontend::link(&binaries.iter().collect::<Vec<_>>(), &options))
+    {
+        Err(error) if error.code != LINK.failure => Err(error),
+        outcome => {
+            // A link that began gives a program even if it fails, so that its log can be read.
+            let handle = program.clone().publish();
+            let outcome = notify(&program, callback, outcome);
+            outcome.map(|()| handle).map_err(|error| Error { returned: Some(handle.addr() as u64), ..error })
+        }
+    }
+}

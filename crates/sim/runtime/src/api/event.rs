@@ -1,0 +1,95 @@
+//! Events.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use clscope_opencl::{self as cl, Function};
+
+use super::enqueue::check_none_failed;
+use crate::boundary::{Callback, Handles, Query};
+use crate::error::{Result, require};
+use crate::objects::registry::{Held, Object};
+use crate::objects::{Context, Event, require_same_context};
+use crate::schedule::{self, status};
+
+/// `clCreateUserEvent`.
+pub fn create_user(context: Arc<Context>) -> Result<cl::cl_event> {
+    Ok(Event::for_user(context).publish())
+}
+
+/// `clSetUserEventStatus`.
+pub fn set_user_status(event: Arc<Event>, outcome: i32) -> Result<()> {
+    let (tag, made_by) = (event.tag(), event.origin.function.name());
+    require!(event.queue.is_none(), cl::CL_INVALID_EVENT, "{tag} is from {made_by}, and not a user event");
+    require!(
+        outcome <= status::COMPLETE,
+        cl::CL_INVALID_VALUE,
+        "execution_status is {outcome}, which is neither CL_COMPLETE nor negative"
+    );
+    let was_open = schedule::set_user_event(&event.command, outcome);
+    require!(was_open, cl::CL_INVALID_OPERATION, "{tag} was already set, to {}", event.command.status());
+    Ok(())
+}
+
+/// `clWaitForEvents`.
+pub fn wait(function: Function, events: Handles) -> Result<()> {
+    let events = events.check_not_empty()?.objects::<Event>()?;
+    events.iter().try_for_each(|event| require_same_context(&events[0], event))?;
+    events.iter().for_each(|event| schedule::wait(&event.command, function.name()));
+    check_none_failed(&events)
+}
+
+/// `clGetEventInfo`.
+pub fn info(event: Arc<Event>, name: u32, query: Query) -> Result<()> {
+    match name {
+        cl::CL_EVENT_COMMAND_QUEUE => {
+            query.handle(event.queue.as_ref().map(|queue| queue.handle()).unwrap_or_default())
+        }
+        cl::CL_EVENT_CONTEXT => query.handle(event.context().handle()),
+        cl::CL_EVENT_COMMAND_TYPE => query.uint(event.command_type),
+        cl::CL_EVENT_COMMAND_EXECUTION_STATUS => query.int(schedule::poll(&event.command)),
+        cl::CL_EVENT_REFERENCE_COUNT => query.uint(event.header().reference_count()),
+        _ => query.unknown(),
+    }
+}
+
+/// `clGetEventProfilingInfo`.
+pub fn profiling_info(event: Arc<Event>, name: u32, query: Query) -> Result<()> {
+    let (tag, code) = (event.tag(), cl::CL_PROFILING_INFO_NOT_AVAILABLE);
+    require!(event.queue.is_some(), code, "{tag} is a user event");
+    require!(event.is_profiled, code, "the queue of {tag} does not have CL_QUEUE_PROFILING_ENABLE");
+    let present = schedule::poll(&event.command);
+    require!(present == status::COMPLETE, code, "{tag} is not complete: its status is {present}");
+    let status = match name {
+        cl::CL_PROFILING_COMMAND_QUEUED => status::QUEUED,
+        cl::CL_PROFILING_COMMAND_SUBMIT => status::SUBMITTED,
+        cl::CL_PROFILING_COMMAND_START => status::RUNNING,
+        cl::CL_PROFILING_COMMAND_END | cl::CL_PROFILING_COMMAND_COMPLETE => status::COMPLETE,
+        _ => return query.unknown(),
+    };
+    query.ulong(event.command.time_of(status))
+}
+
+/// `clSetEventCallback`.
+pub fn set_callback(
+    event: Arc<Event>,
+    trigger: i32,
+    callback: Callback<unsafe extern "C-unwind" fn(cl::cl_event, i32, *mut c_void)>,
+) -> Result<()> {
+    callback.required()?;
+    require!(
+        (status::COMPLETE..=status::SUBMITTED).contains(&trigger),
+        cl::CL_INVALID_VALUE,
+        "command_exec_callback_type is {trigger}, not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE"
+    );
+    // The callback may use the handle even if the program has released it by then.
+    let held = Held::new(event.clone());
+    let call = move |status| {
+        if let Some((function, user_data)) = callback.get() {
+            // SAFETY: the program gave this function to be called so.
+            unsafe { function(held.handle(), status, user_data) };
+        }
+    };
+    schedule::add_callback(&event.command, trigger, Box::new(call));
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Creating kernels, and asking about them.
+
+use std::sync::Arc;
+
+use clscope_opencl as cl;
+
+use super::device;
+use super::program::executable;
+use crate::boundary::{In, Out, Query, Text};
+use crate::error::{Result, fail, require};
+use crate::objects::device::{PREFERRED_GROUP_MULTIPLE, limits};
+use crate::objects::registry::Object;
+use crate::objects::{Kernel, Program};
+
+/// How many of a program's kernels an error lists.
+const MAX_NAMES_SHOWN: usize = 8;
+
+/// `clCreateKernel`.
+pub fn create(program: Arc<Program>, name: Text) -> Result<cl::cl_kernel> {
+    let (executable, name) = (executable(&program)?, name.required()?);
+    let mut names = executable.kernel_names();
+    let Some(index) = names.iter().position(|&candidate| candidate == name) else {
+        if names.len() > MAX_NAMES_SHOWN {
+            names.splice(MAX_NAMES_SHOWN.., ["..."]);
+        }
+        fail!(
+            cl::CL_INVALID_KERNEL_NAME,
+            "{} has no kernel `{name}`; it has [{}]",
+            program.tag(),
+            names.join(", ")
+        );
+    };
+    Ok(Kernel::new(program, executable, index).publish())
+}
+
+/// `clCreateKernelsInProgram`.
+pub fn create_all(
+    program: Arc<Program>,
+    room: u32,
+    kernels: Out<cl::cl_kernel>,
+    count_ret: Out<u32>,
+) -> Result<()> {
+    let executable = executable(&program)?;
+    let count = executable.loaded.module().kernels.len();
+    require!(
+        kernels.is_null() || room as usize >= count,
+        cl::CL_INVALID_VALUE,
+        "num_kernels is {room}, but {} has {count}",
+        program.tag()
+    );
+    kernels.fill((0..count).map(|index| Kernel::new(program.clone(), executable.clone(), index).publish()));
+    count_ret.set(count as u32);
+    Ok(())
+}
+
+/// `clCloneKernel`.
+pub fn clone(kernel: Arc<Kernel>) -> Result<cl::cl_kernel> {
+    let clone = Kernel::new(Arc::clone(&kernel.program), kernel.executable.clone(), kernel.index);
+    clone.arguments.lock().clone_from(&kernel.arguments.lock());
+    Ok(clone.publish())
+}
+
+/// `clGetKernelInfo`.
+pub fn info(kernel: Arc<Kernel>, name: u32, query: Query) -> Result<()> {
+    let declared = kernel.declared();
+    match name {
+        cl::CL_KERNEL_FUNCTION_NAME => query.text(&declared.name),
+        cl::CL_KERNEL_NUM_ARGS => query.uint(declared.parameters.len() as u32),
+        cl::CL_KERNEL_REFERENCE_COUNT => query.uint(kernel.header().reference_count()),
+        cl::CL_KERNEL_CONTEXT => query.handle(kernel.context().handle()),
+        cl::CL_KERNEL_PROGRAM => query.handle(kernel.program.handle()),
+        cl::CL_KERNEL_ATTRIBUTES => query.text(&declared.attributes),
+        _ => query.unknown(),
+    }
+}
+
+/// Checks a device argument that may be null, since there is only one.
+fn check_device(handle: usize) -> Result<()> {
+    if handle == 0 { Ok(()) } else { device::check(handle, "device") }
+}
+
+/// The most work-items in a group of this kernel.
+fn max_group_size(kernel: &Kernel) -> usize {
+    let required =
+        kernel.declared().required_group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+    required.map_or(usize::MAX, |size| size as usize).min(limits().work_group)
+}
+
+/// `clGetKernelWorkGroupInfo`.
+pub fn work_group_info(kernel: Arc<Kernel>, device: usize, name: u32, query: Query) -> Result<()> {
+    check_device(device)?;
+    let declared = kernel.declared();
+    match name {
+        cl::CL_KERNEL_WORK_GROUP_SIZE => query.size(max_group_size(&kernel)),
+        cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
+            query.list(&declared.required_group_size.unwrap_or_default())
+        }
+        cl::CL_KERNEL_LOCAL_MEM_SIZE => query.ulong(kernel.local_memory(&kernel.arguments.lock())),
+        cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(PREFERRED_GROUP_MULTIPLE),
+        cl::CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(declared.private_size),
+        _ => query.unknown(),
+    }
+}
+
+/// `clGetKernelSubGroupInfo`.
+pub fn sub_group_info(
+    kernel: Arc<Kernel>,
+    device: usize,
+    name: u32,
+    (input_size, input): (usize, In<usize>),
+    query: Query,
+) -> Result<()> {
+    check_device(device)?;
+    let (width, max_group) = (limits().sub_group, max_group_size(&kernel));
+    let dimensions = |name: &str, size: usize, most: usize| {
+        let count = size / size_of::<usize>();
+        let is_whole = size.is_multiple_of(size_of::<usize>()) && (1..=most).contains(&count);
+        require!(is_whole, cl::CL_INVALID_VALUE, "{name} is {size}, not the size of 1 to {most} size_t");
+        Ok(count)
+    };
+    let group_size = || {
+        let sizes = (0..dimensions("input_value_size", input_size, 3)?).map(|axis| input.at(axis));
+        Ok(sizes.collect::<Result<Vec<_>>>()?.into_iter().fold(1, usize::saturating_mul))
+    };
+    match name {
+        cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => query.size(width.min(group_size()?)),
+        cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => query.size(usize::div_ceil(group_size()?, width)),
+        cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
+            dimensions("input_value_size", input_size, 1)?;
+            let size = input.at(0)?.saturating_mul(width);
+            let local = if (1..=max_group).contains(&size) { [size, 1, 1] } else { [0; 3] };
+            let count = if query.room() == 0 { 3 } else { dimensions("param_value_size", query.room(), 3)? };
+            query.list(&local[..count])
+        }
+        cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => query.size(max_group.div_ceil(width)),
+        cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => query.size(0),
+        _ => query.unknown(),
+    }
+}

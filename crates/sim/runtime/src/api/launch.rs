@@ -1,0 +1,243 @@
+//! Enqueueing kernels.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use clscope_engine::{Argument, NdRange};
+use clscope_findings::{Detail, Lifetime};
+use clscope_ir::{AddressSpace, ParameterKind};
+use clscope_opencl as cl;
+
+use super::arguments::Slot;
+use super::buffer;
+use super::enqueue::Enqueue;
+use crate::boundary::{Bytes, Callback, Events, Handles, In, Out};
+use crate::commands::{Launch, NativeKernel, Operand, Origin};
+use crate::error::{Result, fail, require};
+use crate::objects::device::{BASE_ALIGNMENT, limits};
+use crate::objects::registry::Object;
+use crate::objects::{Arg, BoundMem, Kernel, Mem, Queue, Storage, View, require_same_context};
+
+/// The most work-items in a group whose size the program leaves to us.
+const CHOSEN_GROUP_SIZE: u64 = 256;
+
+/// The first `dimensions` values of an array that may be null, and then `rest`.
+fn sizes(values: In<u64>, dimensions: u32, rest: u64) -> Option<[u64; 3]> {
+    let value = |axis| if axis < dimensions as usize { values.get(axis) } else { Some(rest) };
+    Some([value(0)?, value(1)?, value(2)?])
+}
+
+/// The largest local size that divides `global`, filling the first dimension first.
+fn choose_local_size(global: [u64; 3]) -> [u64; 3] {
+    let mut room = CHOSEN_GROUP_SIZE.min(limits().work_group as u64);
+    global.map(|size| {
+        let local = (1..=room.min(size)).rev().find(|&local| size.is_multiple_of(local)).unwrap_or(1);
+        room /= local;
+        local
+    })
+}
+
+fn check_local_size(kernel: &Kernel, range: &NdRange) -> Result<()> {
+    let clscope_ir::Kernel { name, required_group_size, uniform_groups, .. } = kernel.declared();
+    let (code, limit) = (cl::CL_INVALID_WORK_GROUP_SIZE, limits().work_group as u64);
+    let shown = &range.local[..range.dimensions as usize];
+    if let Some(required) = required_group_size {
+        require!(
+            range.local == *required,
+            code,
+            "local_work_size is {shown:?}, but `{name}` has reqd_work_group_size {required:?}"
+        );
+    }
+    for (axis, &local) in shown.iter().enumerate() {
+        require!(local > 0, code, "local_work_size[{axis}] is 0");
+    }
+    let total = range.local.into_iter().fold(1, u64::saturating_mul);
+    if total > limit {
+        // Each dimension has the same limit as the whole group, so one that is too large breaks both rules.
+        fail!(
+            code,
+            "local_work_size is {shown:?}, which makes {total} work-items, more than CL_DEVICE_MAX_WORK_GROUP_SIZE ({limit})"
+        );
+    }
+    for (axis, (global, local)) in range.global.into_iter().zip(range.local).enumerate() {
+        require!(
+            !uniform_groups || global.is_multiple_of(local),
+            code,
+            "in dimension {axis}, global_work_size ({global}) is not a multiple of local_work_size ({local}), \
+             and `{name}` was built for uniform work-groups"
+        );
+    }
+    Ok(())
+}
+
+/// The index space of a launch. Without a global size there are no work-items.
+fn read_range(kernel: &Kernel, dimensions: u32, [offset, global, local]: [In<u64>; 3]) -> Result<NdRange> {
+    require!(
+        (1..=3).contains(&dimensions),
+        cl::CL_INVALID_WORK_DIMENSION,
+        "work_dim is {dimensions}, not 1, 2 or 3"
+    );
+    let offset = sizes(offset, dimensions, 0).unwrap_or_default();
+    let global = sizes(global, dimensions, 1).unwrap_or_default();
+    for (axis, (offset, global)) in offset.into_iter().zip(global).enumerate() {
+        require!(
+            offset.checked_add(global).is_some(),
+            cl::CL_INVALID_GLOBAL_OFFSET,
+            "in dimension {axis}, global_work_offset ({offset}) plus global_work_size ({global}) overflows size_t"
+        );
+    }
+    require!(
+        global.contains(&0) || global.into_iter().try_fold(1, u64::checked_mul).is_some(),
+        cl::CL_INVALID_GLOBAL_WORK_SIZE,
+        "global_work_size is {global:?}, which makes more work-items than size_t can count"
+    );
+    let local = sizes(local, dimensions, 1).or(kernel.declared().required_group_size);
+    Ok(NdRange { dimensions, offset, global, local: local.unwrap_or_else(|| choose_local_size(global)) })
+}
+
+/// The kernel's arguments as they are now, all of which must be set and fit the device.
+fn read_arguments(kernel: &Arc<Kernel>) -> Result<Vec<Arg>> {
+    let (arguments, limits) = (kernel.arguments.lock(), limits());
+    let mut values = Vec::with_capacity(arguments.len());
+    for (index, argument) in arguments.iter().enumerate() {
+        let slot = Slot::new(kernel, index)?;
+        let Some(argument) = argument else { fail!(cl::CL_INVALID_KERNEL_ARGS, "{slot} has not been set") };
+        if let (Arg::Mem(BoundMem { tag, .. }), ParameterKind::Pointer(AddressSpace::Constant)) =
+            (argument, slot.parameter.kind)
+        {
+            let (size, limit) = (tag.size() as u64, limits.constant_buffer);
+            require!(
+                size <= limit,
+                cl::CL_OUT_OF_RESOURCES,
+                "{slot} is {tag}, of {size} bytes, more than CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE ({limit})"
+            );
+        }
+        values.push(argument.clone());
+    }
+    let (needed, limit) = (kernel.local_memory(&arguments), limits.local_memory);
+    require!(
+        needed <= limit,
+        cl::CL_OUT_OF_RESOURCES,
+        "`{}` needs {needed} bytes of local memory, more than CL_DEVICE_LOCAL_MEM_SIZE ({limit})",
+        kernel.declared().name
+    );
+    Ok(values)
+}
+
+/// Reports an argument that was released while it was bound, and makes blank memory for the launch to use.
+fn stand_in(kernel: &Kernel, index: usize, released: BoundMem, origin: &Origin) -> Result<Operand> {
+    let BoundMem { tag, image, .. } = released;
+    if kernel.family.is_checked {
+        let object = clscope_findings::Object {
+            name: kernel.declared().parameters[index].name.clone(),
+            ..tag.describe()
+        };
+        let lifetime = Lifetime::ReleasedArgument { index: index as u32 };
+        origin.report(Detail::UseAfterFree { access: None, object, lifetime }).about(Some(&tag)).send();
+    }
+    let storage = Storage::allocate(tag.size(), BASE_ALIGNMENT, false)?;
+    storage.allocation.mark_defined(0..tag.size());
+    let addresses = storage.address()..storage.address() + tag.size();
+    Ok(Operand::StandIn(View { storage, addresses, tag }, image))
+}
+
+fn launch(mut enqueue: Enqueue<'_>, kernel: &Arc<Kernel>, range: NdRange) -> Result<()> {
+    let arguments = read_arguments(kernel)?;
+    if range.global.contains(&0) {
+        return enqueue.nothing();
+    }
+    check_local_size(kernel, &range)?;
+    enqueue.origin.launch = Some((kernel.family.clone(), kernel.family.count_launch()));
+    let operand = |(index, argument)| {
+        Ok(match argument {
+            Arg::Bytes(bytes) => Operand::Plain(Argument::Bytes(bytes)),
+            Arg::Null => Operand::Plain(Argument::Null),
+            Arg::Local(size) => Operand::Plain(Argument::Local(size)),
+            Arg::Sampler(sampler) => Operand::Plain(Argument::Sampler(sampler)),
+            Arg::Svm(block, address) => Operand::Svm(block, address),
+            Arg::Mem(bound) => match bound.get() {
+                Some(mem) => Operand::Mem(mem),
+                None => stand_in(kernel, index, bound, &enqueue.origin)?,
+            },
+        })
+    };
+    let operands = arguments.into_iter().enumerate().map(operand).collect::<Result<_>>()?;
+    let (executable, is_checked) = (kernel.executable.clone(), kernel.family.is_checked);
+    enqueue.run(Launch { executable, kernel: kernel.index, range, operands, is_checked })
+}
+
+/// `clEnqueueNDRangeKernel`.
+pub fn nd_range(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    dimensions: u32,
+    (offset, global, local): (In<u64>, In<u64>, In<u64>),
+    events: Events,
+) -> Result<()> {
+    require_same_context(&queue, &kernel)?;
+    let range = read_range(&kernel, dimensions, [offset, global, local])?;
+    launch(Enqueue::new(&queue, cl::CL_COMMAND_NDRANGE_KERNEL, events)?, &kernel, range)
+}
+
+/// `clEnqueueTask`.
+pub fn task(queue: Arc<Queue>, kernel: Arc<Kernel>, events: Events) -> Result<()> {
+    require_same_context(&queue, &kernel)?;
+    launch(Enqueue::new(&queue, cl::CL_COMMAND_TASK, events)?, &kernel, NdRange::linear(1, 1))
+}
+
+/// `clGetKernelSuggestedLocalWorkSize`.
+pub fn suggested_local_size(
+    queue: Arc<Queue>,
+    kernel: Arc<Kernel>,
+    dimensions: u32,
+    (offset, global): (In<u64>, In<u64>),
+    suggested: Out<u64>,
+) -> Result<()> {
+    require_same_context(&queue, &kernel)?;
+    read_arguments(&kernel)?;
+    let range = read_range(&kernel, dimensions, [offset, global, In::NULL])?;
+    require!(
+        !range.global.contains(&0),
+        cl::CL_INVALID_GLOBAL_WORK_SIZE,
+        "global_work_size is NULL or has a 0"
+    );
+    suggested.required()?.fill(range.local.into_iter().take(dimensions as usize));
+    Ok(())
+}
+
+/// `clEnqueueNativeKernel`.
+pub fn native(
+    queue: Arc<Queue>,
+    call: Callback<unsafe extern "C-unwind" fn(*mut c_void)>,
+    size: usize,
+    (buffers, locations): (Handles, Bytes),
+    events: Events,
+) -> Result<()> {
+    let code = cl::CL_INVALID_VALUE;
+    let Some((function, _)) = call.get() else { fail!(code, "user_func is NULL") };
+    let block = call.data();
+    require!(block.is_null() == (size == 0), code, "args is {:#x}, but cb_args is {size}", block.address());
+    buffers.check_consistent(code)?.with_list(locations).check_consistent(code)?;
+    let mut arguments = if size == 0 { Vec::new() } else { block.to_vec(size)? };
+    let mut used = Vec::new();
+    for (index, handle) in buffers.addresses() {
+        let mut address = 0;
+        if handle != 0 {
+            let mem = Mem::find(handle, format_args!("mem_list[{index}]"))?;
+            buffer::check_is_buffer(&mem)?;
+            require_same_context(&queue, &mem)?;
+            address = mem.view.addresses.start;
+            used.push(mem);
+        }
+        let offset = locations.pointee(index)?.address().wrapping_sub(block.address());
+        let Some(slot) = arguments.get_mut(offset..).and_then(<[u8]>::first_chunk_mut) else {
+            fail!(code, "args_mem_loc[{index}] does not point into the {size} bytes of args");
+        };
+        *slot = address.to_ne_bytes();
+    }
+    Enqueue::new(&queue, cl::CL_COMMAND_NATIVE_KERNEL, events)?.run(NativeKernel {
+        function,
+        arguments,
+        buffers: used,
+    })
+}

@@ -1,0 +1,123 @@
+//! Mapping and unmapping buffers and images.
+
+use std::sync::Arc;
+
+use clscope_opencl as cl;
+
+use super::enqueue::Enqueue;
+use super::image::shape_of;
+use super::image_transfer::{self, Area};
+use super::{buffer, memory};
+use crate::boundary::{Events, Out, describe_flags};
+use crate::commands::{Map, Place, Unmap};
+use crate::error::{Result, fail, require};
+use crate::objects::registry::Object;
+use crate::objects::{Mapping, Mem, Queue, require_same_context};
+
+const WRITING: u64 = cl::CL_MAP_WRITE | cl::CL_MAP_WRITE_INVALIDATE_REGION;
+
+/// Checks `map_flags`.
+pub fn check_flags(flags: u64) -> Result<()> {
+    require!(
+        flags == cl::CL_MAP_WRITE_INVALIDATE_REGION || flags & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0,
+        cl::CL_INVALID_VALUE,
+        "the map flags are {}, which is not a valid set",
+        describe_flags(&cl::names::MAP_FLAGS, flags)
+    );
+    Ok(())
+}
+
+/// Enqueues the mapping of `place`, and returns the program's pointer.
+pub fn map(enqueue: Enqueue<'_>, place: Place, flags: u64) -> Result<usize> {
+    let (view, pointer) = (place.view.clone(), place.rect.start);
+    let mapping = Arc::new(Mapping {
+        object: view.tag.clone(),
+        pointer,
+        ranges: place.rect.ranges(),
+        // With no flags at all, drivers let the program write.
+        for_writing: flags != cl::CL_MAP_READ,
+        site: enqueue.origin.site.clone(),
+    });
+    view.storage.mappings.lock().open.push(mapping.clone());
+    enqueue.run(Map { place, mapping }).inspect_err(|_| _ = view.close_mapping(pointer))?;
+    Ok(pointer)
+}
+
+fn map_mem(enqueue: Enqueue<'_>, mem: &Mem, place: Place, flags: u64) -> Result<usize> {
+    check_flags(flags)?;
+    if flags & cl::CL_MAP_READ != 0 {
+        memory::check_host_access(mem, false)?;
+    }
+    if flags & WRITING != 0 {
+        memory::check_host_access(mem, true)?;
+        let ranges = place.rect.ranges();
+        for other in mem.view.storage.mappings.lock().open.iter().filter(|other| other.for_writing) {
+            if let Some(shared) = other.ranges.first_overlap(&ranges) {
+                fail!(
+                    cl::CL_INVALID_OPERATION,
+                    "{} bytes at offset {} of {} are already mapped for writing, through {}",
+                    shared.len(),
+                    shared.start - mem.view.addresses.start,
+                    mem.tag(),
+                    other.object
+                );
+            }
+        }
+    }
+    map(enqueue, place, flags)
+}
+
+/// `clEnqueueMapBuffer`.
+pub fn map_buffer(
+    queue: Arc<Queue>,
+    buffer: Arc<Mem>,
+    is_blocking: bool,
+    flags: u64,
+    (offset, size): (usize, usize),
+    events: Events,
+) -> Result<usize> {
+    let place = buffer::place(&queue, &buffer, offset, size)?;
+    require!(size > 0, cl::CL_INVALID_VALUE, "size is 0");
+    map_mem(
+        Enqueue::new(&queue, cl::CL_COMMAND_MAP_BUFFER, events)?.blocking(is_blocking),
+        &buffer,
+        place,
+        flags,
+    )
+}
+
+/// `clEnqueueMapImage`.
+pub fn map_image(
+    queue: Arc<Queue>,
+    mem: Arc<Mem>,
+    is_blocking: bool,
+    flags: u64,
+    area: Area,
+    (row_pitch, slice_pitch): (Out<usize>, Out<usize>),
+    events: Events,
+) -> Result<usize> {
+    let (place, image) = (image_transfer::place(&queue, &mem, area)?, shape_of(&mem)?);
+    row_pitch.required()?;
+    if image.slice_pitch != 0 {
+        slice_pitch.required()?;
+    }
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_MAP_IMAGE, events)?.blocking(is_blocking);
+    let pointer = map_mem(enqueue, &mem, place, flags)?;
+    row_pitch.set(image.row_pitch);
+    slice_pitch.set(image.slice_pitch);
+    Ok(pointer)
+}
+
+/// `clEnqueueUnmapMemObject`.
+pub fn unmap(queue: Arc<Queue>, mem: Arc<Mem>, pointer: usize, events: Events) -> Result<()> {
+    require_same_context(&queue, &mem)?;
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_UNMAP_MEM_OBJECT, events)?;
+    let Some(mapping) = mem.view.close_mapping(pointer) else {
+        fail!(
+            cl::CL_INVALID_VALUE,
+            "mapped_ptr is {pointer:#x}, which is not an open mapping of {}",
+            mem.tag()
+        );
+    };
+    enqueue.run(Unmap { view: mem.view.clone(), mapping, _object: Some(mem) })
+}

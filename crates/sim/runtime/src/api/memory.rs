@@ -1,0 +1,201 @@
+//! What buffers and images have in common: flags, storage, queries and migration.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clscope_opencl as cl;
+
+use super::context::{Notify, notification, read_properties};
+use super::enqueue::Enqueue;
+use crate::boundary::{Bytes, Events, Handles, In, Query, describe_token};
+use crate::commands::{Discard, Place};
+use crate::error::{Result, fail, require};
+use crate::objects::device::{BASE_ALIGNMENT, limits};
+use crate::objects::registry::{self, Object};
+use crate::objects::{Mem, MemFlags, Queue, Storage, require_same_context, svm};
+use crate::observe::{self, MemoryEvent};
+use crate::region::Rect;
+
+/// Checks that `flags` has only bits of `known`, and none that exclude each other.
+pub fn check_flags(flags: u64, known: u64) -> Result<MemFlags> {
+    require!(
+        flags & !known == 0,
+        cl::CL_INVALID_VALUE,
+        "flags has {}, which is not valid here",
+        MemFlags(flags & !known)
+    );
+    for exclusive in [
+        MemFlags::KERNEL,
+        MemFlags::HOST,
+        cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR,
+        cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR,
+    ] {
+        let given = flags & exclusive;
+        require!(
+            given.count_ones() <= 1,
+            cl::CL_INVALID_VALUE,
+            "flags has {}, which exclude each other",
+            MemFlags(given)
+        );
+    }
+    Ok(MemFlags(flags))
+}
+
+/// The flags of an object with storage of its own, which must agree with `host_ptr`.
+pub fn own_flags(flags: u64, host_ptr: Bytes) -> Result<MemFlags> {
+    let flags = check_flags(flags, MemFlags::KERNEL | MemFlags::HOST | MemFlags::SOURCE)?;
+    let needs_pointer = flags.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR);
+    require!(
+        !needs_pointer || !host_ptr.is_null(),
+        cl::CL_INVALID_HOST_PTR,
+        "host_ptr is NULL, but flags is {flags}"
+    );
+    require!(
+        needs_pointer || host_ptr.is_null(),
+        cl::CL_INVALID_HOST_PTR,
+        "host_ptr is not NULL, but flags ({flags}) has neither CL_MEM_USE_HOST_PTR nor CL_MEM_COPY_HOST_PTR"
+    );
+    Ok(flags)
+}
+
+/// The flags of an object that shares the storage of `parent`: it can narrow them, and inherits the rest.
+pub fn derived_flags(flags: u64, parent: &Mem) -> Result<MemFlags> {
+    let mut derived =
+        check_flags(flags, MemFlags::KERNEL | MemFlags::HOST)?.0 | (parent.flags.0 & MemFlags::SOURCE);
+    for group in [MemFlags::KERNEL, MemFlags::HOST] {
+        let (asked, allowed) = (flags & group, parent.flags.0 & group);
+        require!(
+            [0, allowed, cl::CL_MEM_HOST_NO_ACCESS].contains(&asked)
+                || [0, cl::CL_MEM_READ_WRITE].contains(&allowed),
+            cl::CL_INVALID_VALUE,
+            "flags has {}, but {} was created with {}",
+            MemFlags(asked),
+            parent.tag(),
+            MemFlags(allowed)
+        );
+        if asked == 0 {
+            derived |= allowed;
+        }
+    }
+    Ok(MemFlags(derived))
+}
+
+/// Reads a memory object's property list. No property is supported.
+pub fn properties(list: In<u64>) -> Result<Vec<u64>> {
+    read_properties(list, cl::CL_INVALID_PROPERTY, |name, _| {
+        fail!(cl::CL_INVALID_PROPERTY, "properties has {}, which is not supported", describe_token(name))
+    })
+}
+
+/// Storage of `size` bytes for a new object, whose contents lie at the offsets of `rows`.
+///
+/// `code` is the error for a size that is too large.
+pub fn storage(
+    flags: MemFlags,
+    size: usize,
+    rows: Rect,
+    host_ptr: Bytes,
+    code: cl::cl_int,
+) -> Result<(Arc<Storage>, Range<usize>)> {
+    let limit = limits().allocation;
+    require!(size as u64 <= limit, code, "{size} bytes are more than CL_DEVICE_MAX_MEM_ALLOC_SIZE ({limit})");
+    let address = host_ptr.address();
+    let shared = svm::find(address).map(|block| block.view);
+    if let Some(view) = &shared {
+        if view.storage.is_freed() {
+            return Err(registry::released(&view.tag, &"host_ptr").with_code(cl::CL_INVALID_HOST_PTR));
+        }
+        let room = view.addresses.end - address;
+        require!(
+            size <= room,
+            code,
+            "the object takes {size} bytes, but {} has {room} from host_ptr on",
+            view.tag
+        );
+    }
+
+    if flags.has(cl::CL_MEM_USE_HOST_PTR) {
+        let lent = host_ptr.lend(Rect::line(0, size))?;
+        let storage = shared.map_or_else(|| Storage::over(lent), |view| view.storage);
+        return Ok((storage, lent.rect().hull()));
+    }
+    let storage = Storage::allocate(size, BASE_ALIGNMENT, false)?;
+    if flags.has(cl::CL_MEM_COPY_HOST_PTR) {
+        host_ptr.lend(rows)?.for_each_row(|row| {
+            let offset = row.as_ptr().addr() - address;
+            storage.allocation.write(offset, row);
+            observe::memory(&storage.allocation, MemoryEvent::Written, offset..offset + row.len());
+        });
+    }
+    let start = storage.address();
+    Ok((storage, start..start + size))
+}
+
+/// Checks that the host's commands may read `mem`, or write it.
+pub fn check_host_access(mem: &Mem, writes: bool) -> Result<()> {
+    let (verb, only_other) =
+        if writes { ("write", cl::CL_MEM_HOST_READ_ONLY) } else { ("read", cl::CL_MEM_HOST_WRITE_ONLY) };
+    require!(
+        !mem.flags.has(only_other | cl::CL_MEM_HOST_NO_ACCESS),
+        cl::CL_INVALID_OPERATION,
+        "the host cannot {verb} {}, which was created with {}",
+        mem.tag(),
+        MemFlags(mem.flags.0 & MemFlags::HOST)
+    );
+    Ok(())
+}
+
+/// `clGetMemObjectInfo`.
+pub fn info(mem: Arc<Mem>, name: u32, query: Query) -> Result<()> {
+    let start = mem.view.addresses.start;
+    let uses_host_ptr = mem.flags.has(cl::CL_MEM_USE_HOST_PTR);
+    match name {
+        cl::CL_MEM_TYPE => {
+            query.uint(mem.image.map_or(cl::CL_MEM_OBJECT_BUFFER, |image| image.image_type.to_cl()))
+        }
+        cl::CL_MEM_FLAGS => query.ulong(mem.flags.0),
+        cl::CL_MEM_SIZE => query.size(mem.size()),
+        cl::CL_MEM_HOST_PTR => query.size(if uses_host_ptr { start } else { 0 }),
+        cl::CL_MEM_MAP_COUNT => {
+            let count =
+                mem.view.storage.mappings.lock().open.iter().filter(|open| mem.view.owns(open)).count();
+            query.uint(count as u32)
+        }
+        cl::CL_MEM_REFERENCE_COUNT => query.uint(mem.header().reference_count()),
+        cl::CL_MEM_CONTEXT => query.handle(mem.context().handle()),
+        cl::CL_MEM_ASSOCIATED_MEMOBJECT => {
+            query.handle(mem.parent.as_ref().map(|parent| parent.handle()).unwrap_or_default())
+        }
+        cl::CL_MEM_OFFSET => {
+            query.size(mem.parent.as_ref().map_or(0, |parent| start - parent.view.addresses.start))
+        }
+        cl::CL_MEM_USES_SVM_POINTER => query.flag(uses_host_ptr && svm::find(start).is_some()),
+        cl::CL_MEM_PROPERTIES => query.list(&mem.properties),
+        _ => query.unknown(),
+    }
+}
+
+/// `clSetMemObjectDestructorCallback`.
+pub fn set_destructor(mem: Arc<Mem>, callback: Notify<Mem>) -> Result<()> {
+    mem.destructors.push(notification(&*mem, callback.required()?));
+    Ok(())
+}
+
+/// Enqueues a migration, which changes nothing unless it gives the contents up.
+pub fn migrate_places(enqueue: Enqueue<'_>, places: Vec<Place>, flags: u64) -> Result<()> {
+    let unknown = flags & !(cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    require!(unknown == 0, cl::CL_INVALID_VALUE, "flags has {unknown:#x}, which is no migration flag");
+    if flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0 {
+        enqueue.nothing()
+    } else {
+        enqueue.run(Discard(places))
+    }
+}
+
+/// `clEnqueueMigrateMemObjects`.
+pub fn migrate(queue: Arc<Queue>, objects: Handles, flags: u64, events: Events) -> Result<()> {
+    let objects = objects.check_not_empty()?.objects::<Mem>()?;
+    objects.iter().try_for_each(|mem| require_same_context(&queue, mem))?;
+    let places = objects.iter().map(|mem| Place::in_mem(mem, Rect::line(0, mem.size()))).collect();
+    migrate_places(Enqueue::new(&queue, cl::CL_COMMAND_MIGRATE_MEM_OBJECTS, events)?, places, flags)
+}

@@ -1,0 +1,143 @@
+//! Command-queues, markers and barriers.
+
+use std::sync::Arc;
+
+use clscope_opencl::{self as cl, Function};
+
+use super::context::read_properties;
+use super::device::{Device, QUEUE_PROPERTIES};
+use super::enqueue::Enqueue;
+use crate::boundary::{Events, Handles, In, Out, Query, describe_flags, describe_token};
+use crate::error::{Result, fail, require};
+use crate::objects::registry::Object;
+use crate::objects::{Context, Event, Queue, device};
+use crate::schedule;
+
+fn check_properties(properties: u64, valid: u64) -> Result<()> {
+    let names = |flags| describe_flags(&cl::names::COMMAND_QUEUE_PROPERTIES, flags);
+    require!(
+        properties & !valid == 0,
+        cl::CL_INVALID_VALUE,
+        "{} is not a valid property here",
+        names(properties & !valid)
+    );
+    let has = |flag| properties & flag != 0;
+    for (flag, needed) in [
+        (cl::CL_QUEUE_ON_DEVICE_DEFAULT, cl::CL_QUEUE_ON_DEVICE),
+        (cl::CL_QUEUE_ON_DEVICE, cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+    ] {
+        require!(!has(flag) || has(needed), cl::CL_INVALID_VALUE, "{} needs {}", names(flag), names(needed));
+    }
+    require!(
+        !has(cl::CL_QUEUE_ON_DEVICE),
+        cl::CL_INVALID_QUEUE_PROPERTIES,
+        "the device has no device-side queues"
+    );
+    Ok(())
+}
+
+/// `clCreateCommandQueue`.
+pub fn create(context: Arc<Context>, _: Device, properties: u64) -> Result<cl::cl_command_queue> {
+    check_properties(properties, QUEUE_PROPERTIES)?;
+    Ok(Queue::new(context, properties, Vec::new()).publish())
+}
+
+/// `clCreateCommandQueueWithProperties`.
+pub fn create_with_properties(
+    context: Arc<Context>,
+    _: Device,
+    list: In<u64>,
+) -> Result<cl::cl_command_queue> {
+    let (mut properties, mut has_size) = (0, false);
+    let list = read_properties(list, cl::CL_INVALID_VALUE, |name, value| {
+        match name {
+            cl::CL_QUEUE_PROPERTIES => properties = value,
+            cl::CL_QUEUE_SIZE => has_size = true,
+            _ => {
+                fail!(cl::CL_INVALID_VALUE, "properties has {}, which is not supported", describe_token(name))
+            }
+        }
+        Ok(())
+    })?;
+    check_properties(properties, QUEUE_PROPERTIES | cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT)?;
+    require!(!has_size, cl::CL_INVALID_VALUE, "CL_QUEUE_SIZE needs CL_QUEUE_ON_DEVICE");
+    Ok(Queue::new(context, properties, list).publish())
+}
+
+/// `clReleaseCommandQueue`. Like most drivers' it waits for the commands, which programs come to rely on.
+pub fn release(function: Function, queue: Arc<Queue>) -> Result<()> {
+    if queue.release()?
+        && let Some(end) = queue.end()
+    {
+        schedule::wait_unless_gated(&end, function.name());
+    }
+    Ok(())
+}
+
+/// `clGetCommandQueueInfo`.
+pub fn info(queue: Arc<Queue>, name: u32, query: Query) -> Result<()> {
+    match name {
+        cl::CL_QUEUE_CONTEXT => query.handle(queue.context().handle()),
+        cl::CL_QUEUE_DEVICE => query.handle(device::handle()),
+        cl::CL_QUEUE_REFERENCE_COUNT => query.uint(queue.header().reference_count()),
+        cl::CL_QUEUE_PROPERTIES => query.ulong(queue.properties()),
+        cl::CL_QUEUE_PROPERTIES_ARRAY => query.list(&queue.property_list),
+        cl::CL_QUEUE_DEVICE_DEFAULT => query.handle(cl::cl_command_queue::default()),
+        cl::CL_QUEUE_SIZE => {
+            fail!(
+                cl::CL_INVALID_COMMAND_QUEUE,
+                "{} is not a device-side queue, so it has no size",
+                queue.tag()
+            )
+        }
+        _ => query.unknown(),
+    }
+}
+
+/// `clSetCommandQueueProperty`.
+pub fn set_property(queue: Arc<Queue>, properties: u64, enable: bool, old: Out<u64>) -> Result<()> {
+    check_properties(properties, QUEUE_PROPERTIES)?;
+    let before = queue.properties();
+    old.set(before);
+    queue.set_properties(if enable { before | properties } else { before & !properties });
+    Ok(())
+}
+
+/// `clFlush`. Every command goes to the device as it is enqueued.
+pub fn flush(_: Arc<Queue>) -> Result<()> {
+    Ok(())
+}
+
+/// `clFinish`.
+pub fn finish(function: Function, queue: Arc<Queue>) -> Result<()> {
+    if let Some(end) = queue.end() {
+        schedule::wait(&end, function.name());
+    }
+    Ok(())
+}
+
+/// `clEnqueueMarkerWithWaitList`.
+pub fn marker(queue: Arc<Queue>, events: Events) -> Result<()> {
+    Enqueue::new(&queue, cl::CL_COMMAND_MARKER, events)?.mark(false)
+}
+
+/// `clEnqueueBarrierWithWaitList`.
+pub fn barrier(queue: Arc<Queue>, events: Events) -> Result<()> {
+    Enqueue::new(&queue, cl::CL_COMMAND_BARRIER, events)?.mark(true)
+}
+
+/// `clEnqueueMarker`.
+pub fn marker_after_all(function: Function, queue: Arc<Queue>, event: Out<cl::cl_event>) -> Result<()> {
+    marker(queue, Events { function, waits: Handles::NONE, event: event.required()? })
+}
+
+/// `clEnqueueBarrier`.
+pub fn barrier_after_all(function: Function, queue: Arc<Queue>) -> Result<()> {
+    barrier(queue, Events { function, waits: Handles::NONE, event: Out::NULL })
+}
+
+/// `clEnqueueWaitForEvents`.
+pub fn wait_for_events(function: Function, queue: Arc<Queue>, waits: Handles) -> Result<()> {
+    waits.check_not_empty()?.objects::<Event>()?;
+    barrier(queue, Events { function, waits, event: Out::NULL })
+}

@@ -1,0 +1,243 @@
+//! Shared virtual memory.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::{iter, ptr};
+
+use clscope_findings::{Access, AccessKind, Bounds, Detail, Space};
+use clscope_opencl::{self as cl, Function};
+
+use super::enqueue::Enqueue;
+use super::{mapping, memory, transfer};
+use crate::boundary::{Bytes, Callback, Events, Handles, In};
+use crate::commands::{Copy, Fill, FreeSvm, Origin, Place, Side, Unmap};
+use crate::error::{Blame, Error, Result, fail, require};
+use crate::objects::device::{BASE_ALIGNMENT, limits};
+use crate::objects::registry::{self, Held, Object};
+use crate::objects::{Context, MemFlags, Queue, View, svm};
+use crate::region::{Rect, overlap};
+use crate::report::CallSite;
+use crate::schedule::{self, Task};
+
+/// `clSVMAlloc`.
+pub fn allocate(_: Arc<Context>, flags: u64, size: usize, alignment: usize) -> Result<usize> {
+    require!(
+        flags & cl::CL_MEM_SVM_ATOMICS == 0,
+        cl::CL_INVALID_VALUE,
+        "the device does not support CL_MEM_SVM_ATOMICS"
+    );
+    let flags = memory::check_flags(flags, MemFlags::KERNEL | cl::CL_MEM_SVM_FINE_GRAIN_BUFFER)?;
+    let limit = limits().allocation;
+    require!(
+        (1..=limit).contains(&(size as u64)),
+        cl::CL_INVALID_BUFFER_SIZE,
+        "size is {size}, but must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE ({limit})"
+    );
+    require!(
+        alignment == 0 || alignment.is_power_of_two(),
+        cl::CL_INVALID_VALUE,
+        "alignment is {alignment}, not a power of two"
+    );
+    svm::allocate(flags, size, alignment.max(BASE_ALIGNMENT))
+}
+
+/// The block, perhaps a freed one, that `address` points into.
+fn block_at(address: usize, argument: &str) -> Result<View> {
+    require!(address != 0, cl::CL_INVALID_VALUE, "{argument} is NULL");
+    match svm::find(address) {
+        Some(block) => Ok(block.view),
+        None => {
+            fail!(cl::CL_INVALID_VALUE, "{argument} is {address:#x}, which is not in memory from clSVMAlloc")
+        }
+    }
+}
+
+/// The block that starts at `address`, which the program has not freed before.
+fn block_to_free(address: usize, argument: &str) -> Result<View> {
+    let view = block_at(address, argument)?;
+    let offset = address - view.addresses.start;
+    require!(
+        offset == 0,
+        cl::CL_INVALID_VALUE,
+        "{argument} is {offset} bytes into {}, not at its start",
+        view.tag
+    );
+    if view.tag.released.get().is_some() { Err(registry::released(&view.tag, &argument)) } else { Ok(view) }
+}
+
+/// The rows at the addresses of `rect`, which start in `view` and must end in it.
+fn place_in(view: View, rect: Rect, writes: bool, argument: &str) -> Result<Place> {
+    let hull = rect.hull();
+    if hull.end <= view.addresses.end {
+        return Ok(Place::in_svm(view, rect));
+    }
+    let (size, offset) = (hull.len(), hull.start - view.addresses.start);
+    let access = Access {
+        kind: if writes { AccessKind::Write } else { AccessKind::Read },
+        space: Space::Global,
+        size: size as u64,
+        address: hull.start as u64,
+        offset: offset as i64,
+    };
+    let detail = Detail::OutOfBounds { access, object: Some(view.tag.describe()), bounds: Bounds::Outside };
+    let reason = format!("{size} bytes at {argument}, offset {offset}, run past the end of {}", view.tag);
+    Err(Error {
+        blame: Blame::Fault(Box::new(detail), Some(view.tag)),
+        ..Error::new(cl::CL_INVALID_VALUE, reason)
+    })
+}
+
+/// One side of a copy at a pointer that may be into SVM: the rows of `rect`, counted from it.
+pub fn side(pointer: Bytes, rect: Rect, writes: bool) -> Result<Side> {
+    let memory = pointer.lend(rect)?;
+    match svm::find(pointer.address()) {
+        Some(block) => place_in(block.view, memory.rect(), writes, pointer.name()).map(Side::Device),
+        None => Ok(Side::Host(memory)),
+    }
+}
+
+/// `clSVMFree`.
+pub fn free(function: Function, _: Arc<Context>, address: usize) -> Result<()> {
+    if address == 0 {
+        return Ok(());
+    }
+    let view = block_to_free(address, "svm_pointer")?;
+    let site = view.tag.released.get_or_init(CallSite::here).clone();
+    // As a command that waits for nothing, it races with those that are not known to be done with the block.
+    let work = Task::Run(Arc::new(FreeSvm::Blocks(vec![view])));
+    schedule::submit(Arc::new(Origin::new(function, None, site)), work, iter::empty());
+    schedule::pace();
+    Ok(())
+}
+
+/// `clEnqueueSVMFree`.
+pub fn enqueue_free(
+    queue: Arc<Queue>,
+    pointers: Handles,
+    callback: Callback<unsafe extern "C-unwind" fn(cl::cl_command_queue, u32, *mut *mut c_void, *mut c_void)>,
+    events: Events,
+) -> Result<()> {
+    let addresses: Vec<_> =
+        pointers.check_consistent(cl::CL_INVALID_VALUE)?.addresses().map(|(_, address)| address).collect();
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_FREE, events)?;
+    if callback.get().is_some() {
+        let queue = Held::new(queue.clone());
+        return enqueue.run(FreeSvm::Callback(Box::new(move || {
+            let mut pointers: Vec<_> =
+                addresses.iter().map(|&address| ptr::with_exposed_provenance_mut(address)).collect();
+            if let Some((function, user_data)) = callback.get() {
+                // SAFETY: the program gave this function to be called so.
+                unsafe { function(queue.handle(), pointers.len() as u32, pointers.as_mut_ptr(), user_data) };
+            }
+        })));
+    }
+    let given = addresses.into_iter().enumerate().filter(|&(_, address)| address != 0);
+    let views = given.map(|(index, address)| block_to_free(address, &format!("svm_pointers[{index}]")));
+    let views = views.collect::<Result<Vec<_>>>()?;
+    for view in &views {
+        view.tag.released.get_or_init(|| enqueue.origin.site.clone());
+    }
+    enqueue.run(FreeSvm::Blocks(views))
+}
+
+/// `clEnqueueSVMMemcpy`.
+pub fn copy(
+    queue: Arc<Queue>,
+    is_blocking: bool,
+    destination: Bytes,
+    source: Bytes,
+    size: usize,
+    events: Events,
+) -> Result<()> {
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MEMCPY, events)?;
+    let (to, from) =
+        (side(destination, Rect::line(0, size), true)?, side(source, Rect::line(0, size), false)?);
+    require!(
+        !overlap(&from.rect().hull(), &to.rect().hull()),
+        cl::CL_MEM_COPY_OVERLAP,
+        "size is {size}, but dst_ptr and src_ptr are only {} bytes apart",
+        destination.address().abs_diff(source.address())
+    );
+    enqueue.blocking(is_blocking).run(Copy { from, to, is_blocking })
+}
+
+/// `clEnqueueSVMMemFill`.
+pub fn fill(
+    queue: Arc<Queue>,
+    address: usize,
+    (bytes, pattern_size): (Bytes, usize),
+    size: usize,
+    events: Events,
+) -> Result<()> {
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MEMFILL, events)?;
+    let pattern = transfer::pattern(bytes, pattern_size, ("svm_ptr", address), size)?;
+    let place = place_in(block_at(address, "svm_ptr")?, Rect::line(address, size), true, "svm_ptr")?;
+    enqueue.run(Fill { place, pattern })
+}
+
+/// `clEnqueueSVMMap`.
+pub fn map(
+    queue: Arc<Queue>,
+    is_blocking: bool,
+    flags: u64,
+    address: usize,
+    size: usize,
+    events: Events,
+) -> Result<()> {
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MAP, events)?.blocking(is_blocking);
+    mapping::check_flags(flags)?;
+    require!(size > 0, cl::CL_INVALID_VALUE, "size is 0");
+    let place = place_in(
+        block_at(address, "svm_ptr")?,
+        Rect::line(address, size),
+        flags != cl::CL_MAP_READ,
+        "svm_ptr",
+    )?;
+    if place.view.storage.is_fine_grained {
+        enqueue.nothing()
+    } else {
+        mapping::map(enqueue, place, flags).map(drop)
+    }
+}
+
+/// `clEnqueueSVMUnmap`.
+pub fn unmap(queue: Arc<Queue>, address: usize, events: Events) -> Result<()> {
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_UNMAP, events)?;
+    let view = block_at(address, "svm_ptr")?;
+    match view.close_mapping(address) {
+        Some(mapping) => enqueue.run(Unmap { view, mapping, _object: None }),
+        None if view.storage.is_fine_grained => enqueue.nothing(),
+        None => fail!(
+            cl::CL_INVALID_VALUE,
+            "svm_ptr is {address:#x}, which is not an open mapping of {}",
+            view.tag
+        ),
+    }
+}
+
+/// `clEnqueueSVMMigrateMem`.
+pub fn migrate(
+    queue: Arc<Queue>,
+    pointers: Handles,
+    sizes: In<usize>,
+    flags: u64,
+    events: Events,
+) -> Result<()> {
+    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MIGRATE_MEM, events)?;
+    let mut places = Vec::new();
+    for (index, address) in pointers.check_not_empty()?.addresses() {
+        let view = block_at(address, &format!("svm_pointers[{index}]"))?;
+        let room = view.addresses.end - address;
+        let rect = match sizes.get(index).unwrap_or(0) {
+            0 => Rect::line(view.addresses.start, view.addresses.len()),
+            size if size <= room => Rect::line(address, size),
+            size => fail!(
+                cl::CL_INVALID_VALUE,
+                "sizes[{index}] is {size}, but {} has {room} bytes from there on",
+                view.tag
+            ),
+        };
+        places.push(Place::in_svm(view, rect));
+    }
+    memory::migrate_places(enqueue, places, flags)
+}

@@ -1,0 +1,63 @@
+//! Events: the program's handles on commands.
+
+use std::iter;
+use std::sync::Arc;
+
+use clscope_opencl::{self as cl, Function};
+
+use super::registry::{Header, Held, Kind, Object, Tag, object};
+use super::{Context, Queue};
+use crate::commands::Origin;
+use crate::report::CallSite;
+use crate::schedule::{self, Command, Task};
+
+/// A `cl_event`.
+pub struct Event {
+    header: Header,
+    context: Held<Context>,
+    /// `None` for a user event.
+    pub queue: Option<Held<Queue>>,
+    /// `CL_EVENT_COMMAND_TYPE`.
+    pub command_type: cl::cl_command_type,
+    /// Whether its queue was profiling when it was enqueued.
+    pub is_profiled: bool,
+    /// The call that made it.
+    pub origin: Arc<Origin>,
+    /// Its progress.
+    pub command: Arc<Command>,
+}
+object!(Event, Event, _cl_event, |event| &event.context);
+
+impl Event {
+    /// The event of an enqueued command.
+    pub fn of_command(
+        queue: &Arc<Queue>,
+        command_type: cl::cl_command_type,
+        origin: Arc<Origin>,
+        command: Arc<Command>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            header: Header::with_tag(Tag::next(Kind::Event, None, origin.site.clone())),
+            context: Held::new(queue.context().clone()),
+            queue: Some(Held::new(queue.clone())),
+            command_type,
+            is_profiled: queue.properties() & cl::CL_QUEUE_PROFILING_ENABLE != 0,
+            origin,
+            command,
+        })
+    }
+
+    /// An event that the program will set.
+    pub fn for_user(context: Arc<Context>) -> Arc<Self> {
+        let origin = Arc::new(Origin::new(Function::clCreateUserEvent, None, CallSite::here()));
+        Arc::new(Self {
+            header: Header::with_tag(Tag::next(Kind::Event, None, origin.site.clone())),
+            context: Held::new(context),
+            queue: None,
+            command_type: cl::CL_COMMAND_USER,
+            is_profiled: false,
+            command: schedule::submit(origin.clone(), Task::Await, iter::empty()),
+            origin,
+        })
+    }
+}

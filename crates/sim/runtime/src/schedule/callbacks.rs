@@ -1,0 +1,99 @@
+//! The thread that runs the program's callbacks.
+//!
+//! Drivers differ: some run a callback inside the call that ends its command, and programs come to expect
+//! that it has run when `clFinish` returns; others run it later, and programs hold a lock across `clFinish`
+//! that the callback takes. A separate thread, for which a call waits with limited patience, suits both.
+
+use std::time::{Duration, Instant};
+
+use super::graph::DueCallback;
+use super::{Guard, STATE, unlock};
+use crate::sync::Condvar;
+use crate::threads;
+
+const FIRST_PATIENCE: Duration = Duration::from_millis(500);
+
+static WAKE: Condvar = Condvar::new();
+static RETURNED: Condvar = Condvar::new();
+
+/// What the scheduler knows of the callback thread.
+#[derive(Default)]
+pub struct Thread {
+    started: bool,
+    /// Its id, once it has started.
+    pub id: Option<libc::pid_t>,
+    /// Whether it is inside a callback.
+    pub is_calling: bool,
+    returned: usize,
+    /// How often a call has waited in vain. Each time halves the patience.
+    disappointments: u32,
+}
+
+impl Thread {
+    /// Makes the thread look for callbacks.
+    pub fn wake(&mut self) {
+        if self.started {
+            WAKE.notify();
+        } else {
+            self.started = threads::spawn("clscope-callback", main).is_ok();
+        }
+    }
+}
+
+/// Gives the callbacks that are due a chance to return.
+pub fn await_due(mut state: Guard) -> Guard {
+    let outstanding = state.graph.due.len() + usize::from(state.callbacks.is_calling);
+    if outstanding == 0 || state.callbacks.id == Some(threads::current_id()) || state.lifecycle.is_exiting() {
+        return state;
+    }
+    state.wake_others();
+    let goal = state.callbacks.returned + outstanding;
+    let deadline = Instant::now() + FIRST_PATIENCE / 2_u32.saturating_pow(state.callbacks.disappointments);
+    while state.callbacks.returned < goal {
+        let Some(patience) = deadline.checked_duration_since(Instant::now()) else {
+            state.callbacks.disappointments = state.callbacks.disappointments.saturating_add(1);
+            break;
+        };
+        state = RETURNED.wait_for(state, patience).0;
+    }
+    state
+}
+
+/// Calls the destructor callbacks of an object that has just been deleted.
+///
+/// They tell the program that every command which used the object is done. Those are not tracked, so the
+/// program is taken to know of every command that has run.
+pub fn call_destructors(destructors: impl FnOnce() + Send + 'static) {
+    let mut state = STATE.lock();
+    let known = state.graph.everything();
+    if state.running.is_some_and(|(_, thread)| thread == threads::current_id()) {
+        // The device must not wait for the program.
+        state.graph.due.push_back(DueCallback { known, run: Box::new(destructors) });
+    } else {
+        state.graph.observe(&known);
+        unlock(state);
+        destructors();
+    }
+}
+
+fn main() {
+    let mut state = STATE.lock();
+    state.callbacks.id = Some(threads::current_id());
+    loop {
+        // Once the program has begun to exit, what its callbacks use may be gone.
+        if !state.lifecycle.is_exiting()
+            && let Some(callback) = state.graph.due.pop_front()
+        {
+            state.callbacks.is_calling = true;
+            state.graph.observe(&callback.known);
+            unlock(state);
+            (callback.run)();
+            state = STATE.lock();
+            state.callbacks.is_calling = false;
+            state.callbacks.returned += 1;
+            RETURNED.notify();
+        } else {
+            state = WAKE.wait(state);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The thread that runs the commands for which no thread of the program waits.
+//!
+//! Waking a thread costs more than a small launch, and the program usually waits for its command a moment
+//! later. So while commands keep coming this thread is not woken, and looks for work on a short timer.
+
+use std::time::Duration;
+
+use super::{STATE, run_next, unlock};
+use crate::sync::Condvar;
+use crate::threads;
+
+const DOZE: Duration = Duration::from_millis(1);
+/// After this many looks that find nothing new, the thread sleeps until it is woken.
+const DOZES_BEFORE_SLEEP: u32 = 20;
+
+static WAKE: Condvar = Condvar::new();
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Activity {
+    #[default]
+    Absent,
+    Awake,
+    Dozing,
+    Asleep,
+}
+
+/// What the scheduler knows of the device thread.
+#[derive(Default)]
+pub struct Thread {
+    activity: Activity,
+    /// Its id, once it has started.
+    pub id: Option<libc::pid_t>,
+}
+
+impl Thread {
+    /// Makes the thread look for work soon.
+    pub fn remind(&mut self) {
+        if self.activity != Activity::Dozing {
+            self.wake();
+        }
+    }
+
+    /// Makes the thread look for work now.
+    pub fn wake(&mut self) {
+        match self.activity {
+            // Without the thread, commands still run when the program waits for them.
+            Activity::Absent if threads::spawn("clscope-device", main).is_err() => return,
+            Activity::Absent | Activity::Awake => {}
+            Activity::Dozing | Activity::Asleep => WAKE.notify(),
+        }
+        self.activity = Activity::Awake;
+    }
+}
+
+fn main() {
+    let mut state = STATE.lock();
+    state.device.id = Some(threads::current_id());
+    let mut last_seen = 0;
+    let mut dozes = 0;
+    loop {
+        state.device.activity = Activity::Awake;
+        while state.can_start() && state.lifecycle.lets_run_unattended(&state.graph) {
+            unlock(run_next(state));
+            state = STATE.lock();
+        }
+        dozes = if state.graph.last_id() == last_seen { dozes + 1 } else { 0 };
+        last_seen = state.graph.last_id();
+        if dozes < DOZES_BEFORE_SLEEP {
+            state.device.activity = Activity::Dozing;
+            state = WAKE.wait_for(state, DOZE).0;
+        } else {
+            state.device.activity = Activity::Asleep;
+            state = WAKE.wait(state);
+        }
+    }
+}

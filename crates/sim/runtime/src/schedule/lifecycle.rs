@@ -1,0 +1,114 @@
+//! What becomes of unfinished commands when the process forks or exits.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use clscope_opencl::CL_OUT_OF_RESOURCES;
+
+use super::graph::Graph;
+use super::{Guard, STATE, await_progress, unlock};
+use crate::objects::registry;
+use crate::{report, threads};
+
+/// How long `exit` waits for unfinished commands, and `fork` for the running one.
+const GRACE: Duration = Duration::from_secs(3);
+const RECHECK: Duration = Duration::from_millis(1);
+
+/// Where the process is in its life.
+#[derive(Default)]
+pub struct Stage {
+    exiting: bool,
+    /// Whether a thread waits to fork, for which the device must stand still.
+    forking: bool,
+    /// Commands up to this one are the parent's. They run here only if this process needs them.
+    inherited: u64,
+}
+
+impl Stage {
+    /// Whether `exit` has been called.
+    pub fn is_exiting(&self) -> bool {
+        self.exiting
+    }
+
+    /// Whether the next command may run although no thread waits for it.
+    pub fn lets_run_unattended(&self, graph: &Graph) -> bool {
+        // By the time of `exit`, `main`'s variables are gone and the program may have freed anything.
+        let is_safe =
+            |(_, work): (u64, &dyn crate::commands::Work)| !(self.exiting && work.uses_program_memory());
+        !self.forking && graph.last_id() > self.inherited && graph.next().is_some_and(is_safe)
+    }
+}
+
+/// Asks to hear of `fork` and `exit`. The library is never unloaded, so the handlers stay valid.
+pub fn install_handlers() {
+    // Exit handlers run in reverse, and the reporter's must see the findings of the last commands.
+    report::reporter();
+    // SAFETY: the handlers are functions of the right type that last as long as the process.
+    unsafe {
+        libc::atexit(drain);
+        libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
+    }
+}
+
+/// Lets the device check the launches for which the program never waited.
+extern "C" fn drain() {
+    let mut state = STATE.lock();
+    state.lifecycle.exiting = true;
+    let deadline = Instant::now() + GRACE;
+    while runs_elsewhere(&state) || (state.can_start() && state.lifecycle.lets_run_unattended(&state.graph)) {
+        if Instant::now() > deadline {
+            report::reporter()
+                .remark("the program exited with commands still running, which were not checked to the end");
+            break;
+        }
+        state.device.wake();
+        state = await_progress(state, RECHECK);
+    }
+    unlock(state);
+}
+
+fn runs_elsewhere(state: &Guard) -> bool {
+    state.running.is_some_and(|(_, thread)| thread != threads::current_id())
+}
+
+thread_local! {
+    /// The locks that the forking thread holds, so that the child finds what they guard in one piece.
+    static HELD: RefCell<Option<(Guard, registry::Frozen)>> = const { RefCell::new(None) };
+}
+
+extern "C" fn before_fork() {
+    let mut state = STATE.lock();
+    let deadline = Instant::now() + GRACE;
+    while runs_elsewhere(&state) && Instant::now() < deadline {
+        state.lifecycle.forking = true;
+        state = await_progress(state, RECHECK);
+    }
+    state.lifecycle.forking = false;
+    // A thread whose variables are already destroyed forks without the locks.
+    let _ = HELD.try_with(|held| held.replace(Some((state, registry::freeze()))));
+}
+
+fn take_held() -> Option<Guard> {
+    HELD.try_with(RefCell::take).ok().flatten().map(|(state, _)| state)
+}
+
+extern "C" fn after_fork_in_parent() {
+    if let Some(state) = take_held() {
+        unlock(state);
+    }
+}
+
+extern "C" fn after_fork_in_child() {
+    let Some(mut state) = take_held() else { return };
+    state.device = Default::default();
+    state.callbacks = Default::default();
+    state.blocked.clear();
+    state.draining = 0;
+    state.lifecycle.inherited = state.graph.last_id();
+    // The parent reports and calls back for itself.
+    state.graph.reports.clear();
+    std::mem::forget(std::mem::take(&mut state.graph.due));
+    if let Some((abandoned, _)) = state.running.take() {
+        state.graph.end(abandoned, CL_OUT_OF_RESOURCES);
+    }
+}

@@ -1,0 +1,112 @@
+//! Being a guest in the program's process: our own threads, the room on its stacks, its floating-point modes.
+
+use std::cell::OnceCell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::{io, panic, ptr, thread};
+
+/// The stack of our own threads. Only the pages that are used take memory.
+const STACK_SIZE: usize = 64 << 20;
+/// The free stack that a program's thread needs to build, launch or report on its own.
+const ROOM: usize = 1 << 20;
+
+/// The kernel's id for the calling thread.
+pub fn current_id() -> libc::pid_t {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::gettid() }
+}
+
+/// Starts a thread that receives none of the program's signals.
+pub fn spawn(name: &str, body: fn()) -> io::Result<()> {
+    let builder = thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE);
+    without_signals(|| builder.spawn(body)).map(drop)
+}
+
+/// Whether the calling thread has the stack for deep work. A coroutine's stack is of unknown size.
+pub fn has_room() -> bool {
+    thread_local! {
+        static STACK: OnceCell<Range<usize>> = const { OnceCell::new() };
+    }
+    let marker = 0_u8;
+    let here = ptr::from_ref(&marker).addr();
+    STACK.with(|stack| {
+        let stack = stack.get_or_init(stack_bounds);
+        stack.contains(&here) && here - stack.start >= ROOM
+    })
+}
+
+/// Runs `work` on this thread if it has the room, and else on a new one.
+pub fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if has_room() {
+        return work();
+    }
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(STACK_SIZE);
+        let helper = without_signals(|| builder.spawn_scoped(scope, work)).expect("cannot start a thread");
+        helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
+}
+
+fn stack_bounds() -> Range<usize> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut low, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only after the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut low, &raw mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    low.addr()..low.addr() + size
+}
+
+/// A thread that `start` spawns inherits the mask, so no signal can reach it before it could block them.
+fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let (mut blocked, mut previous) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` fills in `blocked` before it is read, and `pthread_sigmask` fills in `previous`.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), previous.as_mut_ptr());
+    }
+    let started = start();
+    // SAFETY: `previous` was filled in above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), ptr::null_mut()) };
+    started
+}
+
+/// Larger and more aligned than any platform's `fenv_t`.
+type FloatEnvironment = [u128; 4];
+
+unsafe extern "C" {
+    fn fegetenv(environment: *mut FloatEnvironment) -> libc::c_int;
+    fn fesetenv(environment: *const FloatEnvironment) -> libc::c_int;
+}
+
+/// Keeps the default floating-point modes while it lives, and then gives the program its own back.
+///
+/// A program built with `-ffast-math` flushes denormals, and others round differently or trap.
+pub struct DefaultFloatModes(FloatEnvironment);
+
+impl DefaultFloatModes {
+    /// Switches the calling thread to the default modes.
+    pub fn enter() -> Self {
+        let default_environment = ptr::without_provenance(usize::MAX); // FE_DFL_ENV
+        let mut saved = FloatEnvironment::default();
+        // SAFETY: `saved` has room for an environment, and Rust code expects the default one.
+        unsafe {
+            fegetenv(&raw mut saved);
+            fesetenv(default_environment);
+        }
+        Self(saved)
+    }
+}
+
+impl Drop for DefaultFloatModes {
+    fn drop(&mut self) {
+        // SAFETY: `enter` saved this environment from the same thread.
+        unsafe { fesetenv(&raw const self.0) };
+    }
+}
