@@ -1,1 +1,26 @@
 //! Turns a stream of calls into trace lines.
+//!
+//! [`Objects`] gives handles their names, [`Decoder`] reads a call's arguments as [`Value`]s, and [`Style`]
+//! spells those. [`Printer`] puts it all together, with filters, stacks and [`Totals`].
+
+mod decode;
+mod json;
+mod objects;
+mod polling;
+mod printer;
+mod selection;
+mod sink;
+mod spell;
+mod stacks;
+mod totals;
+mod value;
+
+pub use decode::Decoder;
+pub use objects::{Object, Objects, Table};
+pub use printer::{Layout, Printer};
+pub use selection::{SelectionError, select};
+pub use sink::Loss;
+pub use spell::{Style, escape};
+pub use stacks::Stacks;
+pub use totals::Totals;
+pub use value::{List, Value};

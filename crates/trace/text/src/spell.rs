@@ -1,0 +1,232 @@
+//! Spells values and calls as text.
+
+use std::fmt::Write;
+
+use clscope_opencl::{Pass, Type};
+use clscope_record::Part;
+
+use crate::{Decoder, List, Object, Value};
+
+/// Without `verbose`, lists and strings are cut at these lengths.
+const SHORT_LIST: usize = 32;
+const SHORT_TEXT: usize = 256;
+const SHORT_SOURCE: usize = 64;
+
+/// How calls are spelled.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// Addresses in the place of names.
+    pub raw: bool,
+    /// Parameter names, addresses beside names, and whole arrays and strings.
+    pub verbose: bool,
+    /// `(nil)` for most null pointers, as ocltrace has it.
+    pub ocltrace: bool,
+}
+
+impl Style {
+    /// Writes `name(arguments) = result`.
+    #[inline]
+    pub fn write_call(self, decoder: Decoder, out: &mut String) {
+        let call = decoder.call;
+        out.push_str(call.function.name());
+        out.push('(');
+        let mut has_shown_status = matches!(call.function.row().returns, Some(Type::Status));
+        for (index, param) in call.function.params().iter().enumerate() {
+            if index > 0 {
+                out.push_str(", ");
+            }
+            if self.verbose {
+                out.push_str(param.name);
+                out.push('=');
+            }
+            match (decoder.argument(index), param.pass) {
+                (
+                    Value::Null,
+                    Pass::ErrorCode | Pass::In { of: Type::Size, .. } | Pass::Out { of: Type::Size, .. },
+                ) => out.push_str("NULL"),
+                (value, pass) => {
+                    has_shown_status |= self.ocltrace && matches!(pass, Pass::ErrorCode);
+                    self.write_value(decoder, value, out);
+                }
+            }
+        }
+        out.push(')');
+
+        if call.end_ns.is_none() {
+            return out.push_str(" <unfinished ...>");
+        }
+        out.push_str(" = ");
+        match decoder.result() {
+            Some(result) => self.write_value(decoder, result, out),
+            None => out.push_str("void"),
+        }
+        if call.failed() && !has_shown_status {
+            out.push_str(" (");
+            self.write_value(decoder, Decoder::status(call.status), out);
+            out.push(')');
+        }
+    }
+
+    /// The argument of parameter `index`, as it stands in a line.
+    pub fn argument(self, decoder: Decoder, index: usize) -> String {
+        let mut text = String::new();
+        self.write_value(decoder, decoder.argument(index), &mut text);
+        text
+    }
+
+    #[inline]
+    pub fn write_value<'a>(self, decoder: Decoder<'a>, value: Value<'a>, out: &mut String) {
+        match value {
+            Value::Name(name) => out.push_str(name),
+            Value::Unsigned(number) => out.push_str(itoa::Buffer::new().format(number)),
+            Value::Signed(number) => out.push_str(itoa::Buffer::new().format(number)),
+            Value::Null => out.push_str(if self.ocltrace { "(nil)" } else { "NULL" }),
+            Value::Object { object, handle } => {
+                self.write_named(handle, out, |out| write_object(object, out))
+            }
+            Value::List(list) => self.write_list(decoder, list, out),
+            _ => self.write_rare(value, out),
+        }
+    }
+
+    fn write_rare(self, value: Value, out: &mut String) {
+        match value {
+            Value::Hex(bits) => write_hex(bits, out),
+            Value::Float(number) => _ = write!(out, "{number:?}"),
+            Value::FloatBits { bits, reading } if bits >> 32 == 0 => {
+                _ = write!(out, "{bits:#x} /* {:?}f */", reading as f32)
+            }
+            Value::FloatBits { bits, reading } => _ = write!(out, "{bits:#x} /* {reading:?} */"),
+            Value::Flags(names, flags) => names.write_flags(flags, out),
+            Value::Version(packed) => {
+                _ = write!(out, "{}.{}.{}", packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff)
+            }
+            Value::Region { word, number, offset, address } => self.write_named(address, out, |out| {
+                _ = write!(out, "{word}#{number}");
+                if offset > 0 {
+                    _ = write!(out, "+{offset}");
+                }
+            }),
+            Value::Pointer(address) | Value::Function(address) if self.raw || self.verbose => {
+                write_hex(address, out)
+            }
+            Value::Pointer(_) => out.push_str("<ptr>"),
+            Value::Function(_) => out.push_str("<fn>"),
+            Value::Text(text) => self.write_text(text, SHORT_TEXT, out),
+            Value::WideText(text) => {
+                self.write_text(Part { bytes: narrow(text).as_bytes(), ..text }, SHORT_TEXT, out)
+            }
+            Value::Name(_)
+            | Value::Unsigned(_)
+            | Value::Signed(_)
+            | Value::Null
+            | Value::Object { .. }
+            | Value::List(_) => {}
+        }
+    }
+
+    #[inline]
+    fn write_named(self, address: u64, out: &mut String, write_name: impl FnOnce(&mut String)) {
+        if !self.raw {
+            write_name(out);
+            if !self.verbose {
+                return;
+            }
+            out.push('@');
+        }
+        write_hex(address, out);
+    }
+
+    fn write_list<'a>(self, decoder: Decoder<'a>, list: List<'a>, out: &mut String) {
+        out.push('{');
+        let mut count = 0;
+        let goes_on = decoder.each(list, &mut |field, value| {
+            if count == SHORT_LIST && !self.verbose {
+                return false;
+            }
+            if count > 0 {
+                out.push_str(", ");
+            }
+            count += 1;
+            if let Some(field) = field {
+                out.push_str(field);
+                out.push('=');
+            }
+            match (list, value) {
+                (List::Texts(_), Value::Text(text)) => self.write_text(text, SHORT_SOURCE, out),
+                _ => self.write_value(decoder, value, out),
+            }
+            true
+        });
+        if goes_on {
+            out.push_str(if count > 0 { ", ..." } else { "..." });
+        }
+        out.push('}');
+    }
+
+    fn write_text(self, text: Part, short: usize, out: &mut String) {
+        let mut end = if self.verbose { text.bytes.len() } else { text.bytes.len().min(short) };
+        while end > short - 4 && text.bytes.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
+            end -= 1;
+        }
+        out.push('"');
+        write_escaped(&text.bytes[..end], true, out);
+        out.push_str(if text.is_cut || end < text.bytes.len() { "\"..." } else { "\"" });
+    }
+}
+
+#[inline]
+fn write_object(object: &Object, out: &mut String) {
+    out.push_str(object.kind.label());
+    out.push('#');
+    out.push_str(itoa::Buffer::new().format(object.number));
+    if let Some(label) = &object.label {
+        out.push('<');
+        write_escaped(label.as_bytes(), false, out);
+        out.push('>');
+    }
+}
+
+fn write_hex(bits: u64, out: &mut String) {
+    out.push_str("0x");
+    let digits = (bits | 1).ilog2() / 4 + 1;
+    out.extend(
+        (0..digits).rev().map(|digit| char::from(b"0123456789abcdef"[(bits >> (4 * digit) & 15) as usize])),
+    );
+}
+
+/// Text of 32-bit characters as a string.
+pub(crate) fn narrow(text: Part) -> String {
+    let characters = text.bytes.as_chunks().0.iter().map(|&unit| char::from_u32(u32::from_le_bytes(unit)));
+    characters.map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}
+
+/// A program's text as one line that cannot steer a terminal: control characters and bytes that are not
+/// UTF-8 become C's escapes.
+pub fn escape(text: impl AsRef<[u8]>) -> String {
+    let mut out = String::new();
+    write_escaped(text.as_ref(), false, &mut out);
+    out
+}
+
+#[inline]
+pub(crate) fn write_escaped(text: &[u8], is_quoted: bool, out: &mut String) {
+    for chunk in text.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\\' if is_quoted => out.extend(['\\', character]),
+                ' '..='~' => out.push(character),
+                '\n' => out.push_str("\\n"),
+                '\r' => out.push_str("\\r"),
+                '\t' => out.push_str("\\t"),
+                '\0'..='\x7f' => _ = write!(out, "\\x{:02x}", u32::from(character)),
+                // More controls, line separators, and the marks that reorder text.
+                '\u{80}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                    _ = write!(out, "\\u{:04x}", u32::from(character))
+                }
+                _ => out.push(character),
+            }
+        }
+        chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\x{byte:02x}"));
+    }
+}
