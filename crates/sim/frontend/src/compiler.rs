@@ -92,24 +92,26 @@ impl Compiler {
 
     /// `clBuildProgram` from source: gives an executable.
     pub fn build(&self, source: &Source<'_>, options: &str) -> Result<Built, Error> {
-        let object = self.compile(source, options)?;
+        let object = self.translate(source, options, self.settings.dump_dir.is_some())?;
         executable(object.binary.units, object.log)
     }
 
     /// `clCompileProgram`: gives an object.
     pub fn compile(&self, source: &Source<'_>, options: &str) -> Result<Built, Error> {
+        self.translate(source, options, true)
+    }
+
+    /// Gives an object, which has all of the source's functions if it `exports` them.
+    fn translate(&self, source: &Source<'_>, options: &str, exports: bool) -> Result<Built, Error> {
         let options = CompileOptions::parse(options)?;
         let clang = self.clang()?;
-        let job = Job::new(source, &options);
+        let job = Job::new(source, &options, exports);
         let slot = self.settings.cache_dir.as_deref().map(|dir| Slot::new(dir, job.key(clang)));
         let mut log = options.notes;
         let entry = match slot.as_ref().and_then(Slot::load) {
             Some(entry) => entry,
             None => {
-                let entry = job.run(clang).map_err(|error| match error {
-                    Error::Failed(errors) => Error::Failed(format!("{log}{errors}")),
-                    other => other,
-                })?;
+                let entry = job.run(clang).map_err(|error| error.after(&log))?;
                 if let Some(slot) = slot.filter(|_| entry.probes.is_some()) {
                     // A cache that cannot be written only costs time.
                     let _ = slot.store(&entry);
@@ -137,9 +139,18 @@ impl Compiler {
     fn convert(&self, llvm: &[u8], form: &str) -> Result<Output, Error> {
         let scratch = Scratch::new()?;
         let input = scratch.write("program", llvm)?;
-        let flags = ["-x", "ir", "-target", "spir64", "-emit-llvm", "-Xclang", "-disable-llvm-passes", form];
-        let arguments: Vec<&OsStr> = flags.iter().map(OsStr::new).chain([input.as_os_str()]).collect();
-        self.clang()?.run(&arguments, &scratch)
+        // clang would relabel a module for any other target with no more than a warning.
+        let common =
+            ["-x", "ir", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Werror=override-module", form];
+        for target in ["--target=spir64", "--target=spir64-unknown-unknown"] {
+            let arguments: Vec<_> =
+                common.iter().chain([&target]).map(OsStr::new).chain([input.as_os_str()]).collect();
+            match self.clang()?.run(&arguments, &scratch) {
+                Err(Error::Failed(log)) if log.contains("override-module") => {}
+                result => return result,
+            }
+        }
+        Err(Error::Failed("error: the bitcode is for another target; compile it for spir64\n".into()))
     }
 
     /// Saves a unit in both of LLVM's forms, and gives a note that says where.
@@ -173,6 +184,6 @@ pub fn link(inputs: &[&Binary], options: &str) -> Result<Built, Error> {
 }
 
 fn executable(units: Vec<Arc<Unit>>, log: String) -> Result<Built, Error> {
-    let module = lower::lower(&units).map_err(|errors| Error::Failed(format!("{log}{errors}")))?;
+    let module = lower::lower(&units).map_err(|error| error.after(&log))?;
     Ok(Built { binary: Binary { kind: BinaryKind::Executable, units }, module: Some(Arc::new(module)), log })
 }

@@ -19,3 +19,13 @@ pub enum Error {
     #[error("{0}")]
     System(String),
 }
+
+impl Error {
+    /// The error, with what earlier steps logged in front of its own log.
+    pub(crate) fn after(self, earlier: &str) -> Self {
+        match self {
+            Self::Failed(log) => Self::Failed(format!("{earlier}{log}")),
+            other => other,
+        }
+    }
+}

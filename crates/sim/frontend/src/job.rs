@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::binary::Unit;
 use crate::cache::{self, Entry};
 use crate::clang::{Clang, Scratch, scratch_error};
+use crate::llvm::Overrun;
 use crate::options::CompileOptions;
 use crate::{Error, Source, features};
 
@@ -23,6 +24,8 @@ const CODE_GENERATION: &[&str] = &[
     "-O1",
     "-Xclang",
     "-disable-llvm-passes",
+    "-Xclang",
+    "-disable-llvm-verifier",
     "-U__OPTIMIZE__",
     "-g",
     "-fdebug-compilation-dir=.",
@@ -41,6 +44,19 @@ const UNCACHEABLE_WORDS: &[&str] = &["__has_include", "__has_embed", "__DATE__",
 /// Where the source and the embedded headers go. The depth leaves room for names that start with `../`.
 const SOURCE_DIR: &str = "embedded/1/2/3/4/5/6/7";
 
+/// Put around a whole program, these give every function internal linkage and mark the kernels as used, so
+/// that clang generates code only for what kernels call. For hashcat, whose headers define thousands of
+/// functions, that takes a third of the time and gives a twenty-fifth of the output.
+const PRUNING: [&str; 2] = [
+    "#pragma clang attribute push(__attribute__((internal_linkage)), apply_to = function)\n\
+     #define __kernel __kernel __attribute__((used))\n\
+     #define kernel __kernel\n",
+    "\n\n#pragma clang attribute pop\n",
+];
+
+/// A source that is shorter and includes nothing has too little unused code to be worth pruning.
+const PRUNING_THRESHOLD: usize = 64 << 10;
+
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A source with its options.
@@ -48,10 +64,12 @@ pub(crate) struct Job<'a> {
     source: &'a Source<'a>,
     arguments: Vec<OsString>,
     search_dirs: Vec<PathBuf>,
+    prunes: bool,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(source: &'a Source<'a>, options: &CompileOptions) -> Self {
+    /// Unless it `exports` them, the functions that no kernel calls may be left out.
+    pub fn new(source: &'a Source<'a>, options: &CompileOptions, exports: bool) -> Self {
         let mut arguments: Vec<OsString> =
             features::clang_arguments(options.language).into_iter().map(OsString::from).collect();
         arguments.extend(CODE_GENERATION.iter().map(OsString::from));
@@ -62,7 +80,9 @@ impl<'a> Job<'a> {
         let beside = source.directory.filter(|dir| !dir.as_os_str().is_empty()).map(Path::to_path_buf);
         let named = options.include_dirs.iter().map(PathBuf::from);
         let search_dirs = beside.into_iter().chain(named).chain([PathBuf::from(".")]).collect();
-        Self { source, arguments, search_dirs }
+        let is_large =
+            source.text.len() > PRUNING_THRESHOLD || memmem::find(source.text, b"#include").is_some();
+        Self { source, arguments, search_dirs, prunes: is_large && !exports }
     }
 
     /// A hash of everything but the headers on disk.
@@ -74,7 +94,7 @@ impl<'a> Job<'a> {
         };
         add(env!("CARGO_PKG_VERSION").as_bytes());
         add(clang.identity.as_bytes());
-        add(format!("{:?} {:?}", self.arguments, self.search_dirs).as_bytes());
+        add(format!("{:?} {:?} {}", self.arguments, self.search_dirs, self.prunes).as_bytes());
         for (name, text) in self.texts() {
             add(name.as_bytes());
             add(text);
@@ -89,8 +109,21 @@ impl<'a> Job<'a> {
     }
 
     pub fn run(&self, clang: &Clang) -> Result<Entry, Error> {
+        // Pruning upsets a few valid programs, such as one that declares `printf` again. What the user is
+        // told must be about the program as it was written.
+        if self.prunes
+            && let Ok(entry) = self.run_between(clang, PRUNING)
+            && !entry.log.contains("internal")
+        {
+            return Ok(entry);
+        }
+        self.run_between(clang, ["", ""])
+    }
+
+    /// Compiles the source with some text before and after it.
+    fn run_between(&self, clang: &Clang, surroundings: [&str; 2]) -> Result<Entry, Error> {
         let scratch = Scratch::new()?;
-        let input = self.write_inputs(&scratch)?;
+        let input = self.write_inputs(&scratch, surroundings)?;
         let started = fs::metadata(&input).and_then(|file| file.modified()).map_err(scratch_error)?;
         let dependency_file = scratch.path("dependencies");
         let mut arguments = self.arguments.clone();
@@ -111,12 +144,16 @@ impl<'a> Job<'a> {
         let probes = (all_read && self.is_repeatable(&files))
             .then(|| cache::probes(&headers, &self.search_dirs, started))
             .flatten();
-        let assembly = String::from_utf8_lossy(&output.stdout).into_owned();
+        let mut assembly = String::from_utf8(output.stdout).map_err(|_| {
+            Error::Failed(format!("error: the output of {} is not text\n", clang.path.display()))
+        })?;
+        assembly
+            .extend(output.log.lines().filter_map(Overrun::from_warning).map(|overrun| overrun.to_comment()));
         Ok(Entry { unit: Arc::new(Unit { assembly, files }), log: output.log, probes })
     }
 
     /// Writes the source and the embedded headers, and gives the source's path.
-    fn write_inputs(&self, scratch: &Scratch) -> Result<PathBuf, Error> {
+    fn write_inputs(&self, scratch: &Scratch, [before, after]: [&str; 2]) -> Result<PathBuf, Error> {
         // Of two headers with one name, the first counts.
         for header in self.source.headers.iter().rev() {
             let path = embedded_path(header.name).ok_or_else(|| {
@@ -124,7 +161,8 @@ impl<'a> Job<'a> {
             })?;
             scratch.write(path, &under_name(header.name, header.text))?;
         }
-        let text = under_name(self.source.name, self.source.text);
+        let text =
+            [before.as_bytes(), &under_name(self.source.name, self.source.text), after.as_bytes()].concat();
         scratch.write(Path::new(SOURCE_DIR).join("clscope-program.cl"), &text)
     }
 

@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::{Layouts, Node, NodeId, Operand, Result, Ty, malformed, unsupported};
+use super::{Layouts, Node, NodeId, Operand, Overrun, Result, Ty, malformed, unsupported};
 
 /// How a definition takes part in linking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,7 @@ pub(crate) struct Index<'a> {
     pub layouts: Layouts<'a>,
     /// The debug nodes of every struct and union.
     pub record_nodes: Vec<NodeId>,
+    pub overruns: Vec<Overrun<'a>>,
     attribute_groups: FxHashMap<&'a str, &'a str>,
     nodes: Vec<&'a str>,
 }
@@ -129,6 +130,8 @@ impl<'a> Index<'a> {
             self.layouts.define(name, cursor.rest());
         } else if cursor.eat_word("attributes") {
             self.attribute_groups.insert(cursor.name_after(b'#')?, cursor.rest());
+        } else {
+            self.overruns.extend(Overrun::from_comment(line));
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ mod index;
 mod instruction;
 mod metadata;
 mod operand;
+mod overrun;
 mod types;
 
 pub(crate) use cursor::unescape;
@@ -19,6 +20,7 @@ pub(crate) use index::{Entity, Global, Index, Linkage};
 pub(crate) use instruction::{Argument, Call, Opcode, Statement};
 pub(crate) use metadata::{Node, NodeId};
 pub(crate) use operand::{Operand, Term};
+pub(crate) use overrun::Overrun;
 pub(crate) use types::{Layouts, Ty, address_space};
 
 /// How deeply types and constants may nest, which bounds the reader's recursion.

@@ -1,6 +1,6 @@
 //! What follows from who calls whom: recursion, the order of functions, and each kernel's memory.
 
-use clscope_ir::{AddressSpace, Arena, Constant, Function, Handle, Location, Module, Op};
+use clscope_ir::{AddressSpace, Arena, Constant, Function, Handle, Instruction, Location, Module, Op};
 
 use super::Diagnostic;
 
@@ -11,7 +11,8 @@ const MAX_CALL_DEPTH: usize = 256;
 type Calls = Vec<Vec<(Handle<Function>, Location)>>;
 
 /// Puts the functions in the module, callees first, and completes its kernels.
-pub(super) fn install(module: &mut Module, functions: Arena<Function>) -> Result<(), Diagnostic> {
+pub(super) fn install(module: &mut Module, mut functions: Arena<Function>) -> Result<(), Diagnostic> {
+    check_signatures(&functions)?;
     let calls: Calls = functions.items().iter().map(calls_of).collect();
     let order = callees_first(&functions, &calls)?;
     measure_kernels(module, &functions, &calls);
@@ -19,7 +20,6 @@ pub(super) fn install(module: &mut Module, functions: Arena<Function>) -> Result
     for (position, handle) in order.iter().enumerate() {
         renamed[handle.index()] = Handle::new(position);
     }
-    let mut functions = functions;
     module.functions = order.iter().map(|&handle| std::mem::take(&mut functions[handle])).collect();
     let blocks = module.functions.items_mut().iter_mut().flat_map(|function| function.blocks.items_mut());
     for instruction in blocks.flat_map(|block| &mut block.instructions) {
@@ -33,8 +33,26 @@ pub(super) fn install(module: &mut Module, functions: Arena<Function>) -> Result
     Ok(())
 }
 
+/// Units that are compiled apart can disagree about a function.
+fn check_signatures(functions: &Arena<Function>) -> Result<(), Diagnostic> {
+    for caller in functions.items() {
+        for instruction in caller.instructions() {
+            let Op::Call(callee, arguments) = &instruction.op else { continue };
+            let callee = &functions[*callee];
+            let given = arguments.iter().map(|&argument| caller.type_of(argument));
+            let expected = callee.parameters.iter().map(|&parameter| callee.type_of(parameter));
+            if !given.eq(expected) || instruction.result.map(|result| caller.type_of(result)) != callee.result
+            {
+                let message = format!("`{}` is called with other types than it is defined with", callee.name);
+                return Err(Diagnostic { message, location: Some(instruction.location) });
+            }
+        }
+    }
+    Ok(())
+}
+
 fn calls_of(function: &Function) -> Vec<(Handle<Function>, Location)> {
-    let call = |instruction: &clscope_ir::Instruction| match instruction.op {
+    let call = |instruction: &Instruction| match instruction.op {
         Op::Call(callee, _) => Some((callee, instruction.location)),
         _ => None,
     };

@@ -8,7 +8,7 @@ use super::Instance;
 use super::function::{Lowered, Translator};
 use super::symbols::source_name;
 use crate::demangle;
-use crate::llvm::{Call, Operand, Result, malformed, unsupported};
+use crate::llvm::{Argument, Call, Operand, Result, malformed, unsupported};
 
 /// How the helpers and built-ins for pipes and device-side enqueue can be told.
 const ABSENT_FEATURES: &[&str] =
@@ -25,7 +25,7 @@ impl<'a> Translator<'a, '_> {
         let op = if let Some(symbol) = self.program.symbols.resolve(self.unit, call.callee) {
             let callee = self.program.request(Instance { symbol, structs_from_host: false });
             // A struct passed by value is read; any other address is only handed on.
-            let pass = |(lowered, argument): (&Lowered, &crate::llvm::Argument<'a>)| {
+            let pass = |(lowered, argument): (&Lowered, &Argument<'a>)| {
                 if argument.by_value.is_some() { self.checked(lowered) } else { lowered.value }
             };
             Op::Call(callee, arguments.iter().zip(&call.arguments).map(pass).collect())

@@ -147,7 +147,7 @@ impl Builder<'_, '_> {
     }
 
     fn build(&mut self, id: NodeId, depth: u32) -> Option<Handle<DataType>> {
-        let node = Box::new(self.index.node(id));
+        let node = self.index.node(id);
         let base = node.reference("baseType");
         let kind = match tag(&node) {
             "typedef" => {
@@ -217,7 +217,7 @@ impl Builder<'_, '_> {
     fn members(&mut self, record: &Node<'_>, depth: u32) -> Vec<Member> {
         let ids: Vec<_> = self.index.node(record.reference("elements")).references().collect();
         let member = |id: Option<NodeId>| {
-            let node = Box::new(self.index.node(id));
+            let node = self.index.node(id);
             let ty = self.ty(node.reference("baseType").filter(|_| tag(&node) == "member"), depth)?;
             let offset = bytes(&node, "offset");
             let fits = offset.saturating_add(self.types[ty].size) <= bytes(record, "size");

@@ -48,6 +48,8 @@ pub(super) struct Translator<'a, 'b> {
     pub output: Vec<Instruction>,
     /// Where the instruction at hand is. One without a location of its own takes that of the one before.
     pub location: Location,
+    /// The position and location of the block's first trap. LLVM's block goes on after it; the IR's ends.
+    pub trap: Option<(usize, Location)>,
 }
 
 pub(super) fn lower(program: &mut Program<'_>, instance: Instance) -> Result<Function, Diagnostic> {
@@ -59,6 +61,7 @@ pub(super) fn lower(program: &mut Program<'_>, instance: Instance) -> Result<Fun
         labels: FxHashMap::default(),
         output: Vec::new(),
         location: Location::default(),
+        trap: None,
     };
     let drafted = translator.function(instance);
     let Translator { program, draft, location, .. } = translator;
@@ -167,7 +170,11 @@ impl<'a> Translator<'a, '_> {
             }
         }
         self.move_to(last);
-        let terminator = self.terminator(&last.opcode)?;
+        let mut terminator = self.terminator(&last.opcode)?;
+        if let Some((position, location)) = self.trap.take() {
+            self.output.truncate(position);
+            (terminator, self.location) = (Terminator::Unreachable, location);
+        }
         let instructions = std::mem::take(&mut self.output);
         let block = Block {
             phis,

@@ -52,8 +52,8 @@ impl<'a> Translator<'a, '_> {
             "lifetime.end" => self.lifetime(false, &call.arguments)?,
             "memcpy" | "memcpy.inline" | "memmove" => self.copy(&call.arguments)?,
             "memset" | "memset.inline" => self.fill(&call.arguments)?,
-            // `unreachable` follows a trap.
-            "assume" | "donothing" | "fake.use" | "prefetch" | "sideeffect" | "trap" | "var.annotation" => {}
+            "trap" => self.trap = self.trap.or(Some((self.output.len(), self.location))),
+            "assume" | "donothing" | "fake.use" | "prefetch" | "sideeffect" | "var.annotation" => {}
             stem => {
                 let arguments = call.arguments.iter().map(|argument| self.value(&argument.operand));
                 let arguments = arguments.collect::<Result<Vec<_>>>()?;

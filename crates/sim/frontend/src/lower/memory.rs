@@ -1,11 +1,14 @@
 //! Private variables, address arithmetic with its array bounds, and accesses.
 
+use std::path::Path;
+
 use clscope_ir::{AddressSpace, Constant, Location, Op, Scalar, Storage, Type, ValueId, Variable};
 use smallvec::SmallVec;
 
 use super::Program;
 use super::function::{I8, I64, Lowered, Translator};
-use crate::llvm::{Argument, NodeId, Operand, Result, Term, Ty, malformed};
+use crate::cache::without_dot;
+use crate::llvm::{Argument, NodeId, Operand, Overrun, Result, Term, Ty, malformed};
 use crate::passes::sign_extend;
 
 /// The array subscripts that led to an address, to be checked if it is accessed.
@@ -73,6 +76,8 @@ impl<'a> Translator<'a, '_> {
     ) -> Result<Lowered> {
         let mut address = self.lowered(base)?;
         let mut offset = 0_i64;
+        let is_constant = matches!(base.term, Term::Global(_) | Term::Expression(_))
+            && indices.iter().all(|index| matches!(index.term, Term::Bits(_)));
         for step in self.layouts().steps(element, indices)? {
             let Some(index) = step.index else {
                 offset = offset.wrapping_add(step.bytes);
@@ -82,11 +87,15 @@ impl<'a> Translator<'a, '_> {
             let index = self.value(index)?;
             let known = self.draft.bits_of(index).map(|bits| sign_extend(bits, self.draft.ty(index).scalar));
             match step.length {
-                Some(length) if known.is_some_and(|index| index.cast_unsigned() < length) => {}
-                Some(length) if self.needs_check(&address, offset, length, step.bytes) => {
-                    address.subscripts.checks.push((index, length));
+                Some(length) => {
+                    let suspect = match known {
+                        Some(known) if is_constant => self.overrun(known, length),
+                        Some(known) if known.cast_unsigned() < length => None,
+                        _ => Some(index),
+                    };
+                    let suspect = suspect.filter(|_| self.needs_check(&address, offset, length, step.bytes));
+                    address.subscripts.checks.extend(suspect.map(|index| (index, length)));
                 }
-                Some(_) => {}
                 // After arithmetic on the pointer, as in `(&a[n])[-1]`, earlier subscripts say nothing.
                 None if known != Some(0) => address.subscripts = Subscripts::default(),
                 None => continue,
@@ -102,6 +111,18 @@ impl<'a> Translator<'a, '_> {
         }
         address.value = self.offset(address.value, None, offset);
         Ok(address)
+    }
+
+    /// The subscript behind an index in a constant address, if clang has warned of it on this line.
+    fn overrun(&mut self, index: i64, length: u64) -> Option<ValueId> {
+        let file = without_dot(Path::new(&self.program.module.files.get(self.location.file)?.name));
+        let is_here = |overrun: &&Overrun<'_>| {
+            overrun.line == self.location.line && without_dot(Path::new(overrun.file)) == file
+        };
+        let overruns = &self.program.units[self.unit].index.overruns;
+        let subscript =
+            overruns.iter().filter(is_here).find(|overrun| overrun.explains(index, length))?.index;
+        Some(self.draft.number(I64, subscript.cast_unsigned()))
     }
 
     /// Whether a subscript of an array, `offset` bytes from `address`, needs a check of its own.

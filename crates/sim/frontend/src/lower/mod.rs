@@ -16,22 +16,35 @@ mod operands;
 mod symbols;
 
 use std::sync::Arc;
+use std::thread;
 
 use clscope_ir::{Arena, Builtin, Function, Handle, Location, Module, Scope, SourceFile, Variable};
 use rustc_hash::FxHashMap;
 
 use self::debug::Unit;
 use self::symbols::{Symbol, Symbols};
-use crate::binary;
 use crate::llvm::Fault;
+use crate::{Error, binary};
 
-/// A module, or the errors for the build log.
-pub(crate) fn lower(units: &[Arc<binary::Unit>]) -> Result<Module, String> {
-    let mut program = Program::default();
-    match program.lower(units) {
-        Ok(()) => Ok(program.module),
-        Err(error) => Err(error.render(&program.module)),
-    }
+/// Enough for the deepest types and constants that are allowed, in a build without optimisation.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Gives a module, or the errors for the build log.
+///
+/// The work is done on a thread of its own, because the host program's may have very little stack.
+pub(crate) fn lower(units: &[Arc<binary::Unit>]) -> Result<Module, Error> {
+    let work = || {
+        let mut program = Program::default();
+        match program.lower(units) {
+            Ok(()) => Ok(program.module),
+            Err(error) => Err(Error::Failed(error.render(&program.module))),
+        }
+    };
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let worker = worker.map_err(|error| Error::System(format!("cannot start a thread: {error}")))?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// A fault, with its place in the source if it has one.
