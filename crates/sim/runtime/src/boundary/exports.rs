@@ -12,7 +12,8 @@ use crate::report;
 
 macro_rules! entry_points {
     ($(fn $name:ident($($param:ident: $type:ty),*) -> $returns:ty;)*) => {
-        static DISPATCH: Dispatch = Dispatch {$(
+        /// Every entry point.
+        pub(super) static DISPATCH: Dispatch = Dispatch {$(
             $name: {
                 #[allow(clippy::too_many_arguments, reason = "the API's own signatures")]
                 unsafe extern "C-unwind" fn entry($($param: $type),*) -> $returns {

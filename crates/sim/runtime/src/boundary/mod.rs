@@ -4,6 +4,7 @@
 //! it says by its parameter types how to read them: see [`Parameter`].
 
 mod exports;
+mod layer;
 mod parameters;
 mod pointers;
 mod query;

@@ -33,11 +33,15 @@ impl Parameter for Query {
     unsafe fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
         // SAFETY: the caller's promise.
         let (room, value, size_ret) = unsafe { Parameter::take(arguments) }?;
-        Ok(Self { name: arguments.named("param_name").unwrap_or_default(), room, value, size_ret })
+        Ok(Self::new(arguments.named("param_name").unwrap_or_default(), room, value, size_ret))
     }
 }
 
 impl Query {
+    pub(super) fn new(name: u64, room: usize, value: Bytes, size_ret: Out<usize>) -> Self {
+        Self { name, room, value, size_ret }
+    }
+
     /// `param_value_size`.
     pub fn room(self) -> usize {
         self.room

@@ -1,0 +1,55 @@
+//! The simulator as a loader's layer that answers every call itself.
+//!
+//! Loaders disagree on the variables that choose drivers, and some list a driver once for each variable that
+//! names it. As a layer the simulator is the only platform, whatever else the loader has found.
+
+use std::ffi::c_void;
+
+use clscope_opencl::{self as cl, Dispatch};
+
+use super::exports::DISPATCH;
+use super::{Bytes, Out, Query};
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clGetLayerInfo(
+    name: u32,
+    size: usize,
+    value: *mut c_void,
+    size_ret: *mut usize,
+) -> cl::cl_int {
+    // SAFETY: the loader passes the arguments of a query.
+    let query =
+        unsafe { Query::new(name.into(), size, Bytes::new(value.cast(), "param_value"), Out::new(size_ret)) };
+    let answer = match name {
+        cl::CL_LAYER_API_VERSION => query.uint(cl::CL_LAYER_API_VERSION_100),
+        cl::CL_LAYER_NAME => query.text("clscope simulator"),
+        _ => query.unknown(),
+    };
+    answer.map_or_else(|error| error.code, |()| cl::CL_SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayer(
+    entries: u32,
+    _target: *const Dispatch,
+    entries_ret: *mut u32,
+    dispatch_ret: *mut *const Dispatch,
+) -> cl::cl_int {
+    // SAFETY: the loader passes room for both results.
+    let (entries_ret, dispatch_ret) = unsafe { (Out::new(entries_ret), Out::new(dispatch_ret)) };
+    entries_ret.set(entries.min(Dispatch::FUNCTIONS.len() as u32));
+    dispatch_ret.set(&raw const DISPATCH);
+    cl::CL_SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    entries: u32,
+    target: *const Dispatch,
+    entries_ret: *mut u32,
+    dispatch_ret: *mut *const Dispatch,
+    _properties: *const u64,
+) -> cl::cl_int {
+    // SAFETY: the loader's arguments are passed on as they came.
+    unsafe { clInitLayer(entries, target, entries_ret, dispatch_ret) }
+}
