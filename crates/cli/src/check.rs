@@ -1,6 +1,6 @@
 //! `clscope check`: runs a program with the simulator as its only OpenCL platform.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -56,7 +56,13 @@ fn offer_as_only_driver(command: &mut Command, simulator: &Path) {
     // To ocl-icd, a library in OCL_ICD_VENDORS is the only driver. To the Khronos loader and its descendants
     // it is a folder without drivers, and OCL_ICD_FILENAMES supplies the one.
     command.env("OCL_ICD_VENDORS", simulator).env("OCL_ICD_FILENAMES", simulator);
-    command.env_remove("OCL_ICD_DEFAULT_PLATFORM");
+    // A loader that reads both lists it twice. Those all have layers, and as the first layer, the one next to
+    // the drivers, the simulator answers every call itself.
+    let layers = env::var_os("OPENCL_LAYERS").unwrap_or_default();
+    let others =
+        env::split_paths(&layers).filter(|layer| !layer.as_os_str().is_empty() && layer != simulator);
+    let layers: Vec<OsString> = [simulator.to_owned()].into_iter().chain(others).map(Into::into).collect();
+    command.env("OPENCL_LAYERS", layers.join(OsStr::new(":"))).env_remove("OCL_ICD_DEFAULT_PLATFORM");
     // A choice among the machine's real devices would now fail.
     for (variable, first_device) in [("PYOPENCL_CTX", "0"), ("PYOPENCL_TEST", "0")] {
         if env::var_os(variable).is_some() {

@@ -1,6 +1,10 @@
 //! `clscope kernel` and `oclgrind-kernel`, end to end.
 
 mod cases;
+mod devices;
+mod flags;
+mod input;
+mod stand_in;
 
 use clscope_testkit::Sandbox;
 use serde_json::Value;
@@ -13,4 +17,10 @@ fn findings(sandbox: &Sandbox, name: &str) -> Vec<Value> {
 /// Every value of a dump, with spaces between.
 fn dumped(output: &str) -> String {
     output.lines().filter_map(|line| Some(line.split_once("] = ")?.1)).collect::<Vec<_>>().join(" ")
+}
+
+/// Writes `k.cl`, and `k.sim`, which runs its kernel `k`. `launch` is the sizes and the headers.
+fn write_launch(sandbox: &Sandbox, source: &str, launch: &str) {
+    sandbox.write("k.cl", source);
+    sandbox.write("k.sim", format!("k.cl\nk\n{launch}"));
 }
