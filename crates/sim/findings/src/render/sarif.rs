@@ -25,6 +25,7 @@ pub(crate) fn sarif(summary: &Summary) -> String {
                 "launchesSkipped": summary.totals.launches_skipped,
                 "workGroupsSkipped": summary.totals.groups_skipped,
                 "suppressed": summary.totals.suppressed,
+                "failedBuilds": summary.totals.failed_builds,
             },
         }],
     });
