@@ -9,6 +9,6 @@ mod modules;
 mod symbols;
 
 pub use capture::capture;
-pub use modules::{Module, modules};
+pub use modules::{Module, generation, modules};
 #[cfg(feature = "symbols")]
 pub use symbols::{Frame, Symbols};

@@ -46,3 +46,16 @@ unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, modules: *mut 
     });
     0
 }
+
+/// A number that changes whenever a module is loaded or unloaded.
+pub fn generation() -> u64 {
+    unsafe extern "C" fn read(info: *mut libc::dl_phdr_info, _: usize, count: *mut c_void) -> c_int {
+        // SAFETY: the linker passes a valid description, and the pointer that it was given.
+        unsafe { *count.cast::<u64>() = (*info).dlpi_adds + (*info).dlpi_subs };
+        1
+    }
+    let mut count = 0_u64;
+    // SAFETY: `read` takes its last argument as the count, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };
+    count
+}

@@ -1,4 +1,36 @@
 //! The library inside the traced program.
+//!
+//! Calls arrive by one of the [`ways_in`] and go through [`intercept`], which appends them to the calling
+//! thread's stream. Whatever can be worked out later is left to the reader. Without a run to join, the
+//! library only forwards.
 
-static SHIM: clscope_opencl::Dispatch = clscope_opencl::Dispatch::EMPTY;
-clscope_loader::export_api!(SHIM);
+mod callbacks;
+mod clock;
+mod facts;
+mod intercept;
+mod loans;
+mod only_device;
+mod paused;
+mod peek;
+mod plan;
+mod pointees;
+mod process;
+mod profile;
+mod ranges;
+mod session;
+mod standalone;
+mod thread;
+mod ways_in;
+
+/// A call's arguments, a word each.
+type Args = [u64; clscope_opencl::MAX_PARAMS];
+
+/// Says something to the user. Unlike `eprintln!`, it cannot panic.
+fn remark(text: impl std::fmt::Display) {
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("clscope: {text}\n").as_bytes());
+}
+
+/// Locks `mutex` even after a panic, which has stopped the recording but must not stop the program.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

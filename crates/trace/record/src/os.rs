@@ -73,6 +73,7 @@ pub fn hold(file: &File, holder: Holder) {
 
 /// Whether any `holder` is alive, if that can be told.
 pub fn is_held(path: &Path, holder: Holder) -> Option<bool> {
+    let _no_cancel = NoCancel::new();
     let file = match File::open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Some(false),
         other => other.ok()?,
@@ -105,4 +106,29 @@ pub fn spin_until(is_ready: impl Fn() -> bool) -> bool {
         std::thread::yield_now();
     }
     true
+}
+
+/// Keeps the thread from being cancelled while it lives. Opening a file is a cancellation point, and the
+/// OpenCL call that happens to need it may have none.
+pub struct NoCancel(i32);
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: i32, old: *mut i32) -> i32;
+}
+
+impl NoCancel {
+    pub fn new() -> Self {
+        const PTHREAD_CANCEL_DISABLE: i32 = 1;
+        let mut old = 0;
+        // SAFETY: `old` is writable.
+        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &raw mut old) };
+        Self(old)
+    }
+}
+
+impl Drop for NoCancel {
+    fn drop(&mut self) {
+        // SAFETY: this restores the state that `new` found, into a place that is writable.
+        unsafe { pthread_setcancelstate(self.0, &raw mut self.0) };
+    }
 }

@@ -47,6 +47,7 @@ unsafe impl Send for Window {}
 
 impl Window {
     pub fn create(run: Arc<Run>, number: u32, process: Process) -> io::Result<Self> {
+        let _no_cancel = os::NoCancel::new();
         let path = layout::stream_path(run.folder(), number);
         let file = os::open(&path, true)?;
         os::hold(&file, Holder::Writer);
@@ -132,6 +133,7 @@ impl Window {
 
     /// Lengthens the file to `needed` or more, and maps it from the cursor to its end.
     fn grow(&mut self, needed: u64) -> io::Result<()> {
+        let _no_cancel = os::NoCancel::new();
         let (offset, old_bytes) = (self.offset(), self.file_bytes);
         let file_bytes = needed.next_multiple_of(FIRST_BYTES).max(old_bytes + old_bytes.min(STEP_BYTES));
         let map_offset = if self.run.options().transient { 0 } else { offset };

@@ -1,0 +1,87 @@
+//! `CLOCK_MONOTONIC` at the cost of reading the processor's counter. This is the only code that is
+//! particular to x86.
+//!
+//! A thread asks the system for the time five thousand times a second at most, and counts on from there. So
+//! records hold true times, and a reader needs no calibration, which a killed program might not have left.
+
+use clscope_record::monotonic_ns;
+
+/// How long the counter stands in for the clock. Even at the fastest slewing, it drifts 100 ns in that time.
+const SPAN_NS: u64 = 200_000;
+/// The least time over which the counter's rate is measured.
+const BASELINE_NS: u64 = 1_000_000;
+/// Reading the clock takes longer than this many ticks only if the thread was interrupted.
+const MAX_READING_TICKS: u64 = 600;
+
+/// Whether the kernel itself trusts the counter to be steady and the same on every processor.
+pub fn counter_is_reliable() -> bool {
+    let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    cfg!(target_arch = "x86_64") && source.is_ok_and(|source| source == b"tsc\n")
+}
+
+#[inline(always)]
+fn counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    0
+}
+
+/// The counter and the clock at one moment.
+#[derive(Clone, Copy, Default)]
+struct Reading {
+    ticks: u64,
+    ns: u64,
+}
+
+/// One thread's clock. It never goes back.
+#[derive(Default)]
+pub struct Clock {
+    uses_counter: bool,
+    anchor: Reading,
+    /// For how many ticks after the anchor the counter may be used.
+    span: u64,
+    /// Nanoseconds a tick, times 2^32; 0 until it has been measured.
+    rate: u64,
+    baseline: Option<Reading>,
+}
+
+impl Clock {
+    pub fn new(uses_counter: bool) -> Self {
+        Self { uses_counter, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn now(&mut self) -> u64 {
+        if !self.uses_counter {
+            return monotonic_ns();
+        }
+        let elapsed = counter().wrapping_sub(self.anchor.ticks);
+        if elapsed < self.span { self.after_anchor(elapsed) } else { self.set_anchor() }
+    }
+
+    #[inline(always)]
+    fn after_anchor(&self, ticks: u64) -> u64 {
+        self.anchor.ns + ((ticks * self.rate) >> 32)
+    }
+
+    #[cold]
+    fn set_anchor(&mut self) -> u64 {
+        let (before, ns, after) = (counter(), monotonic_ns(), counter());
+        let reading = Reading { ticks: after, ns };
+        self.anchor = Reading { ns: ns.max(self.after_anchor(self.span)), ..reading };
+        self.span = 0;
+        if after.wrapping_sub(before) <= MAX_READING_TICKS {
+            let baseline = *self.baseline.get_or_insert(reading);
+            if ns - baseline.ns >= BASELINE_NS {
+                let ticks = u128::from(after.wrapping_sub(baseline.ticks)).max(1);
+                self.rate = u64::try_from((u128::from(ns - baseline.ns) << 32) / ticks).unwrap_or(0);
+                self.baseline = Some(reading);
+            }
+            // A rate of under a sixteenth of a nanosecond was measured across a suspension of the machine.
+            self.span = if self.rate >= 1 << 28 { (SPAN_NS << 32) / self.rate } else { 0 };
+        }
+        self.anchor.ns
+    }
+}

@@ -1,0 +1,261 @@
+//! The path of a call: record its entry, pass it to the driver, record its exit.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use clscope_opencl::{self as cl, Class, Function};
+use clscope_record::{Extra, ModuleFacts, Note, State};
+
+use crate::facts::{self, Facts};
+use crate::loans::Loans;
+use crate::plan::Plan;
+use crate::pointees::{self, Trust};
+use crate::session::{self, Session, guarded};
+use crate::thread::{Inside, Writer};
+use crate::ways_in::{self, Route};
+use crate::{Args, only_device, process, profile};
+
+const MAX_FRAMES: usize = 64;
+
+/// Makes the call, and records it if it is the program's own.
+///
+/// # Safety
+/// `args` must be the arguments that the program passed to the route's function.
+#[inline(never)]
+pub unsafe fn intercept(route: &'static Route, args: &Args) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let Some(inside) = Inside::enter() else { return route.call(args) };
+        let Some(session) = session::get() else { return route.call(args) };
+        let plan = &session.plans[route.function as usize];
+        let passage = Passage { session, route, plan, args, inside };
+        if plan.is_plain && session.run.state() == State::Recording && process::current().backlog.is_empty() {
+            passage.plain()
+        } else {
+            passage.full()
+        }
+    }
+}
+
+/// A call on its way through the agent. `args` are the program's own.
+pub struct Passage<'a> {
+    pub session: &'static Session,
+    pub route: &'static Route,
+    pub plan: &'static Plan,
+    pub args: &'a Args,
+    pub inside: Inside,
+}
+
+/// How a call ended.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub result: u64,
+    pub status: i32,
+    /// How many elements or bytes the driver has for the array that it fills.
+    pub count: u64,
+    /// The event of the command that the call enqueued, or 0.
+    pub event: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visibility {
+    Shown,
+    Hidden,
+    Unrecorded,
+}
+
+impl Passage<'_> {
+    /// The common case, which is kept to two readings of the clock and a dozen stores.
+    #[inline(always)]
+    unsafe fn plain(mut self) -> u64 {
+        let (session, function, plan, args) = (self.session, self.route.function, self.plan, self.args);
+        let writer_id = guarded(session, || {
+            let Writer { stream, clock, .. } = self.inside.writer(session)?;
+            stream
+                .enter(clock.now(), function, false, &args[..function.params().len()])
+                .publish()
+                .then(|| self.inside.writer_id())
+        });
+        // SAFETY: these are the program's arguments.
+        let result = unsafe { self.route.call(args) };
+        let outcome = Outcome { result, status: result as i32, count: 0, event: 0 };
+        let is_recorded = guarded(session, || {
+            let Writer { stream, clock, .. } = self.same_writer(writer_id.flatten())?;
+            let mut record = stream.exit(clock.now(), function, result, outcome.status);
+            // SAFETY: the outcome is that of these arguments.
+            unsafe { pointees::after_call(&mut record, function, plan, args, &outcome) };
+            record.publish().then_some(())
+        });
+        if is_recorded.flatten().is_none() {
+            session.run.drop_call();
+        }
+        result
+    }
+
+    #[inline(never)]
+    unsafe fn full(mut self) -> u64 {
+        let (session, visibility) = (self.session, self.visibility());
+        let is_timed =
+            session.run.options().profile && visibility != Visibility::Unrecorded && self.is_recording();
+        let mut loans = Loans::new(self.args);
+        let before = guarded(session, || {
+            // SAFETY: `loans` stays where it is until the call has returned.
+            unsafe { loans.lend(self.route.function, self.plan, is_timed) };
+            profile::before(&self)
+        });
+        let writer_id = match visibility {
+            Visibility::Unrecorded => None,
+            _ => guarded(session, || self.record_entry(visibility == Visibility::Hidden)).flatten(),
+        };
+
+        // SAFETY: these are the program's arguments, but for loans that stand in for pointers.
+        let (result, is_traced) = unsafe { self.invoke(loans.args()) };
+        let end_ns = self.same_writer(writer_id).map(|writer| writer.clock.now());
+        // SAFETY: the call has been made with these loans.
+        let outcome = unsafe { loans.outcome(self.route.function, self.plan, result) };
+
+        let is_recorded = guarded(session, || {
+            let command = if is_timed { profile::follow(&mut self, &outcome) } else { None };
+            let is_recorded = end_ns.is_some_and(|end_ns| {
+                // SAFETY: the outcome is that of these arguments.
+                let mut facts = unsafe { facts::gather(&self, &outcome) };
+                facts.extend((!is_traced).then_some((Extra::Untraced, Vec::new())));
+                self.record_exit(end_ns, &outcome, command, &facts, visibility == Visibility::Shown)
+            });
+            if self.plan.sets_argument
+                && visibility == Visibility::Unrecorded
+                && session.run.state() == State::Paused
+            {
+                // SAFETY: as above.
+                unsafe { process::current().backlog.keep(self.route.function, self.args, &outcome) };
+            }
+            profile::after(&mut self, &outcome, before.flatten());
+            is_recorded
+        });
+        let was_wanted =
+            visibility == Visibility::Shown || self.plan.is_selected && session.run.state() == State::Failed;
+        if was_wanted && is_recorded != Some(true) {
+            session.run.drop_call();
+        }
+        // SAFETY: the program's pointers are those that the driver would have written through.
+        unsafe { loans.repay(self.plan, self.args, &outcome) };
+        result
+    }
+
+    fn is_recording(&self) -> bool {
+        self.session.run.state() == State::Recording
+    }
+
+    fn visibility(&self) -> Visibility {
+        let Plan { is_selected, is_structural, sets_argument, .. } = *self.plan;
+        // Names count objects, so a filter must not change them, not even those of events.
+        let names_events = self.plan.event.is_some()
+            || self.route.function.is(Class::CREATE | Class::RETAIN | Class::RELEASE);
+        match self.session.run.state() {
+            State::Recording if is_selected => Visibility::Shown,
+            State::Recording if is_structural || names_events || sets_argument => Visibility::Hidden,
+            State::Paused if is_structural => Visibility::Hidden,
+            _ => Visibility::Unrecorded,
+        }
+    }
+
+    /// The writer that recorded the entry. A child that was forked inside the call has another.
+    #[inline(always)]
+    fn same_writer(&mut self, id: Option<usize>) -> Option<&mut Writer> {
+        if id == Some(self.inside.writer_id()) { self.inside.writer(self.session) } else { None }
+    }
+
+    /// Gives the id of the writer, if the entry was recorded.
+    fn record_entry(&mut self, is_hidden: bool) -> Option<usize> {
+        let (function, plan, args, is_recording) =
+            (self.route.function, self.plan, self.args, self.is_recording());
+        let writer = self.inside.writer(self.session)?;
+        if is_recording || function.is(Class::KERNEL) {
+            process::current().backlog.write(writer);
+        }
+        let mut frames = [0; MAX_FRAMES];
+        let stack = if self.session.run.options().stacks { capture_stack(writer, &mut frames) } else { &[] };
+
+        let mut record =
+            writer.stream.enter(writer.clock.now(), function, is_hidden, &args[..function.params().len()]);
+        if !stack.is_empty() {
+            record.extra_words(Extra::Stack, stack);
+        }
+        // These are the calls that hang or crash, and then only the entry tells what they were given.
+        let waits_for_events = plan
+            .blocking
+            .zip(plan.wait_list)
+            .is_some_and(|(blocking, list)| args[blocking] != 0 && args[list] != 0);
+        if waits_for_events || function.is(Class::WAIT | Class::BUILD) {
+            // SAFETY: nothing is trusted.
+            unsafe { pointees::inputs(&mut record, function, plan, args, Trust::Unread) };
+        }
+        record.publish().then(|| self.inside.writer_id())
+    }
+
+    /// Passes the call on. The flag is false if it gave out an extension function that is not traced.
+    unsafe fn invoke(&mut self, args: &Args) -> (u64, bool) {
+        let (route, options) = (self.route, self.session.run.options());
+        // SAFETY: the caller vouches for `args`.
+        unsafe {
+            let changed = match (route.function, &options.device) {
+                (
+                    Function::clGetExtensionFunctionAddress
+                    | Function::clGetExtensionFunctionAddressForPlatform,
+                    _,
+                ) => {
+                    return guarded(self.session, || ways_in::look_up(route, args)).unwrap_or((0, true));
+                }
+                (function, Some(device)) if only_device::concerns(function) => {
+                    guarded(self.session, || only_device::call(route, args, device))
+                }
+                (function, _) if options.profile && profile::disguises(function) => {
+                    guarded(self.session, || {
+                        profile::call_in_disguise(self.session, &mut self.inside, route, args)
+                    })
+                }
+                _ => Some(route.call(args)),
+            };
+            (changed.unwrap_or_else(|| route.function.fail(args, cl::CL_OUT_OF_HOST_MEMORY)), true)
+        }
+    }
+
+    fn record_exit(
+        &mut self,
+        end_ns: u64,
+        outcome: &Outcome,
+        command: Option<u64>,
+        facts: &Facts,
+        is_shown: bool,
+    ) -> bool {
+        let (function, plan, args) = (self.route.function, self.plan, self.args);
+        let Some(Writer { stream, .. }) = self.inside.writer(self.session) else { return false };
+        let mut record = stream.exit(end_ns, function, outcome.result, outcome.status);
+        if let Some(id) = command {
+            record.extra_words(Extra::Command, &[id]);
+        }
+        // SAFETY: the outcome is that of these arguments.
+        unsafe { pointees::after_call(&mut record, function, plan, args, outcome) };
+        facts.iter().for_each(|(extra, bytes)| record.extra(*extra, bytes));
+        let is_published = record.publish();
+        if is_shown && self.session.run.options().lockstep {
+            stream.wait_until_read();
+        }
+        is_published
+    }
+}
+
+/// Takes the stack, and notes the loaded modules if they have changed.
+fn capture_stack<'a>(writer: &mut Writer, frames: &'a mut [u64]) -> &'a [u64] {
+    let (noted, generation) = (&process::current().modules_noted, clscope_stack::generation());
+    if noted.load(Relaxed) != generation {
+        let facts = |module: clscope_stack::Module| ModuleFacts {
+            path: module.path.to_string_lossy().into_owned().into(),
+            bias: module.bias,
+            start: module.addresses.start,
+            end: module.addresses.end,
+        };
+        writer.note(&Note::Modules { modules: clscope_stack::modules().into_iter().map(facts).collect() });
+        noted.store(generation, Relaxed);
+    }
+    clscope_stack::capture(frames)
+}

@@ -1,0 +1,124 @@
+//! Places that the agent lends the driver for outputs which the program did not ask for, or which would
+//! overwrite an input.
+
+use std::ffi::c_void;
+
+use clscope_opencl::{self as cl, Function, Pass, Type};
+
+use crate::intercept::Outcome;
+use crate::plan::Plan;
+use crate::{Args, callbacks};
+
+/// No driver has this error code.
+const UNWRITTEN: i32 = i32::MIN;
+
+/// The arguments as the driver gets them, and the places that some of them point to.
+pub struct Loans {
+    args: Args,
+    status: i32,
+    count: u64,
+    event: u64,
+    callback: Option<callbacks::Ticket>,
+}
+
+impl Loans {
+    pub fn new(args: &Args) -> Self {
+        Self { args: *args, status: UNWRITTEN, count: 0, event: 0, callback: None }
+    }
+
+    pub fn args(&self) -> &Args {
+        &self.args
+    }
+
+    /// Changes only what cannot change whether the call succeeds.
+    ///
+    /// # Safety
+    /// `self` must not move until the call has returned.
+    pub unsafe fn lend(&mut self, function: Function, plan: &Plan, needs_event: bool) {
+        let args = &mut self.args;
+        if let Some(index) = plan.error_code {
+            args[index] = &raw mut self.status as u64;
+        }
+        if let Some((_, count)) = plan.counted.filter(|&(array, count)| args[array] != 0 && args[count] == 0)
+        {
+            args[count] = &raw mut self.count as u64;
+        }
+        if let Some(index) = plan.event {
+            let is_in_wait_list = plan.wait_list.is_some_and(|list| {
+                args[list] != 0 && args[index].wrapping_sub(args[list]) < args[list - 1] * 8
+            });
+            // `clEnqueueMarker` fails without an event.
+            if is_in_wait_list || args[index] == 0 && needs_event && function != Function::clEnqueueMarker {
+                args[index] = &raw mut self.event as u64;
+            }
+        }
+        if let Some(index) = plan.callback {
+            self.callback = callbacks::wrap(function, args, index);
+        }
+    }
+
+    /// # Safety
+    /// The call must have been made with [`args`](Self::args), and have returned `result`.
+    pub unsafe fn outcome(&self, function: Function, plan: &Plan, result: u64) -> Outcome {
+        let status = match function.row().returns {
+            Some(Type::Status) => result as i32,
+            _ if self.status == UNWRITTEN => cl::CL_SUCCESS,
+            _ => self.status,
+        };
+        let written =
+            |index: usize| Some(self.args[index]).filter(|&address| address != 0 && status == cl::CL_SUCCESS);
+        // SAFETY: the driver has just written through these.
+        unsafe {
+            let count = plan.counted.and_then(|(_, count)| {
+                Some(match function.params()[count].pass {
+                    Pass::Out { of: Type::UInt, .. } => {
+                        (written(count)? as *const u32).read_unaligned().into()
+                    }
+                    _ => (written(count)? as *const u64).read_unaligned(),
+                })
+            });
+            let event = plan.event.and_then(written).map(|address| (address as *const u64).read_unaligned());
+            Outcome { result, status, count: count.unwrap_or(0), event: event.unwrap_or(0) }
+        }
+    }
+
+    /// Gives the program what the driver wrote to the loans in place of its own pointers, `given`.
+    ///
+    /// # Safety
+    /// Those pointers must be as good as the driver would have needed them to be.
+    pub unsafe fn repay(&mut self, plan: &Plan, given: &Args, outcome: &Outcome) {
+        let place = |index: Option<usize>| index.map(|index| given[index]).filter(|&address| address != 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some(address) = place(plan.error_code).filter(|_| self.status != UNWRITTEN) {
+                (address as *mut i32).write_unaligned(self.status);
+            }
+            if let Some(address) = place(plan.event).filter(|_| self.event != 0) {
+                (address as *mut u64).write_unaligned(self.event);
+            }
+        }
+        if let Some(ticket) = self.callback.take().filter(|_| outcome.status != cl::CL_SUCCESS) {
+            ticket.cancel();
+        }
+    }
+}
+
+/// Answers an info query in a driver's place.
+///
+/// # Safety
+/// `value` must be null or have room for `size` bytes, and `size_ret` must be null or writable.
+pub unsafe fn answer(bytes: &[u8], size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
+    if !value.is_null() && size < bytes.len() {
+        return cl::CL_INVALID_VALUE;
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !value.is_null() {
+            value.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        }
+        if !size_ret.is_null() {
+            size_ret.write_unaligned(bytes.len());
+        }
+    }
+    cl::CL_SUCCESS
+}

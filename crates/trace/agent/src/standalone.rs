@@ -1,0 +1,75 @@
+//! Records without a launcher, when the agent is preloaded or `CLSCOPE_OUTPUT` is set.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{env, process};
+
+use clscope_record::{Ending, Options, Run};
+
+use crate::{remark, session};
+
+/// The variable that names the recording.
+const OUTPUT: &str = "CLSCOPE_OUTPUT";
+
+/// The process that made the recording, and so plays the launcher's part.
+static OWNER: OnceLock<u32> = OnceLock::new();
+
+fn preloaded_path() -> Option<PathBuf> {
+    let list = env::var("LD_PRELOAD").ok()?;
+    list.split([':', ' '])
+        .map(PathBuf::from)
+        .find(|path| path.ends_with("libclscope_agent.so") || path.ends_with("libltpv.so"))
+}
+
+pub fn is_preloaded() -> bool {
+    preloaded_path().is_some()
+}
+
+/// Offers the agent as a layer too, for a program that opens a loader by its path.
+pub fn on_load() {
+    let Some(agent) = preloaded_path() else { return };
+    let layers: Vec<_> = env::var_os("OPENCL_LAYERS")
+        .iter()
+        .flat_map(env::split_paths)
+        .filter(|layer| *layer != agent)
+        .collect();
+    if let Ok(layers) = env::join_paths(layers.iter().chain([&agent])) {
+        // SAFETY: a preloaded library is initialised before the program has started any thread.
+        unsafe { env::set_var("OPENCL_LAYERS", layers) };
+    }
+}
+
+/// Makes the recording, or joins it if another process is making it. It gives `None` if none is wanted.
+pub fn start() -> Option<Result<Run, String>> {
+    let command = crate::process::command();
+    let pattern = env::var_os(OUTPUT).map(PathBuf::from).or_else(|| {
+        let program = Path::new(command.first()?).file_name()?.to_str()?.replace('%', "%%");
+        is_preloaded().then(|| format!("{program}-%p.clscope").into())
+    })?;
+    Some(
+        clscope_host::expand(&pattern)
+            .map_err(|error| error.to_string())
+            .and_then(|folder| create(&folder, command)),
+    )
+}
+
+fn create(folder: &Path, command: Vec<String>) -> Result<Run, String> {
+    if Run::is_going_on_at(folder) {
+        return Run::join(&std::path::absolute(folder).map_err(|error| error.to_string())?)
+            .map_err(|error| error.to_string());
+    }
+    if folder.exists() {
+        return Err(format!("{} exists; remove it, or put %p in {OUTPUT}", folder.display()));
+    }
+    let run = Run::create(folder, command, Options { profile: true, ..Options::default() });
+    let _ = OWNER.set(process::id());
+    run.map_err(|error| format!("cannot make {}: {error}", folder.display()))
+}
+
+pub fn on_exit() {
+    if let Some(session) = session::get().filter(|_| OWNER.get() == Some(&process::id())) {
+        session.run.set_end(Ending::Unobserved);
+        let folder = session.run.folder().display();
+        remark(format_args!("recorded {folder}; `clscope report` and `clscope view` read it"));
+    }
+}

@@ -1,0 +1,67 @@
+//! The interface of `cl_loader_layers`, which reaches programs that bring a loader of their own.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use clscope_opencl::{self as cl, Dispatch};
+
+use super::routes;
+use crate::loans;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clGetLayerInfo(name: u32, size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
+    let answer: &[u8] = match name {
+        cl::CL_LAYER_API_VERSION => &cl::CL_LAYER_API_VERSION_100.to_ne_bytes(),
+        cl::CL_LAYER_NAME => b"clscope\0",
+        _ => return cl::CL_INVALID_VALUE,
+    };
+    // SAFETY: the loader passes what an info query takes.
+    unsafe { loans::answer(answer, size, value, size_ret) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayer(
+    entries: u32,
+    target: *const *const c_void,
+    entries_ret: *mut u32,
+    layer_ret: *mut *const Dispatch,
+) -> i32 {
+    if target.is_null() || entries_ret.is_null() || layer_ret.is_null() {
+        return cl::CL_INVALID_VALUE;
+    }
+    // SAFETY: the loader passes a dispatch table of that many entries, and two places for the answer.
+    unsafe {
+        let target = std::slice::from_raw_parts(target, entries as usize);
+        let address = |function: cl::Function| {
+            function.row().slot.and_then(|slot| target.get(slot).copied()).unwrap_or(ptr::null())
+        };
+        let below: &Dispatch = Box::leak(Box::new(Dispatch::from_addresses(address)));
+        let layer = Dispatch::from_addresses(|function| match address(function) {
+            none if none.is_null() => none,
+            real => routes::wrap(function, real, below).unwrap_or(real),
+        });
+        *entries_ret = entries.min(Dispatch::FUNCTIONS.len() as u32);
+        *layer_ret = Box::leak(Box::new(layer));
+    }
+    cl::CL_SUCCESS
+}
+
+/// Newer loaders silently reject a layer without this.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    entries: u32,
+    target: *const *const c_void,
+    entries_ret: *mut u32,
+    layer_ret: *mut *const Dispatch,
+    _properties: *const u64,
+) -> i32 {
+    // SAFETY: the loader's arguments are passed on.
+    unsafe { clInitLayer(entries, target, entries_ret, layer_ret) }
+}
+
+/// The loader is about to unload its drivers.
+#[unsafe(no_mangle)]
+extern "C" fn clDeinitLayer() -> i32 {
+    crate::profile::collect_at_exit();
+    cl::CL_SUCCESS
+}
