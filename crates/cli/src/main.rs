@@ -8,7 +8,10 @@ mod kernel;
 mod launch;
 mod oclgrind;
 mod output;
+mod profile;
+mod recorder;
 mod simulation;
+mod trace;
 
 use std::env;
 use std::ffi::OsString;
@@ -30,6 +33,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Trace(trace::Args),
+    Profile(profile::Args),
     /// Run a program on the simulator and report its bugs
     Check(check::Args),
     /// Run one launch from a .sim file, on the simulator or a real device
@@ -52,6 +57,8 @@ fn main() -> ExitCode {
 fn run(args: Vec<OsString>) -> Result<u8> {
     let called_as = args.first().and_then(|name| Path::new(name).file_name()?.to_str());
     match called_as {
+        Some("ocltrace") => trace::ocltrace(args),
+        Some("ltpv") => profile::ltpv(args),
         Some("oclgrind") => Ok(oclgrind::program(args)),
         Some("oclgrind-kernel") => Ok(oclgrind::sim_file(args)),
         _ => dispatch(Cli::parse_from(args).command),
@@ -60,6 +67,8 @@ fn run(args: Vec<OsString>) -> Result<u8> {
 
 fn dispatch(command: Command) -> Result<u8> {
     match command {
+        Command::Trace(args) => trace::run(&args),
+        Command::Profile(args) => profile::run(&args),
         Command::Check(args) => check::run(&args, Manner::Clscope),
         Command::Kernel(args) => kernel::run(&args, Manner::Clscope),
         Command::Paths(args) => install::paths(&args),

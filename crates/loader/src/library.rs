@@ -1,6 +1,7 @@
 //! An open loader or driver.
 
-use std::ffi::{OsStr, c_void};
+use std::ffi::{CStr, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clscope_opencl::{Dispatch, Function};
@@ -44,6 +45,19 @@ impl Library {
     /// Opens the loader that this process would link against.
     pub fn open_loader() -> Result<Self, OpenError> {
         crate::NAMES.iter().find_map(|name| Self::open(name).ok()).ok_or(OpenError::NoLoader)
+    }
+
+    /// The file that it was loaded from.
+    pub fn file(&self) -> Option<PathBuf> {
+        // SAFETY: all-zero bytes are a `Dl_info`, and on success its name is a C string.
+        unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            let is_found = libc::dladdr(self.api.address(Function::clGetPlatformIDs), &raw mut info) != 0;
+            std::path::absolute(OsStr::from_bytes(
+                is_found.then(|| CStr::from_ptr(info.dli_fname))?.to_bytes(),
+            ))
+            .ok()
+        }
     }
 
     /// The address of a symbol, or null.

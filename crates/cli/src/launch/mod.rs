@@ -13,6 +13,7 @@ use std::{env, io};
 use anyhow::Result;
 use clscope_loader::redirect;
 pub use running::{Ending, Running};
+pub use signals::count_usr1;
 
 use crate::bundles::{self, Bundle};
 use crate::failure::Failure;
@@ -56,15 +57,15 @@ impl Launch {
         // An agent that is already there stays in front, so that `clscope trace clscope check` sees the calls.
         self.insert_in_list("LD_LIBRARY_PATH", &bundle.folder()?, |folder| bundles::AGENT.owns(folder));
         if audit {
-            self.add_to_list("LD_AUDIT", &bundles::AUDIT.library()?);
+            self.append_to_list("LD_AUDIT", &bundles::AUDIT.library()?);
             self.command.env(redirect::VARIABLE, bundle.library()?);
         }
         Ok(())
     }
 
-    /// Puts `path` first in the colon-separated list `variable`.
-    pub fn add_to_list(&mut self, variable: &str, path: &Path) {
-        self.insert_in_list(variable, path, |_| false);
+    /// Puts `path` last in the colon-separated list `variable`.
+    pub fn append_to_list(&mut self, variable: &str, path: &Path) {
+        self.insert_in_list(variable, path, |_| true);
     }
 
     fn insert_in_list(&mut self, variable: &str, path: &Path, stays_in_front: impl Fn(&Path) -> bool) {

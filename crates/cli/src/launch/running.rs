@@ -1,7 +1,6 @@
 //! Follows the program, and the processes that it leaves behind, to their end.
 
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -31,8 +30,6 @@ impl Ending {
 /// A program that has been started. Dropping this lets signals end clscope again.
 pub struct Running {
     pid: i32,
-    /// Readable once the program has ended.
-    pidfd: Option<OwnedFd>,
     ended: Option<(Ending, Instant)>,
     last_in_use: Instant,
     said_waiting: bool,
@@ -41,24 +38,11 @@ pub struct Running {
 impl Running {
     pub(super) fn start(command: &mut Command) -> io::Result<Self> {
         signals::catch();
-        // SAFETY: neither call touches memory. Orphans become clscope's children, so that it can wait for them.
-        unsafe {
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
-        }
+        // SAFETY: the call touches no memory. Orphans become clscope's children, so that it can wait for them.
+        unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
         let pid = command.spawn()?.id() as i32;
         signals::send_to(pid);
-        // SAFETY: the call returns a new descriptor or -1.
-        let pidfd = unsafe {
-            let descriptor = libc::syscall(libc::SYS_pidfd_open, pid, 0) as i32;
-            (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor))
-        };
-        Ok(Self { pid, pidfd, ended: None, last_in_use: Instant::now(), said_waiting: false })
-    }
-
-    /// Makes SIGUSR1 clscope's own instead of the program's, and tells how often it has come.
-    pub fn count_usr1(&self) -> u32 {
-        signals::count_usr1()
+        Ok(Self { pid, ended: None, last_in_use: Instant::now(), said_waiting: false })
     }
 
     /// Gives the program's ending once the run is over, without blocking.
@@ -82,12 +66,10 @@ impl Running {
         (self.last_in_use.max(since).elapsed() > GRACE).then_some(ending)
     }
 
-    /// Sleeps for `time`, or until the program ends.
+    /// Sleeps for `time`, or until a process ends or a signal comes.
     pub fn sleep(&self, time: Duration) {
-        let descriptor = self.pidfd.as_ref().filter(|_| self.ended.is_none()).map_or(-1, AsRawFd::as_raw_fd);
-        let mut wanted = libc::pollfd { fd: descriptor, events: libc::POLLIN, revents: 0 };
-        // SAFETY: this passes one valid `pollfd`. A negative descriptor is ignored.
-        unsafe { libc::poll(&raw mut wanted, 1, time.as_millis() as i32) };
+        // SAFETY: no descriptors are passed. Unlike `thread::sleep`, this is not resumed after a signal.
+        unsafe { libc::poll(std::ptr::null_mut(), 0, time.as_micros().div_ceil(1000) as i32) };
     }
 
     /// Blocks until [`poll`](Self::poll) gives an ending.

@@ -7,6 +7,9 @@ use std::{mem, ptr};
 const PASSED_ON: [c_int; 6] =
     [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2];
 
+/// The first cuts a sleep short. The second would end clscope at a limit on file size, where a write should just fail.
+const ONLY_CAUGHT: [c_int; 2] = [libc::SIGCHLD, libc::SIGXFSZ];
+
 /// The program's process id while it runs, else 0.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 /// A signal that came when there was no program to take it.
@@ -16,12 +19,12 @@ static USR1_COUNT: AtomicU32 = AtomicU32::new(0);
 
 /// Installs the handlers. A signal that is ignored, as under `nohup`, stays so for the program too.
 pub fn catch() {
-    for signal in PASSED_ON {
+    for signal in PASSED_ON.into_iter().chain(ONLY_CAUGHT) {
         // SAFETY: all-zero bytes are a `sigaction`, and the handler is async-signal-safe.
         unsafe {
             let mut action: libc::sigaction = mem::zeroed();
             libc::sigaction(signal, ptr::null(), &raw mut action);
-            if action.sa_sigaction != libc::SIG_IGN {
+            if action.sa_sigaction != libc::SIG_IGN || signal == libc::SIGCHLD {
                 action.sa_sigaction = handle as *const () as usize;
                 action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
                 libc::sigaction(signal, &raw const action, ptr::null_mut());
@@ -63,6 +66,9 @@ pub fn count_usr1() -> u32 {
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    if ONLY_CAUGHT.contains(&signal) {
+        return;
+    }
     let program = PROGRAM.load(SeqCst);
     // SAFETY: the kernel passes a valid `siginfo_t`, and `kill` and `errno` may be used in a handler.
     unsafe {

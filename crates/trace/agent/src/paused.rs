@@ -37,8 +37,8 @@ impl Backlog {
     pub unsafe fn keep(&self, function: Function, args: &Args, outcome: &Outcome) {
         if outcome.status == cl::CL_SUCCESS {
             let has_value = function == Function::clSetKernelArg && args[3] != 0;
-            // SAFETY: the driver has read the value.
             let value = has_value.then(|| {
+                // SAFETY: the driver has read the value.
                 unsafe { std::slice::from_raw_parts(args[3] as *const u8, args[2] as usize) }.to_vec()
             });
             lock(&self.settings).insert((args[0], args[1]), Setting { function, args: *args, value });

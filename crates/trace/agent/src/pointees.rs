@@ -102,8 +102,8 @@ unsafe fn other_input(record: &mut Record, function: Function, args: &Args, inde
         Pass::Keyed { len, .. } => array(Type::Byte, len),
         Pass::Bytes { size } if trust == Trust::Accepted => peek::array(address, args[size] as usize, limit),
         Pass::Bytes { size } => peek::array(address, args[size] as usize, REJECTED_ARGUMENT_BYTES),
-        // SAFETY: the driver has read this string.
         Pass::Text if trust == Trust::Accepted => {
+            // SAFETY: the driver has read this string.
             return record.pointee(index, unsafe { CStr::from_ptr(address as _) }.to_bytes(), false);
         }
         Pass::Text => peek::text(address, 1, limit),

@@ -18,7 +18,7 @@ pub use error::Error;
 pub use event::{CommandTimes, DeviceFacts, Event, ModuleFacts, Note, Origin};
 pub use layout::{MAX_PART_BYTES, VERSION};
 pub use os::{monotonic_ns, unix_ns};
-pub use read::{Follower, Integrity, Recording, trim};
+pub use read::{Follower, Integrity, Recording, files, trim};
 pub use run::{Description, Ending, Options, Run, State};
 pub use write::{Process, Record, Stream};
 

@@ -67,6 +67,9 @@ impl Objects {
         }
         if call.succeeded() {
             table.observe(call);
+        } else if let Some(Type::Object(kind)) = call.function.row().returns {
+            // A link that fails still makes a program, which has the log.
+            table.add(call, kind, call.result, 0);
         }
         table
     }

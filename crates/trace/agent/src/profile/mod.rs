@@ -83,9 +83,9 @@ pub fn after(passage: &mut Passage, outcome: &Outcome, finished: Option<u64>) {
                 }
             }
             Function::clGetEventInfo if args[1] == u64::from(cl::CL_EVENT_COMMAND_EXECUTION_STATUS) => {
-                if (args[3] as *const i32).as_ref().is_some_and(|&status| status <= cl::CL_COMPLETE) {
-                    sweep(queue_of(route.api, args[0]), Sweep::Front);
-                }
+                let has_finished =
+                    (args[3] as *const i32).as_ref().is_some_and(|&status| status <= cl::CL_COMPLETE);
+                sweep(has_finished.then(|| queue_of(route.api, args[0])).flatten(), Sweep::Front);
             }
             Function::clRetainCommandQueue => queues().retain(args[0]),
             Function::clReleaseCommandQueue | Function::clReleaseContext => {

@@ -6,7 +6,7 @@ mod merge;
 mod stored;
 
 pub use follow::Follower;
-pub use stored::{Integrity, Recording, trim};
+pub use stored::{Integrity, Recording, files, trim};
 
 use crate::Error;
 

@@ -159,6 +159,11 @@ pub fn trim(folder: &Path) -> Result<(), Error> {
     Ok(())
 }
 
+/// The files in `folder` that belong to its recording, with `run` last.
+pub fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    Ok(stream_files(folder)?.into_iter().map(|(path, _)| path).chain([folder.join("run")]).collect())
+}
+
 fn stream_files(folder: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {

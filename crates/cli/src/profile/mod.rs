@@ -1,0 +1,106 @@
+//! `clscope profile`, which is also `ltpv`.
+
+mod schedule;
+
+use std::ffi::OsString;
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, FromArgMatches};
+use schedule::Schedule;
+
+use crate::failure::remark;
+use crate::launch::Ending;
+use crate::recorder::{self, Recorder, folder};
+use crate::{bundles, output};
+
+/// Record host and device time, summarise it, and write the timeline page
+#[derive(clap::Parser)]
+pub struct Args {
+    /// The recording's folder; the page goes beside it, as NAME.html [default: a new name here]
+    #[arg(short, long, value_name = "NAME.clscope")]
+    output: Option<PathBuf>,
+
+    /// Replace an earlier recording and its page
+    #[arg(long)]
+    force: bool,
+
+    /// Write no page
+    #[arg(long)]
+    no_html: bool,
+
+    /// Do not open the page in a browser
+    #[arg(long)]
+    no_open: bool,
+
+    #[command(flatten)]
+    schedule: schedule::Args,
+
+    #[command(flatten)]
+    recorder: recorder::Args,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    profile(args, Recorder::new(&args.recorder)?)
+}
+
+/// Runs the command line of `ltpv`. Programs built with LTPV's own header look for its library in `LD_PRELOAD`.
+pub fn ltpv(words: Vec<OsString>) -> Result<u8> {
+    let command = Args::command().name("ltpv").version(concat!("(clscope) ", env!("CARGO_PKG_VERSION")));
+    let args = Args::from_arg_matches(&command.get_matches_from(words))?;
+    let mut recorder = Recorder::new(&args.recorder)?;
+    recorder.launch.append_to_list("LD_PRELOAD", &bundles::AGENT.folder()?.join("libltpv.so"));
+    profile(&args, recorder)
+}
+
+fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
+    recorder.options.profile = true;
+    let folder = match &args.output {
+        Some(pattern) => output::path(pattern, &recorder.inputs())?,
+        None => new_folder(recorder.program_name())
+            .context("cannot make a recording here; name another place with -o")?,
+    };
+    folder::check(&folder, args.force)?;
+    folder::clear(&folder)?;
+
+    let ending = record(recorder, &args.schedule, &folder)?;
+    Ok(ending.status())
+}
+
+/// Makes the first folder `PROGRAM-N.clscope` that is free, with the rank before N under MPI.
+fn new_folder(program: &str) -> io::Result<PathBuf> {
+    let rank = clscope_host::rank().map(|rank| format!("-rank{rank}")).unwrap_or_default();
+    let names = (1..).map(|number| PathBuf::from(format!("{program}{rank}-{number}.clscope")));
+    let mut attempts = names
+        .filter(|name| !name.with_extension("html").exists())
+        .map(|name| DirBuilder::new().mode(0o700).create(&name).map(|()| name));
+    attempts
+        .find(|attempt| !attempt.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists))
+        .expect("the names never run out")
+}
+
+fn record(recorder: Recorder, schedule: &schedule::Args, folder: &Path) -> Result<Ending> {
+    let run = Arc::new(recorder.create_run(folder)?);
+    let mut schedule = Schedule::start(schedule, run.clone())
+        .with_context(|| format!("cannot record into {}", folder.display()))?;
+    let mut running = recorder.start(&run)?;
+    let ending = loop {
+        match running.poll(|| run.has_writers()) {
+            Some(ending) => break ending,
+            None => running.sleep(schedule.advance()),
+        }
+    };
+    recorder::end_run(&run, ending);
+    drop(schedule);
+    if run.processes() == 0 && run.failure().is_none() {
+        recorder::remark_no_calls();
+    }
+    if let Err(error) = clscope_record::trim(folder) {
+        remark(error);
+    }
+    Ok(ending)
+}

@@ -1,0 +1,137 @@
+//! Runs a program with the agent in it: what `trace` and `profile` share.
+
+pub mod folder;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clscope_loader::{Library, devices, search};
+use clscope_record::{self as record, Options, Run};
+
+use crate::bundles;
+use crate::failure::remark;
+use crate::launch::{Ending, Launch, Running};
+
+/// The options that say what to record, and the program.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Only these functions: names, globs and classes (create, retain, release, query, enqueue, launch,
+    /// transfer, wait, build, kernel, memory, event), with commas between them; `!` negates
+    #[arg(short = 'e', long = "trace", value_name = "SET")]
+    sets: Vec<String>,
+
+    /// Record the call stack of each call
+    #[arg(short = 'k', long)]
+    stack: bool,
+
+    /// Forward calls to this OpenCL library instead of the program's own loader
+    #[arg(short, long, value_name = "LIB")]
+    library: Option<PathBuf>,
+
+    /// Show the program only this device: a number from `clscope doctor`, or part of a name
+    #[arg(long, value_name = "D")]
+    device: Option<String>,
+
+    /// Also catch a loader without layers that the program opens by its path (uses LD_AUDIT)
+    #[arg(long)]
+    audit: bool,
+
+    /// The program and its arguments
+    #[arg(value_name = "PROG", required = true, trailing_var_arg = true)]
+    program: Vec<OsString>,
+}
+
+/// A program that is ready to be recorded.
+pub struct Recorder {
+    pub launch: Launch,
+    pub options: Options,
+    command: Vec<String>,
+}
+
+impl Recorder {
+    /// Checks all that can be checked before anything is written.
+    pub fn new(args: &Args) -> Result<Self> {
+        let mut launch = Launch::new(&args.program)?;
+        let only = (!args.sets.is_empty()).then(|| clscope_text::select(&args.sets.join(","))).transpose()?;
+        let library = args.library.as_deref().map(locate).transpose()?;
+        let rpath_loader = launch.rpath_loader();
+        let device = args
+            .device
+            .as_deref()
+            .map(|wanted| identify(wanted, library.as_ref().or(rpath_loader.as_ref())))
+            .transpose()?;
+
+        let is_out_of_reach =
+            rpath_loader.is_some_and(|loader| library.is_some() || !search::has_layers(&loader));
+        launch.stand_in(&bundles::AGENT, args.audit || is_out_of_reach)?;
+        // The last layer is the nearest to the program.
+        launch.append_to_list("OPENCL_LAYERS", &bundles::AGENT.library()?);
+
+        let command = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(Self {
+            launch,
+            options: Options { only, stacks: args.stack, library, device, ..Options::default() },
+            command,
+        })
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.launch.inputs().into_iter().chain(self.options.library.clone()).collect()
+    }
+
+    /// The program's name, without its folder.
+    pub fn program_name(&self) -> &str {
+        self.command[0].rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Begins the run in `folder`.
+    pub fn create_run(&self, folder: &Path) -> Result<Run> {
+        Run::create(folder, self.command.clone(), self.options.clone())
+            .with_context(|| format!("cannot record into {}", folder.display()))
+    }
+
+    /// Starts the program. If it cannot be started, no recording is left behind.
+    pub fn start(mut self, run: &Run) -> Result<Running> {
+        self.launch.command().env(record::VARIABLE, run.folder());
+        self.launch.spawn().inspect_err(|_| _ = folder::remove(run.folder()))
+    }
+}
+
+/// Notes how the program ended, and tells any process that is left to stop recording.
+pub fn end_run(run: &Run, ending: Ending) {
+    run.set_end(match ending {
+        Ending::Exited(status) => record::Ending::Exited(status),
+        Ending::Killed(signal) => record::Ending::Killed(signal as u8),
+    });
+    run.close();
+}
+
+/// Tells the user that nothing was seen, with the likely cause.
+pub fn remark_no_calls() {
+    remark(
+        "the program made no OpenCL call that clscope could see. If it opens a loader by its path, try --audit; \
+         a statically linked or setuid program cannot be traced",
+    );
+}
+
+/// The file that `-l` names, by a path that still holds when the program changes its folder.
+fn locate(library: &Path) -> Result<PathBuf> {
+    let is_here = library.is_file() || library.components().count() > 1;
+    let name = if is_here { std::path::absolute(library)? } else { library.to_owned() };
+    Library::open(&name)?.file().with_context(|| format!("cannot tell which file {} is", library.display()))
+}
+
+/// The device that `wanted` picks, in the form of [`Options::device`].
+fn identify(wanted: &str, library: Option<&PathBuf>) -> Result<(String, String, usize)> {
+    let devices = devices::list(&library.map_or_else(Library::open_loader, Library::open)?.api);
+    let position = devices::select(&devices, wanted)?;
+    let devices::Device { platform_name, name, .. } = devices[position].clone();
+    let namesakes = devices[..position]
+        .iter()
+        .filter(|other| other.platform_name == platform_name && other.name == name)
+        .count();
+    Ok((platform_name, name, namesakes))
+}

@@ -1,0 +1,241 @@
+//! `clscope trace`, which is also `ocltrace`.
+
+mod destination;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{ArgAction, CommandFactory, FromArgMatches};
+use clscope_record::{self as record, Follower, Integrity, Recording, Run};
+use clscope_text::{Layout, Printer, Style};
+use destination::Destination;
+
+use crate::failure::{Failure, remark};
+use crate::launch::{Ending, Running};
+use crate::output;
+use crate::recorder::{self, Recorder, folder};
+
+/// While nothing is written, the follower sleeps longer and longer, between these times.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(500);
+const LONGEST_SLEEP: Duration = Duration::from_millis(16);
+
+/// Print every OpenCL call that a program makes, like strace
+#[derive(clap::Parser)]
+#[command(disable_help_flag = true)]
+pub struct Args {
+    /// Count time, calls and errors for each function, and print only that summary
+    #[arg(short = 'c', long)]
+    statistics: bool,
+
+    /// Like -c, but print the calls too
+    #[arg(short = 'C')]
+    calls_and_statistics: bool,
+
+    /// Write to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    layout: LayoutArgs,
+
+    /// Print each call as a JSON object
+    #[arg(long)]
+    json: bool,
+
+    /// Also store the run in DIR, for `clscope report`
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+
+    /// Let --record replace an earlier recording
+    #[arg(long, requires = "record")]
+    force: bool,
+
+    #[command(flatten)]
+    recorder: recorder::Args,
+
+    /// Print help
+    #[arg(short, short_alias = '?', long, action = ArgAction::Help)]
+    help: Option<bool>,
+
+    /// Print a short usage message
+    #[arg(long, exclusive = true)]
+    usage: bool,
+}
+
+/// How lines look. `report --calls` takes these too.
+#[derive(clap::Args, Default)]
+pub struct LayoutArgs {
+    /// Start each line with the time of its call
+    #[arg(short, long, action = ArgAction::Count)]
+    time: u8,
+
+    /// End each line with the time that its call took
+    #[arg(short = 'T')]
+    durations: bool,
+
+    /// Add thread ids, parameter names, addresses, and whole arrays and strings
+    #[arg(short, long, action = ArgAction::Count)]
+    verbose: u8,
+
+    /// Only calls that failed or never returned
+    #[arg(short = 'Z', long)]
+    failed_only: bool,
+
+    /// Print addresses instead of names
+    #[arg(long)]
+    raw: bool,
+
+    /// Print a line for each call of a polling loop
+    #[arg(long)]
+    no_collapse: bool,
+}
+
+impl LayoutArgs {
+    fn layout(&self, json: bool) -> Layout {
+        Layout {
+            style: Style { raw: self.raw, verbose: self.verbose > 0, ocltrace: false },
+            timestamps: self.time > 0,
+            durations: self.durations,
+            failed_only: self.failed_only,
+            no_collapse: self.no_collapse,
+            json,
+            ..Layout::default()
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    trace(args, "clscope trace", args.layout.layout(args.json))
+}
+
+/// Runs the command line of `ocltrace`, which prints addresses and every call.
+pub fn ocltrace(words: Vec<OsString>) -> Result<u8> {
+    /// What argp, and so ocltrace, exits with on bad usage.
+    const EX_USAGE: u8 = 64;
+    let command = Args::command().name("ocltrace").version(concat!("(clscope) ", env!("CARGO_PKG_VERSION")));
+    let args = match command.try_get_matches_from(words).and_then(|matches| Args::from_arg_matches(&matches))
+    {
+        Ok(args) => args,
+        Err(error) => return Ok(error.print().map(|()| if error.use_stderr() { EX_USAGE } else { 0 })?),
+    };
+    let layout = args.layout.layout(args.json);
+    trace(
+        &args,
+        "ocltrace",
+        Layout { style: Style { raw: true, ocltrace: true, ..layout.style }, no_collapse: true, ..layout },
+    )
+}
+
+/// Prints a stored run as `trace` would have.
+pub fn print_recording(recording: &Recording, args: &LayoutArgs, json: bool) -> Result<Integrity> {
+    let printer =
+        std::cell::RefCell::new(Printer::new(&recording.run, args.layout(json), io::stdout().lock()));
+    let integrity = recording.read_while(
+        |origin, event| printer.borrow_mut().event(origin, event),
+        |_| printer.borrow().failure().is_none(),
+    );
+    printer.into_inner().finish().map_err(|loss| loss.error)?;
+    Ok(integrity?)
+}
+
+fn trace(args: &Args, name: &str, layout: Layout) -> Result<u8> {
+    if args.usage {
+        let flags = "[-cCkTtvZ?V] [-e SET] [-l LIB] [-o FILE] [--device D] [--json] [--raw] [--record DIR]";
+        writeln!(io::stdout(), "Usage: {name} {flags} [--] PROG [ARGS]")?;
+        return Ok(0);
+    }
+    let mut recorder = Recorder::new(&args.recorder)?;
+    let inputs = recorder.inputs();
+    let kept = args.record.as_ref().map(|pattern| output::path(pattern, &inputs)).transpose()?;
+    kept.iter().try_for_each(|kept| folder::check(kept, args.force))?;
+    let destination = Destination::open(args.output.as_deref(), &inputs)?;
+
+    let no_calls = args.statistics && !args.calls_and_statistics;
+    let shared_output = destination.shared_with_program().filter(|_| !no_calls);
+    let summary = args.statistics || args.calls_and_statistics;
+    let layout = Layout { no_calls, summary, interleaved: shared_output.is_some(), ..layout };
+    recorder.options = record::Options {
+        transient: kept.is_none(),
+        lockstep: layout.interleaved,
+        shared_output,
+        ..recorder.options
+    };
+
+    let scratch;
+    let run = match &kept {
+        Some(kept) => folder::clear(kept).and_then(|()| recorder.create_run(kept))?,
+        None => {
+            let no_scratch = || Failure::internal("cannot use the temporary folder, which TMPDIR names");
+            scratch = tempfile::Builder::new().prefix("clscope-trace-").tempdir().with_context(no_scratch)?;
+            recorder.create_run(scratch.path()).with_context(no_scratch)?
+        }
+    };
+    let mut printer = Printer::new(&run, layout, destination.file());
+    let mut running = recorder.start(&run)?;
+    let ending = follow(&run, &mut running, &mut printer);
+
+    let saw_calls = printer.calls_seen() > 0;
+    match (printer.finish(), run.failure()) {
+        (Err(loss), _) => {
+            destination.cut_off(loss.torn_bytes);
+            let dropped = loss.calls + run.dropped();
+            remark(format_args!(
+                "the trace stopped: cannot write to {destination}: {}; {dropped} calls were dropped",
+                loss.error
+            ));
+        }
+        (_, Some(error)) => {
+            let folder = run.folder().display();
+            remark(format_args!(
+                "the trace stopped: cannot record into {folder}: {error}; {} calls were dropped",
+                run.dropped()
+            ));
+        }
+        _ if !saw_calls && run.options().only.is_none() || run.processes() == 0 => {
+            recorder::remark_no_calls()
+        }
+        _ => {}
+    }
+    if let Some(Err(error)) = kept.as_deref().map(record::trim) {
+        remark(error);
+    }
+    Ok(ending.status())
+}
+
+/// Prints the run as it goes, to its end.
+fn follow(run: &Run, running: &mut Running, printer: &mut Printer<impl Write>) -> Ending {
+    let mut follower = Some(Follower::new(run));
+    let mut sleep = SHORTEST_SLEEP;
+    let give_up = |error: record::Error| {
+        remark(&error);
+        run.fail(&io::Error::other(error));
+        run.close();
+    };
+    let ending = loop {
+        if let Some(ending) = running.poll(|| run.has_writers()) {
+            break ending;
+        }
+        let Some(active) = &mut follower else {
+            running.sleep(LONGEST_SLEEP);
+            continue;
+        };
+        let Ok(was_busy) = active.poll(|origin, event| printer.event(origin, event)).map_err(give_up) else {
+            follower = None;
+            continue;
+        };
+        printer.flush(record::monotonic_ns());
+        if let Some(error) = printer.failure().filter(|_| run.options().transient) {
+            run.fail(error);
+        }
+        active.acknowledge();
+        sleep = if was_busy { SHORTEST_SLEEP } else { LONGEST_SLEEP.min(2 * sleep) };
+        active.sleep(sleep);
+    };
+    recorder::end_run(run, ending);
+    let _ = follower
+        .map(|follower| follower.finish(|origin, event| printer.event(origin, event)).map_err(give_up));
+    ending
+}
