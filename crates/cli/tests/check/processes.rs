@@ -97,5 +97,13 @@ fn the_simulator_is_also_a_plain_driver() {
     run(&variables).expect_status(5).expect_stdout("[0]=0");
     assert_eq!(findings(&sandbox, "found-0")[0]["count"], 3);
     assert!(sandbox.read("log").starts_with("error[out-of-bounds]"));
+
+    let mut crashing = sandbox.command("./app");
+    crashing
+        .args(["overflow", "-9"])
+        .env("OCL_ICD_VENDORS", sandbox.path("vendors"))
+        .env("TMPDIR", sandbox.path("tmp"));
+    crashing.env("CLSCOPE_FINDINGS", "crashed").run().expect_status(-9);
+    assert_eq!(findings(&sandbox, "crashed")[0]["kind"], "out-of-bounds");
     assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
 }

@@ -2,13 +2,12 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::session::{Record, Shown, Store, append, standard_error_id};
+use crate::session::{self, Record, Shown, Store, append, standard_error_id};
 use crate::suppress::allowed_by_comment;
-use crate::{Error, Finding, HostSite, Session, Settings, Severity, Suppressions, grouping, render};
+use crate::{Error, Finding, Group, HostSite, Session, Settings, Severity, Suppressions, grouping, render};
 
 /// Larger files are not quoted from.
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -48,29 +47,31 @@ pub struct Reporter {
     settings: Settings,
     suppressions: Suppressions,
     store: Store,
-    /// Without a launcher: the session, and the process that is to close it.
-    own_session: Mutex<Option<(Session, u32)>>,
+    /// Without a launcher, the process that is still to print the summary; otherwise 0.
+    closer: AtomicU32,
 }
 
 impl Reporter {
-    /// Joins the launcher's session, or starts one if there is no launcher.
+    /// Joins the launcher's session, or stands alone if there is no launcher.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         // A process that outlives its launcher finds the folder gone, and reports by itself.
         let folder = std::env::var_os(Session::VARIABLE).map(PathBuf::from).filter(|folder| folder.is_dir());
         if let Some(folder) = folder {
             return Self::in_session(settings, &folder);
         }
-        let session = Session::start(settings)?;
-        let reporter = Self::in_session(settings, session.folder())?;
-        Ok(Self { own_session: Mutex::new(Some((session, std::process::id()))), ..reporter })
+        session::prepare(settings)?;
+        Self::with_store(settings, Store::private()?, std::process::id())
     }
 
     /// Joins the session whose [`Session::folder`] is `folder`.
     pub fn in_session(settings: &Settings, folder: &Path) -> Result<Self, Error> {
-        let store = Store::join(folder)?;
+        Self::with_store(settings, Store::join(folder)?, 0)
+    }
+
+    fn with_store(settings: &Settings, store: Store, closer: u32) -> Result<Self, Error> {
         store.tally.counters().processes.fetch_add(1, Relaxed);
         let suppressions = Suppressions::load(&settings.suppressions)?;
-        Ok(Self { settings: settings.clone(), suppressions, store, own_session: Mutex::new(None) })
+        Ok(Self { settings: settings.clone(), suppressions, store, closer: closer.into() })
     }
 
     /// Counts a launch that is about to run with checks.
@@ -134,6 +135,19 @@ impl Reporter {
         let show = outcome == Outcome::New || (self.settings.as_oclgrind && !suppressed);
         let shown = if show { self.show(&finding) } else { Shown::Nowhere };
         let (pid, command) = (std::process::id(), command_line());
+        if let Some(path) = self.provisional_findings()
+            && outcome == Outcome::New
+            && self.closer.load(Relaxed) == pid
+        {
+            let first = Group {
+                finding: finding.clone(),
+                variants: Vec::new(),
+                pid,
+                command: command.clone(),
+                shown,
+            };
+            let _ = append(path, &render::json_lines(&[first]));
+        }
         match self.store.record(&Record { finding, variant, group, suppressed, shown, pid, command }) {
             Ok(()) => _ = unrecorded.fetch_sub(1, Relaxed),
             Err(error) => self.remark(&format!("cannot record a finding for the summary: {error}")),
@@ -144,9 +158,12 @@ impl Reporter {
     /// Call this as the process exits. Without a launcher it prints the summary and writes the output
     /// files, and returns the status to exit with if the run failed and the user asked for one.
     pub fn finish(&self) -> Option<u8> {
-        let mut own_session = self.own_session.try_lock().ok()?;
-        let (session, _) = own_session.take_if(|(_, owner)| *owner == std::process::id())?;
-        let (summary, settings) = (session.summary(), &self.settings);
+        self.closer.compare_exchange(std::process::id(), 0, Relaxed, Relaxed).ok()?;
+        let (summary, settings) = (self.store.summary(), &self.settings);
+        if let Some(path) = self.provisional_findings() {
+            // If this fails, so does the writing below, which says why.
+            let _ = std::fs::File::create(path);
+        }
         // A driver that is merely listed, as by `clinfo`, has nothing to say.
         if summary.has_news() || settings.require_kernels {
             summary.print(settings, false);
@@ -156,6 +173,12 @@ impl Reporter {
         }
         let asked = settings.error_exitcode.is_some() || settings.require_kernels || settings.fail_on_warning;
         summary.failure_status(settings).filter(|_| asked)
+    }
+
+    /// Without a launcher nobody is left to write the findings file after a crash. So each finding goes there
+    /// at once, and the file is written again, with the final counts, at a normal exit.
+    fn provisional_findings(&self) -> Option<&PathBuf> {
+        self.settings.findings.as_ref().filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file()))
     }
 
     fn show(&self, finding: &Finding) -> Shown {

@@ -1,6 +1,6 @@
 //! The closing summary: a count for each finding, the totals, and what was left unchecked.
 
-use super::{counted, printable};
+use super::{counted, printable, shortened};
 use crate::session::Shown;
 use crate::{Settings, Summary};
 
@@ -13,7 +13,7 @@ pub(crate) fn table(summary: &Summary) -> String {
     let mut text = format!("{:>10}  {:<16}  where\n", "count", "kind");
     for finding in shown.iter().map(|group| &group.finding) {
         let place = match (finding.site.location().and(finding.location()), &finding.launch) {
-            (Some(location), Some(launch)) => format!("{location}, kernel `{}`", launch.kernel),
+            (Some(location), Some(launch)) => format!("{}, kernel `{}`", shortened(location), launch.kernel),
             _ => finding.message(),
         };
         text += &format!("{:>10}  {:<16}  {}\n", finding.count, finding.kind().name(), printable(&place));

@@ -11,6 +11,7 @@ mod text;
 mod wording;
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 pub(crate) use closing::{table, verdict};
 pub(crate) use json::json_lines;
@@ -65,6 +66,13 @@ pub(crate) fn limit_reached(settings: &Settings) -> String {
 /// Text from the user's program with nothing in it that a terminal would act on.
 pub(crate) fn printable(text: &str) -> String {
     text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
+}
+
+/// A location without the working folder at its start.
+fn shortened(location: &Location) -> String {
+    let text = location.to_string();
+    let folder = std::env::current_dir().unwrap_or_default();
+    Path::new(&text).strip_prefix(folder).map_or(text.clone(), |rest| rest.display().to_string())
 }
 
 /// "1 launch", "2 launches".

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{explain, printable, triple, wording};
+use super::{explain, printable, shortened, triple, wording};
 use crate::{Finding, Frame, Location, Severity};
 
 /// Of a longer line, only this many characters on each side of the caret are shown.
@@ -53,6 +53,10 @@ pub(super) fn message(finding: &Finding, color: bool) -> String {
         page.note(note);
     }
     for site in finding.host.iter().filter(|site| !site.stack.is_empty()) {
+        let is_quoted_above = site.stack.len() == 1 && site.location() == finding.location();
+        if is_quoted_above {
+            continue;
+        }
         // Calls often go through a wrapper, so its callers matter as much.
         let frames: Vec<String> = site.stack.iter().take(3).map(frame_name).collect();
         page.note(&format!("{} from {}", wording::host_role(site.role).1, frames.join(", from ")));
@@ -61,11 +65,12 @@ pub(super) fn message(finding: &Finding, color: bool) -> String {
 }
 
 fn frame_name(frame: &Frame) -> String {
+    let location = shortened(&frame.location);
     match (frame.function.as_str(), frame.location.line) {
-        ("", _) => frame.location.to_string(),
-        (function, _) if frame.location.file.is_empty() => format!("`{function}`"),
-        (function, 0) => format!("`{function}` in {}", frame.location),
-        (function, _) => format!("`{function}` at {}", frame.location),
+        ("", _) => location,
+        (function, _) if location.is_empty() => format!("`{function}`"),
+        (function, 0) => format!("`{function}` in {location}"),
+        (function, _) => format!("`{function}` at {location}"),
     }
 }
 
@@ -94,7 +99,7 @@ impl Page {
 
     /// `marker` is the caret and its label.
     fn quote(&mut self, arrow: &str, location: &Location, style: &str, marker: &str) {
-        self.row("", arrow, &printable(&location.to_string()));
+        self.row("", arrow, &printable(&shortened(location)));
         let Some(line) = &location.text else {
             if let Some(label) = marker.get(2..).filter(|label| !label.is_empty()) {
                 self.note(label);

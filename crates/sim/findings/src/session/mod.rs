@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -57,13 +58,34 @@ pub(crate) fn append(path: &Path, text: &str) -> io::Result<()> {
     OpenOptions::new().append(true).create(true).open(path)?.write_all(text.as_bytes())
 }
 
-/// One process's view of the folder.
+/// Checks the suppressions and empties the outputs, so that trouble shows before the program has run.
+pub(crate) fn prepare(settings: &Settings) -> Result<(), Error> {
+    Suppressions::load(&settings.suppressions)?;
+    let outputs = [&settings.log, &settings.findings, &settings.sarif, &settings.gen_suppressions];
+    for path in outputs.into_iter().flatten() {
+        File::create(path).map_err(Error::file("write", path))?;
+    }
+    Ok(())
+}
+
+enum Journal {
+    File(PathBuf),
+    Memory(Mutex<Vec<u8>>),
+}
+
+/// Where one process keeps its counts and records.
 pub(crate) struct Store {
     pub tally: Tally,
-    journal: PathBuf,
+    journal: Journal,
 }
 
 impl Store {
+    /// For a process without a launcher, which must leave nothing behind however it ends.
+    pub fn private() -> Result<Self, Error> {
+        let tally = Tally::private().map_err(Error::file("map memory for", Path::new("the counts")))?;
+        Ok(Self { tally, journal: Journal::Memory(Mutex::default()) })
+    }
+
     /// Joins the session in `folder`. The mapping keeps a shared lock for as long as the process lives.
     pub fn join(folder: &Path) -> Result<Self, Error> {
         let path = folder.join("tally");
@@ -72,17 +94,31 @@ impl Store {
             let _ = file.lock_shared();
             Tally::open(&file)
         });
-        Ok(Self { tally: tally.map_err(Error::file("open", &path))?, journal: folder.join("journal") })
+        Ok(Self {
+            tally: tally.map_err(Error::file("open", &path))?,
+            journal: Journal::File(folder.join("journal")),
+        })
     }
 
     pub fn record(&self, record: &Record) -> io::Result<()> {
         // The line break comes first, so that a line cut short by a crash does not spoil the next.
-        append(&self.journal, &format!("\n{}", serde_json::to_string(record)?))
+        let line = format!("\n{}", serde_json::to_string(record)?);
+        match &self.journal {
+            Journal::File(path) => append(path, &line),
+            Journal::Memory(bytes) => {
+                bytes.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes())
+            }
+        }
     }
 
-    fn records(&self) -> Vec<Record> {
-        let journal = fs::read(&self.journal).unwrap_or_default();
-        journal.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    pub fn summary(&self) -> Summary {
+        let journal = match &self.journal {
+            Journal::File(path) => fs::read(path).unwrap_or_default(),
+            Journal::Memory(bytes) => bytes.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+        };
+        let records =
+            journal.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        Summary::gather(records.collect(), &self.tally)
     }
 }
 
@@ -97,13 +133,9 @@ impl Session {
     /// The variable that leads a [`Reporter`](crate::Reporter) to [`Session::folder`].
     pub const VARIABLE: &str = "CLSCOPE_SESSION";
 
-    /// Starts a run. Bad suppressions and unwritable outputs are found now, not after the program has run.
+    /// Starts a run, and empties its output files.
     pub fn start(settings: &Settings) -> Result<Self, Error> {
-        Suppressions::load(&settings.suppressions)?;
-        let outputs = [&settings.log, &settings.findings, &settings.sarif, &settings.gen_suppressions];
-        for path in outputs.into_iter().flatten() {
-            File::create(path).map_err(Error::file("write", path))?;
-        }
+        prepare(settings)?;
         let parent = std::env::temp_dir();
         let parent = std::path::absolute(&parent).unwrap_or(parent);
         Self::create_in(&parent).map_err(Error::file("create a temporary folder in", &parent))
@@ -112,7 +144,8 @@ impl Session {
     fn create_in(parent: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("clscope-check-").tempdir_in(parent)?;
         let file = File::create_new(folder.path().join("tally"))?;
-        let store = Store { tally: Tally::create(&file)?, journal: folder.path().join("journal") };
+        let store =
+            Store { tally: Tally::create(&file)?, journal: Journal::File(folder.path().join("journal")) };
         Ok(Self { folder, file, store })
     }
 
@@ -130,6 +163,6 @@ impl Session {
 
     /// Everything reported so far.
     pub fn summary(&self) -> Summary {
-        Summary::gather(self.store.records(), &self.store.tally)
+        self.store.summary()
     }
 }

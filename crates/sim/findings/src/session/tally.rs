@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapMut, MmapRaw};
 
 const SLOTS: usize = 1 << 17;
 /// Keeps a lookup short when the table is nearly full.
@@ -66,6 +66,11 @@ impl Tally {
             return Err(io::Error::other("it belongs to another version of clscope"));
         }
         Ok(Self(map))
+    }
+
+    /// A tally that only this process sees.
+    pub fn private() -> io::Result<Self> {
+        Ok(Self(MmapMut::map_anon(size_of::<Layout>())?.into()))
     }
 
     fn layout(&self) -> &Layout {
