@@ -10,6 +10,7 @@ mod memory;
 mod program;
 mod wait;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -62,15 +63,12 @@ pub fn run(args: &Args, manner: Manner) -> Result<u8> {
         // A call that fails here is a fault of the file, and is reported as one, with its line.
         std::env::set_var("CLSCOPE_NO_CHECK_API", "1");
     }
-    let outcome = Job { args, file: &file, simulation: &simulation }.run();
-    let summary = simulation.session.summary();
-    if outcome.is_ok() && (summary.has_news() || simulation.settings.require_kernels) {
-        summary.print(&simulation.settings, false);
-    }
-    let status = simulation.finish(&summary, 0);
+    let job = Job { args, file: &file, simulation: &simulation, verdict: Cell::new(None) };
+    let outcome = job.run();
+    let verdict = job.conclude(outcome.is_ok());
     match outcome? {
-        0 => status,
-        own_status => status.and(Ok(own_status)),
+        0 => verdict,
+        mismatch => verdict.and(Ok(mismatch)),
     }
 }
 
@@ -87,6 +85,8 @@ struct Job<'a> {
     args: &'a Args,
     file: &'a SimFile,
     simulation: &'a Simulation,
+    /// The exit status that the findings give, once they have been written.
+    verdict: Cell<Option<u8>>,
 }
 
 impl Job<'_> {
@@ -126,6 +126,19 @@ impl Job<'_> {
         Ok(0)
     }
 
+    /// Writes the output files and, if the launch ran, the summary. Only the first call does anything.
+    fn conclude(&self, ran: bool) -> Result<u8> {
+        if let Some(status) = self.verdict.get() {
+            return Ok(status);
+        }
+        self.verdict.set(Some(0));
+        let (summary, settings) = (self.simulation.session.summary(), &self.simulation.settings);
+        if ran && (summary.has_news() || settings.require_kernels) {
+            summary.print(settings, false);
+        }
+        self.simulation.finish(&summary, 0).inspect(|&status| self.verdict.set(Some(status)))
+    }
+
     fn replay(&self, device: &Device) -> Result<u8> {
         let settings = &self.simulation.settings;
         let kernel = Kernel::build(device, self.file, settings)?;
@@ -139,6 +152,8 @@ impl Job<'_> {
     }
 
     fn compare(&self, device: &Device, plan: &Plan, simulated: &Objects) -> Result<u8> {
+        // The findings come first, since a faulty kernel may take the process down with it.
+        self.conclude(true)?;
         let kernel = Kernel::build(device, self.file, &self.simulation.settings)?;
         self.timed(device, &kernel, plan, &|real| {
             compare::report(plan, simulated, real, &device.name, self.args.ulp)
@@ -153,6 +168,7 @@ impl Job<'_> {
         plan: &Plan,
         then: &dyn Fn(&Objects) -> Result<u8>,
     ) -> Result<u8> {
+        wait::report_crashes();
         let mut times = Vec::new();
         loop {
             let objects = Objects::create(device, plan)?;
@@ -176,7 +192,7 @@ impl Job<'_> {
         let simulation = self.simulation;
         wait::for_launch(device, launch, &self.file.kernel, &simulation.settings, &|| {
             remark("interrupted: the launch did not finish");
-            if let Err(error) = simulation.finish(&simulation.session.summary(), 0) {
+            if let Err(error) = self.conclude(false) {
                 remark(error);
             }
             let _ = std::fs::remove_dir_all(simulation.session.folder());

@@ -82,6 +82,22 @@ pub fn for_launch(
     Ok(End::Finished(measured.map_or(start.elapsed(), Duration::from_nanos)))
 }
 
+/// A CPU driver runs kernels inside this process. From here on, one that crashes is reported as such.
+pub fn report_crashes() {
+    extern "C" fn crashed(_: c_int) {
+        const MESSAGE: &str = "clscope: the kernel crashed on the device\n";
+        // SAFETY: both calls may be made in a signal handler.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL] {
+        // SAFETY: the handler is async-signal-safe.
+        unsafe { libc::signal(signal, crashed as *const () as libc::sighandler_t) };
+    }
+}
+
 fn progress(device: &Device, event: cl::cl_event, kernel: &str, elapsed: Duration) -> String {
     let (mut done, mut total) = (0, 0);
     // SAFETY: the type is that of the simulator's function, which writes the two counts.

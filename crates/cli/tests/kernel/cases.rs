@@ -142,7 +142,7 @@ macro_rules! marked_files {
         }
     )*};
 }
-marked_files!(access, arithmetic, bounds, divergence, language, ordering, races, uninitialized);
+marked_files!(access, arithmetic, bounds, divergence, images, language, ordering, races, uninitialized);
 
 #[test]
 fn reported() {

@@ -2,7 +2,7 @@
 
 use clscope_testkit::{Run, Sandbox, sandbox};
 
-use crate::{dumped, write_launch};
+use crate::{dumped, findings, write_launch};
 
 /// Part of the name of PoCL's platform.
 const POCL: &str = "portable";
@@ -49,6 +49,15 @@ fn a_comparison_shows_what_differs_by_more_than_the_tolerance() {
     let outcome = compare("1").expect_status(1).expect_stderr("differ in 1 of 19 values");
     outcome.expect_stdout("  p[1]: simulator 1.0, device 1.0000002 (2 ULP)\n");
     compare("2").expect_status(0);
+}
+
+#[test]
+fn the_findings_outlive_a_crash_on_the_device() {
+    let sandbox = sandbox!();
+    write_launch(&sandbox, "kernel void k(global int *p) { *p = 1; }", "1 1 1 1 1 1 <null>");
+    let mut command = sandbox.clscope(&["kernel", "--compare", POCL, "--findings", "found", "k.sim"]);
+    command.env("TMPDIR", sandbox.path("")).run().expect_status(1).expect_stderr("crashed on the device");
+    assert_eq!(findings(&sandbox, "found")[0]["kind"], "out-of-bounds");
 }
 
 #[test]
