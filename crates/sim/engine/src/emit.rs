@@ -47,6 +47,9 @@ pub(crate) trait Emit {
     /// A constant.
     fn constant(&mut self, scalar: Scalar, bits: u64) -> Slot;
 
+    /// `get_local_size`.
+    fn local_size(&mut self, dimension: usize) -> Slot;
+
     /// Applies a pure function to as many slots as it takes, each of the size that it declares.
     fn apply(&mut self, op: &LaneOp, arguments: &[Slot]) -> Slot;
 
@@ -91,7 +94,7 @@ pub(crate) enum Among {
     SubGroup,
 }
 
-/// Where undefined bits came from. Only the engine looks inside.
+/// Where undefined bits came from. The default stands for an unknown origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct OriginId(pub u32);
 

@@ -1,12 +1,20 @@
 //! The entry point.
 
-use clscope_findings::{Detail, Finding};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use crate::{Launch, Outcome};
+use clscope_findings::{Detail, Finding, Site};
+
+use crate::exec::context::Context;
+use crate::exec::worker::{self, Workspace};
+use crate::simd::DefaultFloatMode;
+use crate::{ByteSet, Footprint, Launch, Outcome};
 
 /// Runs launches, one at a time, and keeps its working memory from one to the next.
 #[derive(Default)]
-pub struct Engine {}
+pub struct Engine {
+    workspace: Workspace,
+}
 
 impl Engine {
     /// An engine that holds nothing yet.
@@ -15,8 +23,42 @@ impl Engine {
     }
 
     /// Runs a launch to its end on the calling thread. A long one is joined by threads that end with it.
-    pub fn run(&mut self, _launch: &Launch<'_>) -> Outcome {
-        let finding = Finding::on_host(Detail::Unsupported { what: "running kernels".into() });
-        Outcome { findings: vec![finding], aborted: true, ..Outcome::default() }
+    pub fn run(&mut self, launch: &Launch<'_>) -> Outcome {
+        let _mode = DefaultFloatMode::enter();
+        self.try_run(launch).unwrap_or_else(|what| Outcome {
+            findings: vec![Finding::new(Detail::Unsupported { what }, Site::default())],
+            aborted: true,
+            ..Outcome::default()
+        })
+    }
+
+    fn try_run(&mut self, launch: &Launch<'_>) -> Result<Outcome, String> {
+        let code = launch.program.code(launch.kernel)?;
+        let context = Context::new(launch, code).map_err(|error| format!("a launch for which {error}"))?;
+        worker::run(&context, &mut self.workspace, launch.options.threads);
+
+        let aborted = context.aborted.load(Ordering::Relaxed);
+        let skipped_groups = context.geometry.group_total - context.geometry.group_count;
+        if aborted || skipped_groups != 0 {
+            context.assume_written();
+        }
+        let workspace = &mut self.workspace;
+        workspace.printed.sort_by_key(|(team, _)| *team);
+        let touched = workspace.footprints.drain(..).zip(&context.backings);
+        let touched = touched.filter(|(sets, _)| !sets.iter().all(ByteSet::is_empty));
+        let footprints = touched.map(|([read, written, atomic_read, atomic_written], backing)| Footprint {
+            allocation: Arc::clone(&backing.allocation),
+            read,
+            written,
+            atomic_read,
+            atomic_written,
+        });
+        Ok(Outcome {
+            footprints: footprints.collect(),
+            findings: std::mem::take(&mut workspace.log).into_findings(),
+            printed: workspace.printed.drain(..).flat_map(|(_, text)| text).collect(),
+            aborted,
+            skipped_groups,
+        })
     }
 }

@@ -4,8 +4,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// The lanes that one step of a vector loop handles.
-pub(crate) const CHUNK: usize = 16;
+use crate::lanes::{CHUNK, Lanes, is_set};
 
 /// A type that a lane can hold. A row of a register has `u32`s for up to 32 bits and `u64`s for more.
 pub(crate) trait Lane: Copy + 'static {
@@ -17,6 +16,46 @@ pub(crate) trait Lane: Copy + 'static {
     fn to_word(self) -> Self::Word;
     fn from_raw(bits: u64) -> Self;
     fn to_raw(self) -> u64;
+
+    /// Whether the operation that gave this result has no defined one.
+    #[inline(always)]
+    fn faulted(self) -> bool {
+        false
+    }
+}
+
+/// A result, and whether it stands in for an overflow or a division by zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Checked<L>(pub L, pub bool);
+
+impl<L: Lane> Lane for Checked<L> {
+    type Word = L::Word;
+    const BITS: u32 = L::BITS;
+
+    #[inline(always)]
+    fn from_word(word: L::Word) -> Self {
+        Self(L::from_word(word), false)
+    }
+
+    #[inline(always)]
+    fn to_word(self) -> L::Word {
+        self.0.to_word()
+    }
+
+    #[inline(always)]
+    fn from_raw(bits: u64) -> Self {
+        Self(L::from_raw(bits), false)
+    }
+
+    #[inline(always)]
+    fn to_raw(self) -> u64 {
+        self.0.to_raw()
+    }
+
+    #[inline(always)]
+    fn faulted(self) -> bool {
+        self.1
+    }
 }
 
 macro_rules! lanes {
@@ -66,6 +105,8 @@ pub(crate) enum Spread {
     Product,
     /// The first operand's bits are moved as the others say, as by shifts, rotations and extensions.
     Moved,
+    /// The bits of the first two operands are only moved, as the third says, so a copy stays a copy.
+    Rearranged,
     /// The first operand chooses the second if it is not 0, else the third.
     Choice,
     /// `==` or `!=`, which a difference in defined bits decides.
@@ -82,6 +123,8 @@ pub(crate) struct LaneOp {
     pub operand_bits: [u8; 3],
     pub result_bits: u8,
     pub spread: Spread,
+    /// The C operator, if the result is [`Checked`].
+    pub operator: Option<u8>,
     pub body: Arc<dyn Body>,
 }
 
@@ -98,6 +141,7 @@ impl LaneOp {
             operand_bits: [0, 1, 2].map(|index| operand_bits.get(index).map_or(0, |&bits| bits as u8)),
             result_bits: result_bits as u8,
             spread: Spread::Whole,
+            operator: None,
             body: Arc::new(Each(move |a, b, c| function(a, b, c) & keep)),
         }
     }
@@ -127,6 +171,7 @@ impl LaneOp {
             operand_bits: [A::BITS as u8, B::BITS as u8, C::BITS as u8],
             result_bits: R::BITS as u8,
             spread: Spread::Whole,
+            operator: None,
             body: Arc::new(Inlined(function, PhantomData)),
         }
     }
@@ -134,6 +179,17 @@ impl LaneOp {
     /// Follows undefined bits more closely than [`Spread::Whole`].
     pub fn spreading(self, spread: Spread) -> Self {
         Self { spread, ..self }
+    }
+
+    /// Names the operator whose faults a [`Checked`] result stands for.
+    pub fn checking(self, operator: u8) -> Self {
+        Self { operator: Some(operator), ..self }
+    }
+
+    /// Computes one value.
+    #[inline]
+    pub fn one(&self, a: u64, b: u64, c: u64) -> u64 {
+        self.body.checked(a, b, c).0
     }
 
     /// How many operands it takes.
@@ -144,8 +200,8 @@ impl LaneOp {
 
 /// The rows that a vector loop works on.
 pub(crate) struct Rows<'a> {
-    /// The chunks that hold an active lane.
-    pub chunks: &'a [u8],
+    /// The active lanes. The other lanes of their chunks are computed too.
+    pub lanes: &'a Lanes,
     pub operands: [*const u8; 3],
     /// The lanes from one chunk of an operand to the next: `CHUNK`, or 0 for a repeated chunk.
     pub steps: [usize; 3],
@@ -154,37 +210,23 @@ pub(crate) struct Rows<'a> {
 
 /// The code of a [`LaneOp`].
 pub(crate) trait Body: Send + Sync {
-    /// Computes one value.
-    fn one(&self, a: u64, b: u64, c: u64) -> u64;
+    /// Computes one value, and whether it is a fault.
+    fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool);
 
-    /// Computes whole chunks, or returns false if it has no loop for that.
+    /// Computes whole chunks and counts the active lanes that fault, unless it has no loop for that.
     ///
     /// # Safety
-    /// [`has_simd`] holds, and each row that the function uses is valid for those chunks and its words.
-    unsafe fn rows(&self, _rows: &Rows<'_>) -> bool {
-        false
+    /// [`has_simd`](crate::simd::has_simd) holds, and each row that the function uses is valid for those chunks and its words.
+    unsafe fn rows(&self, _rows: &Rows<'_>) -> Option<u32> {
+        None
     }
-}
-
-/// Whether this processor can run the vector loops.
-pub(crate) fn has_simd() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt")
-        && is_x86_feature_detected!("f16c");
-    #[cfg(not(target_arch = "x86_64"))]
-    true
 }
 
 struct Each<F>(F);
 
 impl<F: Fn(u64, u64, u64) -> u64 + Send + Sync> Body for Each<F> {
-    fn one(&self, a: u64, b: u64, c: u64) -> u64 {
-        self.0(a, b, c)
+    fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool) {
+        (self.0(a, b, c), false)
     }
 }
 
@@ -194,15 +236,16 @@ impl<A: Lane, B: Lane, C: Lane, R: Lane, F> Body for Inlined<F, fn(A, B, C) -> R
 where
     F: Fn(A, B, C) -> R + Send + Sync,
 {
-    fn one(&self, a: u64, b: u64, c: u64) -> u64 {
-        self.0(A::from_raw(a), B::from_raw(b), C::from_raw(c)).to_raw()
+    fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool) {
+        let result = self.0(A::from_raw(a), B::from_raw(b), C::from_raw(c));
+        (result.to_raw(), result.faulted())
     }
 
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c"))]
-    unsafe fn rows(&self, rows: &Rows<'_>) -> bool {
+    unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
         let (operands, steps, to) = (rows.operands, rows.steps, rows.result.cast::<[R::Word; CHUNK]>());
-        for &chunk in rows.chunks {
-            let chunk = usize::from(chunk);
+        let mut faults = [0u32; CHUNK];
+        for (chunk, active) in rows.lanes.chunks() {
             // SAFETY: the caller vouches for the rows. A chunk is read whole before its result is written,
             // so the result may be an operand's row.
             unsafe {
@@ -212,12 +255,15 @@ where
                 let mut result = [R::Word::default(); CHUNK];
                 for lane in 0..CHUNK {
                     let (a, b, c) = (A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane]));
-                    result[lane] = self.0(a, b, c).to_word();
+                    let value = self.0(a, b, c);
+                    result[lane] = value.to_word();
+                    faults[lane] =
+                        faults[lane].wrapping_add(u32::from(value.faulted() & is_set(active, lane)));
                 }
                 to.add(chunk).write(result);
             }
         }
-        true
+        Some(faults.iter().sum())
     }
 }
 

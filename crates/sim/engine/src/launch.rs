@@ -26,12 +26,24 @@ pub struct Launch<'a> {
     pub options: Options,
     /// Called now and then during a long launch, from any thread, with the work-groups done and to do.
     pub progress: Option<&'a (dyn Fn(u64, u64) + Sync)>,
+    /// Takes the findings so far, from any thread, once a launch has run for a second, so that they are not
+    /// lost if it never ends. The outcome then holds only the later ones and the later repeats.
+    pub early_findings: Option<&'a (dyn Fn(Finding) + Sync)>,
 }
 
 impl<'a> Launch<'a> {
     /// A launch with every check, on one thread.
     pub fn new(program: &'a Program, kernel: usize, range: NdRange, arguments: &'a [Argument]) -> Self {
-        Self { program, kernel, range, arguments, indirect: &[], options: Options::default(), progress: None }
+        Self {
+            program,
+            kernel,
+            range,
+            arguments,
+            indirect: &[],
+            options: Options::default(),
+            progress: None,
+            early_findings: None,
+        }
     }
 }
 

@@ -1,20 +1,50 @@
 //! A loaded program.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
-use clscope_ir::Module;
+use clscope_findings::ObjectKind;
+use clscope_ir::{AddressSpace, Handle, Module, Variable};
 
-use crate::OutOfMemory;
+use crate::code::Code;
+use crate::simd::DefaultFloatMode;
+use crate::{Allocation, Binding, KernelAccess, OutOfMemory, lower};
 
 /// A module with its program-scope variables. Each kernel is prepared at its first launch.
 pub struct Program {
     module: Arc<Module>,
+    variables: BTreeMap<Handle<Variable>, Binding>,
+    /// Whether some variable can be written, and so come to hold a pointer to another.
+    has_global_variables: bool,
+    kernels: Vec<OnceLock<Result<Code, String>>>,
 }
 
 impl Program {
     /// Creates and initialises the program-scope variables.
     pub fn new(module: Arc<Module>) -> Result<Self, OutOfMemory> {
-        Ok(Self { module })
+        let initialized =
+            || module.variables.iter().filter_map(|(h, v)| Some((h, v, v.initializer.as_ref()?)));
+        let mut variables = BTreeMap::new();
+        for (handle, variable, initializer) in initialized() {
+            // A variable with static storage starts out defined, and stays so because stores are checked.
+            let allocation = Allocation::owned(variable.size as usize, variable.align as usize, true)?;
+            allocation.write(0, &initializer.bytes);
+            let constant = variable.space == AddressSpace::Constant;
+            let access = if constant { KernelAccess::ReadOnly } else { KernelAccess::ReadWrite };
+            variables
+                .insert(handle, Binding { kind: ObjectKind::Variable, access, ..Binding::whole(allocation) });
+        }
+        for (handle, _, initializer) in initialized() {
+            for relocation in &initializer.relocations {
+                let address =
+                    variables[&relocation.target].allocation.address().wrapping_add_signed(relocation.offset);
+                variables[&handle].allocation.write(relocation.at as usize, &address.to_le_bytes());
+            }
+        }
+        let has_global_variables =
+            variables.values().any(|binding| binding.access == KernelAccess::ReadWrite);
+        let kernels = module.kernels.iter().map(|_| OnceLock::new()).collect();
+        Ok(Self { module, variables, has_global_variables, kernels })
     }
 
     /// The module.
@@ -23,7 +53,30 @@ impl Program {
     }
 
     /// Whether a kernel reads pointers from memory or makes them from integers.
-    pub fn follows_pointers(&self, _kernel: usize) -> bool {
-        true
+    pub fn follows_pointers(&self, kernel: usize) -> bool {
+        self.code(kernel).is_ok_and(|code| code.traits.follows_pointers)
+    }
+
+    /// The prepared kernel, or what about it is unsupported.
+    pub(crate) fn code(&self, kernel: usize) -> Result<&Code, String> {
+        let code = self.kernels[kernel].get_or_init(|| {
+            // Constants are folded here.
+            let _mode = DefaultFloatMode::enter();
+            lower::lower(&self.module, kernel, &|variable| self.binding(variable).allocation.address())
+        });
+        code.as_ref().map_err(String::clone)
+    }
+
+    /// The memory of a global or constant variable.
+    pub(crate) fn binding(&self, variable: Handle<Variable>) -> &Binding {
+        &self.variables[&variable]
+    }
+
+    /// The variables to which an earlier launch can have left a pointer.
+    pub(crate) fn bindings(&self) -> impl Iterator<Item = (Handle<Variable>, &Binding)> {
+        self.variables
+            .iter()
+            .take_while(|_| self.has_global_variables)
+            .map(|(&handle, binding)| (handle, binding))
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use clscope_builtins::Elementwise;
 
-use crate::lane_op::{Body, CHUNK, LaneOp, Rows};
+use crate::lane_op::{Body, LaneOp, Rows};
+use crate::lanes::{CHUNK, Lanes};
 
 /// `general`, made quick by `shortcut`. Both take one or two `float`s and give one.
 pub(super) fn completed(shortcut: LaneOp, general: Elementwise) -> LaneOp {
@@ -20,19 +21,19 @@ struct Completed {
 }
 
 impl Body for Completed {
-    fn one(&self, a: u64, b: u64, c: u64) -> u64 {
-        self.general.evaluate([a, b, c])
+    fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool) {
+        (self.general.evaluate([a, b, c]), false)
     }
 
-    unsafe fn rows(&self, rows: &Rows<'_>) -> bool {
-        for &chunk in rows.chunks {
-            let chunk = usize::from(chunk);
+    unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
+        let first_chunk = Lanes::one(0);
+        for (chunk, _) in rows.lanes.chunks() {
             let operands = [0, 1, 2]
                 .map(|index| rows.operands[index].cast::<u32>().wrapping_add(chunk * rows.steps[index]));
             // The result may be an operand's row, so it is kept aside until the operands have served.
             let mut results = [0f32; CHUNK];
             let this_chunk = Rows {
-                chunks: &[0],
+                lanes: &first_chunk,
                 operands: operands.map(|row| row.cast()),
                 steps: rows.steps,
                 result: results.as_mut_ptr().cast(),
@@ -47,12 +48,12 @@ impl Body for Completed {
                         let word = |index: usize| {
                             if index < self.arity { operands[index].add(lane).read() } else { 0 }
                         };
-                        *result = f32::from_bits(self.one(word(0).into(), word(1).into(), 0) as u32);
+                        *result = f32::from_bits(self.checked(word(0).into(), word(1).into(), 0).0 as u32);
                     }
                 }
                 rows.result.cast::<[f32; CHUNK]>().add(chunk).write(results);
             }
         }
-        true
+        Some(0)
     }
 }

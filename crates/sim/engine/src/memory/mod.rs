@@ -3,6 +3,8 @@
 mod allocation;
 mod byte_set;
 mod definedness;
+mod raw;
 
 pub use allocation::{Allocation, OutOfMemory};
 pub use byte_set::ByteSet;
+pub(crate) use raw::{Payload, Raw};

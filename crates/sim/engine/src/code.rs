@@ -1,0 +1,404 @@
+//! A kernel as the interpreter runs it: scalar instructions on numbered registers.
+//!
+//! Blocks are numbered so that running the lowest waiting block first reconverges. Registers are numbered
+//! in this order: inputs, the routines' frames, scratch registers, and the words of private memory.
+
+use clscope_findings::AccessKind;
+use clscope_ir::{AddressSpace, Function, Handle, Location, Type, Variable};
+
+use crate::bit_set::BitSet;
+use crate::emit::{Among, CollectiveBody, ItemBody};
+use crate::lane_op::LaneOp;
+use crate::pointer::Tag;
+
+/// A register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Reg(pub u32);
+
+impl Reg {
+    /// Always a defined 0.
+    pub const ZERO: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// An index into [`Code::blocks`].
+pub(crate) type BlockId = u32;
+/// An index into [`Code::sites`].
+pub(crate) type SiteId = u32;
+
+/// The most components of one load or store.
+pub(crate) const MAX_COMPONENTS: usize = 16;
+
+/// A prepared kernel.
+pub(crate) struct Code {
+    /// Tells it from every other `Code` of the process.
+    pub id: u64,
+    pub blocks: Vec<Block>,
+    /// The kernel itself, then the functions that were not inlined.
+    pub routines: Vec<Routine>,
+    pub sites: Vec<Site>,
+    /// What the first registers hold. No instruction writes them.
+    pub inputs: Vec<Input>,
+    /// For each register of the inputs and frames, whether it has 64 bits.
+    pub wide: Vec<bool>,
+    /// The registers that the frames really use, in words of 32 bits.
+    pub frame_words: usize,
+    pub objects: Objects,
+    pub traits: Traits,
+}
+
+/// The variables that a kernel uses, in the order of their [`Tag`]s.
+#[derive(Default)]
+pub(crate) struct Objects {
+    pub privates: Vec<Private>,
+    /// The size of private memory in words of 32 bits.
+    pub private_words: usize,
+    pub locals: Vec<Handle<Variable>>,
+    pub globals: Vec<Handle<Variable>>,
+}
+
+/// A variable in private memory.
+pub(crate) struct Private {
+    pub variable: Handle<Variable>,
+    /// Bytes from the start of private memory, a multiple of 4.
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// What a kernel can do, which decides what the checks must keep.
+#[derive(Default)]
+pub(crate) struct Traits {
+    /// The indices of the [`Tag::Global`] objects that it can write by their own provenance.
+    pub written: BitSet,
+    /// It can write through a pointer that it read or made from an integer.
+    pub writes_indirectly: bool,
+    pub follows_pointers: bool,
+    pub has_atomics: bool,
+    /// It has a fence, a barrier that may fence global memory, or an atomic that may not be relaxed.
+    pub has_ordering: bool,
+    /// Some atomic's scope may be less than the device.
+    pub has_narrow_atomics: bool,
+    pub has_async_copies: bool,
+}
+
+/// A place in the source, as reached through inlined calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub location: Location,
+    pub function: Handle<Function>,
+    /// The call at which `function` was inlined.
+    pub caller: Option<SiteId>,
+}
+
+/// A function that is really called.
+pub(crate) struct Routine {
+    pub entry: BlockId,
+    pub parameters: Box<[Reg]>,
+    pub results: Box<[Reg]>,
+}
+
+/// A value that is fixed before a work-item starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    Constant(u64),
+    Tag(Tag),
+    /// So many undefined bits, from a variable if it is known.
+    Undefined(u32, Option<Handle<Variable>>),
+    /// A component of a kernel argument; for a pointer, its address and then its tag.
+    Argument {
+        index: u32,
+        component: u32,
+    },
+    /// A work-item function, for one dimension if it takes any.
+    Query(Query, u8),
+}
+
+/// A work-item function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Query {
+    WorkDim,
+    GlobalSize,
+    GlobalId,
+    GlobalOffset,
+    GlobalLinearId,
+    LocalSize,
+    EnqueuedLocalSize,
+    LocalId,
+    LocalLinearId,
+    NumGroups,
+    GroupId,
+    SubGroupSize,
+    MaxSubGroupSize,
+    NumSubGroups,
+    EnqueuedNumSubGroups,
+    SubGroupId,
+    SubGroupLocalId,
+}
+
+/// Straight-line code.
+pub(crate) struct Block {
+    pub instructions: Box<[Instruction]>,
+    pub exit: Exit<Reg>,
+    pub exit_site: SiteId,
+    /// The registers whose values the lanes that wait here still need.
+    pub live: BitSet,
+    /// Those of `live` that can affect whether a loop ends.
+    pub watched: BitSet,
+    /// It is in a loop of the kernel whose course, and that of the loops around it, no memory affects.
+    pub blind: bool,
+}
+
+/// The end of a block, whose operands are `R`s.
+#[derive(Clone, Debug)]
+pub(crate) enum Exit<R> {
+    Jump(BlockId),
+    Branch {
+        condition: R,
+        then: BlockId,
+        otherwise: BlockId,
+    },
+    /// `cases` are sorted by value.
+    Switch {
+        value: R,
+        cases: Box<[(u64, BlockId)]>,
+        default: BlockId,
+    },
+    /// A loop's one back edge.
+    Repeat {
+        header: BlockId,
+        kind: LoopKind,
+    },
+    /// Leaves a routine other than the kernel.
+    Return,
+    /// Ends the work-item.
+    Finish,
+}
+
+impl<R: Copy> Exit<R> {
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + '_ {
+        let (cases, fixed): (&[_], _) = match self {
+            Self::Jump(target) | Self::Repeat { header: target, .. } => (&[], [Some(*target), None]),
+            Self::Branch { then, otherwise, .. } => (&[], [Some(*then), Some(*otherwise)]),
+            Self::Switch { cases, default, .. } => (cases, [Some(*default), None]),
+            Self::Return | Self::Finish => (&[], [None, None]),
+        };
+        cases.iter().map(|case| case.1).chain(fixed.into_iter().flatten())
+    }
+
+    pub fn operand(&self) -> Option<R> {
+        match self {
+            Self::Branch { condition: value, .. } | Self::Switch { value, .. } => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The same exit with another operand and other targets.
+    pub fn map<S>(&self, operand: impl Fn(R) -> S, block: impl Fn(BlockId) -> BlockId) -> Exit<S> {
+        match *self {
+            Self::Jump(target) => Exit::Jump(block(target)),
+            Self::Branch { condition, then, otherwise } => {
+                Exit::Branch { condition: operand(condition), then: block(then), otherwise: block(otherwise) }
+            }
+            Self::Switch { value, ref cases, default } => Exit::Switch {
+                value: operand(value),
+                cases: cases.iter().map(|&(case, target)| (case, block(target))).collect(),
+                default: block(default),
+            },
+            Self::Repeat { header, kind } => Exit::Repeat { header: block(header), kind },
+            Self::Return => Exit::Return,
+            Self::Finish => Exit::Finish,
+        }
+    }
+}
+
+/// What a loop may be waiting for. Unless it is `Plain`, its back edge has a block of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LoopKind {
+    Plain,
+    /// Its course depends on atomic or volatile reads.
+    Polling,
+    /// It polls, and is the innermost loop around an exchange or a compare-and-exchange.
+    Retrying,
+}
+
+/// An operation with its registers.
+pub(crate) struct Instruction {
+    pub op: Op,
+    pub site: SiteId,
+    /// The first output, for the operations that have only one.
+    pub to: Reg,
+    /// The first three inputs, padded with [`Reg::ZERO`].
+    pub from: [Reg; 3],
+    /// All outputs and then all inputs; empty for `Apply` and `Move`.
+    pub registers: Box<[Reg]>,
+    pub output_count: u32,
+}
+
+impl Instruction {
+    #[inline]
+    pub fn outputs(&self) -> &[Reg] {
+        &self.registers[..self.output_count as usize]
+    }
+
+    #[inline]
+    pub fn inputs(&self) -> &[Reg] {
+        &self.registers[self.output_count as usize..]
+    }
+}
+
+/// An operation. A pointer takes two inputs or outputs: its address and its tag. Only with `Apply` and
+/// `Move` can an output be the same register as an input.
+#[repr(u8)]
+pub(crate) enum Op {
+    Apply(LaneOp),
+    /// With `last_use`, the input is dead afterwards.
+    Move {
+        last_use: bool,
+    },
+    /// Pointer -> components.
+    Load(Transfer),
+    /// Pointer, components.
+    Store(Transfer),
+    /// Pointer, 64-bit index -> the tag, which is `Refused` where the index is out of range.
+    CheckIndex(Box<IndexCheck>),
+    /// Pointer written, pointer read, size.
+    Copy(Box<CopyOp>),
+    /// Pointer, byte, size.
+    Fill(AddressSpace),
+    /// Starts the life of a private variable.
+    Begin(u32),
+    /// Ends the life of a private variable.
+    End(u32),
+    /// Pointer, value, comparand, order, order on failure, scope -> the old value.
+    Atomic(Box<AtomicOp>),
+    /// Flags, order, scope.
+    Fence,
+    /// Pointer -> the tag, looked up if it was `Unknown`.
+    Identify,
+    /// Value -> the value, reported and made defined: a built-in's argument, or else an index.
+    RequireDefined(Option<Box<str>>),
+    PerItem(Box<PerItemOp>),
+    /// Arguments, then the iteration counts of the loops around it -> results. It is alone in its block.
+    Meet(Box<Meeting>),
+    /// Arguments -> results, with the routine's index. It is last in its block, which ends with a jump.
+    Call(u32),
+    /// A constant expression without a meaning.
+    Poison,
+    /// Ends the launch.
+    Unsupported(Box<str>),
+}
+
+/// A load or store.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub ty: Type,
+    pub space: AddressSpace,
+    pub align: u32,
+    pub volatile: bool,
+}
+
+/// A subscript's check, with the access that it guards.
+pub(crate) struct IndexCheck {
+    pub length: u64,
+    pub kind: AccessKind,
+    pub size: u64,
+    pub space: AddressSpace,
+}
+
+/// A copy of bytes.
+pub(crate) struct CopyOp {
+    pub to: AddressSpace,
+    pub from: AddressSpace,
+    pub align: u32,
+    /// The bytes that may be undefined.
+    pub padding: Box<[std::ops::Range<u64>]>,
+}
+
+/// An atomic function.
+pub(crate) struct AtomicOp {
+    pub action: AtomicAction,
+    /// 4 or 8.
+    pub size: u32,
+    pub space: AddressSpace,
+    /// It is from OpenCL 1.x, where a barrier does duty as a fence.
+    pub legacy: bool,
+}
+
+/// What an atomic does to memory.
+pub(crate) enum AtomicAction {
+    Load,
+    Store,
+    Exchange,
+    CompareExchange,
+    /// Stores a function of the old value and the operand.
+    Update(LaneOp),
+}
+
+/// A built-in that runs for one work-item at a time.
+pub(crate) struct PerItemOp {
+    pub body: ItemBody,
+    /// For each argument, its type and its first input.
+    pub arguments: Box<[(Type, usize)]>,
+    pub result_bits: u32,
+}
+
+/// An operation at which a whole work-group or sub-group must arrive.
+pub(crate) struct Meeting {
+    pub name: Box<str>,
+    pub among: Among,
+    pub purpose: Purpose,
+    /// How many inputs are arguments.
+    pub arguments: usize,
+    /// The inputs on which all members must agree.
+    pub uniform: Box<[usize]>,
+}
+
+/// What happens at a meeting.
+pub(crate) enum Purpose {
+    /// Flags, scope.
+    Barrier,
+    /// With the size of the result's components in bits.
+    Collective(CollectiveBody, u32),
+    /// Pointer written, pointer read, count, stride in global memory, event -> event.
+    AsyncCopy(AsyncCopy),
+    /// Count, pointer to events.
+    Wait(AddressSpace),
+}
+
+/// An async copy of elements of `element` bytes, the last `padding` of which may be undefined.
+#[derive(Clone, Copy)]
+pub(crate) struct AsyncCopy {
+    pub element: u64,
+    pub padding: u64,
+    pub to: AddressSpace,
+    pub from: AddressSpace,
+}
+
+/// The values of `cl_mem_fence_flags`.
+pub(crate) mod fence {
+    pub const LOCAL: u64 = 1;
+    pub const GLOBAL: u64 = 2;
+    pub const IMAGE: u64 = 4;
+}
+
+/// The values of `memory_order`.
+pub(crate) mod order {
+    pub const RELAXED: u64 = 0;
+    pub const ACQUIRE: u64 = 2;
+    pub const RELEASE: u64 = 3;
+    pub const ACQ_REL: u64 = 4;
+    pub const SEQ_CST: u64 = 5;
+}
+
+/// The values of `memory_scope`.
+pub(crate) mod scope {
+    pub const WORK_ITEM: u64 = 0;
+    pub const WORK_GROUP: u64 = 1;
+    pub const DEVICE: u64 = 2;
+    pub const ALL_DEVICES: u64 = 3;
+    pub const SUB_GROUP: u64 = 4;
+}

@@ -1,0 +1,162 @@
+//! Async copies, and the check that they are waited for.
+//!
+//! A copy is performed when the group has met at it, as the work of one extra work-item. The race checker
+//! holds those accesses to be in flight until the wait, so a use of either side before then is found.
+
+use clscope_findings::{AccessKind, AsyncFault, Detail, Use};
+use clscope_ir::AddressSpace;
+
+use super::access::Request;
+use super::batch::Batch;
+use super::context::Context;
+use super::meeting::{Party, Venue};
+use super::team::Team;
+use super::worker::Workspace;
+use crate::code::{AsyncCopy, Purpose, Reg, SiteId};
+use crate::lanes::Lanes;
+
+/// A copy that has not been waited for.
+pub(crate) struct PendingCopy {
+    event: u64,
+    clock: u64,
+    site: SiteId,
+}
+
+impl Team {
+    pub(super) fn hold_async(
+        &mut self,
+        context: &Context<'_>,
+        workspace: &mut Workspace,
+        venue: Venue<'_>,
+        party: &Party,
+    ) {
+        let (leader, lane) = party.leader();
+        let slot = party.members.start / context.geometry.group_size;
+        let mut batch = Batch::new(context, workspace, &mut self.state, &mut self.batches[leader]);
+        (batch.lanes, batch.site) = (Lanes::one(lane), venue.instruction.site);
+        let inputs = venue.instruction.inputs();
+        match venue.meeting.purpose {
+            Purpose::AsyncCopy(copy) => {
+                let event = batch.start_copy(slot, copy, inputs);
+                for &(batch, lanes) in &party.lanes {
+                    self.batches[batch].registers.set(venue.instruction.to, event, &Lanes::new(lanes), true);
+                }
+            }
+            Purpose::Wait(space) => batch.wait_for_copies(slot, space, inputs),
+            Purpose::Barrier | Purpose::Collective(..) => {}
+        }
+    }
+
+    /// Reports the copies that the finished groups never waited for.
+    pub(super) fn check_copies_finished(&self, context: &Context<'_>, workspace: &mut Workspace) {
+        for (group, number) in self.state.groups.iter().zip(self.state.first_group..) {
+            for copy in group.copies.iter().filter(|_| context.checks.divergence && !group.diverged) {
+                let place = context.place([copy.site], number, 0);
+                workspace.log.add(
+                    copy.site,
+                    self.state.number,
+                    Detail::AsyncCopy(AsyncFault::NotWaited),
+                    place,
+                );
+            }
+        }
+    }
+}
+
+impl Batch<'_> {
+    /// Performs a copy through the one active lane, and returns its event.
+    fn start_copy(&mut self, slot: usize, copy: AsyncCopy, inputs: &[Reg]) -> u64 {
+        let (element, spaces) = (copy.element, [copy.to, copy.from]);
+        let (context, lanes) = (self.context, self.lanes);
+        let [count, stride, given] =
+            [4, 5, 6].map(|index| self.state.registers.get(inputs[index], lanes.first));
+        let group = &mut self.team.groups[slot];
+        group.events_made += 1;
+        let joins = group.copies.iter().any(|copy| copy.event == given);
+        let event = if joins { given } else { group.events_made };
+        if given != 0 && !joins {
+            self.report_bad_event(slot);
+        }
+
+        let clock = if context.checks.data_races { self.team.order.start_copy(slot) } else { 0 };
+        self.team.groups[slot].copies.push(PendingCopy { event, clock, site: self.site });
+        let copier =
+            context.rules.stamps.who(self.team.first_group + slot as u64, context.geometry.group_size as u64);
+        let leader = std::mem::replace(&mut self.state.who[lanes.first], copier);
+        self.team.copy_clock = Some(clock);
+
+        // A count so large that it leaves local memory is refused as one access.
+        let whole = stride == 1 || count.saturating_mul(element) > context.local_bytes as u64;
+        let (runs, size) =
+            if whole { (count.min(1), count.saturating_mul(element)) } else { (count, element) };
+        // The fourth component of a 3-vector is copied too, and is usually undefined.
+        let padded = if copy.padding == 0 { 0 } else { size.min(context.local_bytes as u64) / element };
+        let padding: Vec<_> = (1..=padded).map(|end| end * element - copy.padding..end * element).collect();
+        for run in 0..runs {
+            let [to, from] = [(0, AccessKind::Write), (1, AccessKind::Read)].map(|(side, kind)| {
+                let space = spaces[side];
+                let skip =
+                    (run * element).wrapping_mul(if space == AddressSpace::Local { 1 } else { stride });
+                Request {
+                    pointer: [inputs[2 * side], inputs[2 * side + 1]],
+                    skip,
+                    kind,
+                    space,
+                    size,
+                    align: 1,
+                }
+            });
+            self.copy_between(&to, &from, &lanes, &padding);
+        }
+        self.team.copy_clock = None;
+        self.state.who[lanes.first] = leader;
+        event
+    }
+
+    fn wait_for_copies(&mut self, slot: usize, space: AddressSpace, inputs: &[Reg]) {
+        let (lanes, scratch) = (self.lanes, self.state.scratch(0, true));
+        let count = (self.state.registers.get(inputs[0], lanes.first) as i32).max(0) as u64;
+        let request = Request {
+            pointer: [inputs[1], inputs[2]],
+            skip: 0,
+            kind: AccessKind::Read,
+            space,
+            size: 8 * count,
+            align: 8,
+        };
+        let mut events = Vec::new();
+        if count != 0 {
+            self.access(&request, &lanes, &mut |batch, target| {
+                for index in 0..count {
+                    batch.read(target, 8 * index, 8, &[scratch], false);
+                    events.push(batch.state.registers.datum(scratch, lanes.first));
+                }
+            });
+        }
+        // A null event has no copy to wait for, and one may be listed twice.
+        for event in events.iter().filter(|event| event.bits != 0 || event.undefined != 0) {
+            if event.undefined != 0 {
+                self.report_undefined(
+                    lanes.mask,
+                    event.origin,
+                    Use::Argument { function: "wait_group_events".into() },
+                );
+            } else if !self.team.groups[slot].copies.iter().any(|copy| copy.event == event.bits) {
+                self.report_bad_event(slot);
+            }
+        }
+        let team = &mut *self.team;
+        for copy in team.groups[slot]
+            .copies
+            .extract_if(.., |copy| events.iter().any(|event| event.bits == copy.event))
+        {
+            team.order.finish_copy(slot, copy.clock);
+        }
+    }
+
+    fn report_bad_event(&mut self, slot: usize) {
+        if self.context.checks.divergence && !self.team.groups[slot].diverged {
+            self.report(self.lanes.mask, Detail::AsyncCopy(AsyncFault::InvalidEvent));
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! A batch of work-items, and the instructions that need no memory.
+
+use clscope_findings::{Arithmetic, Detail, Use};
+
+use super::context::Context;
+use super::registers::{Fault, RegisterFile};
+use super::schedule::Schedule;
+use super::team::TeamState;
+use super::worker::Workspace;
+use crate::bit_set::{BitSet, sign_extend};
+use crate::code::{Code, Instruction, MAX_COMPONENTS, Op, Reg, SiteId};
+use crate::emit::OriginId;
+use crate::lane_op::LaneOp;
+use crate::lanes::{Lanes, MAX_LANES, Mask};
+use crate::memory::OutOfMemory;
+
+/// Scratch registers come in pairs of a narrow and a wide one: those for a value, and then two more.
+const SCRATCH_PAIRS: usize = MAX_COMPONENTS + 2;
+
+/// What a batch keeps while others run.
+pub(crate) struct BatchState {
+    pub registers: RegisterFile,
+    /// The index in the team of the member in lane 0.
+    pub first_member: usize,
+    /// The lanes that have a work-item, and those whose work-item has not finished.
+    pub present: Mask,
+    pub live: Mask,
+    pub schedule: Schedule,
+    /// For each private variable, the lanes in which it exists.
+    pub in_scope: Vec<Mask>,
+    /// For each lane, its part of a stamp, and where its group's local memory starts.
+    pub who: Box<[u64; MAX_LANES]>,
+    pub local_start: Box<[u64; MAX_LANES]>,
+    /// The registers whose values other lanes than the active ones need.
+    pub protected: BitSet,
+    scratch: u32,
+}
+
+impl BatchState {
+    pub fn new(code: &Code, width: usize, first_member: usize) -> Result<Self, OutOfMemory> {
+        let scratch = (0..2 * SCRATCH_PAIRS).map(|index| index % 2 == 1);
+        let private = std::iter::repeat_n(false, code.objects.private_words);
+        Ok(Self {
+            registers: RegisterFile::new(code.wide.iter().copied().chain(scratch).chain(private), width)?,
+            first_member,
+            present: Mask::EMPTY,
+            live: Mask::EMPTY,
+            schedule: Schedule::default(),
+            in_scope: vec![Mask::EMPTY; code.objects.privates.len()],
+            who: Box::new([0; MAX_LANES]),
+            local_start: Box::new([0; MAX_LANES]),
+            protected: BitSet::default(),
+            scratch: code.wide.len() as u32,
+        })
+    }
+
+    /// A scratch register for one component of a value on its way between memories.
+    #[inline]
+    pub fn scratch(&self, component: usize, wide: bool) -> Reg {
+        Reg(self.scratch + 2 * component as u32 + u32::from(wide))
+    }
+
+    /// One of two further scratch registers, which no value's components use.
+    #[inline]
+    pub fn temporary(&self, index: usize, wide: bool) -> Reg {
+        self.scratch(MAX_COMPONENTS + index, wide)
+    }
+
+    /// The register that holds a byte of private memory.
+    #[inline]
+    pub fn private_word(&self, offset: u64) -> Reg {
+        Reg(self.scratch + 2 * SCRATCH_PAIRS as u32 + (offset / 4) as u32)
+    }
+}
+
+/// A batch while it runs.
+pub(crate) struct Batch<'a> {
+    pub context: &'a Context<'a>,
+    pub workspace: &'a mut Workspace,
+    pub team: &'a mut TeamState,
+    pub state: &'a mut BatchState,
+    /// The active lanes.
+    pub lanes: Lanes,
+    /// The instruction at hand, except during arithmetic.
+    pub site: SiteId,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(
+        context: &'a Context<'a>,
+        workspace: &'a mut Workspace,
+        team: &'a mut TeamState,
+        state: &'a mut BatchState,
+    ) -> Self {
+        Self { context, workspace, team, state, lanes: Lanes::default(), site: 0 }
+    }
+
+    /// Whether a write to a register must keep the inactive lanes.
+    #[inline(always)]
+    pub(super) fn keeps(&self, reg: Reg) -> bool {
+        self.state.protected.contains(reg.index())
+    }
+
+    /// Runs a block's instructions up to the first that changes the flow of control, and returns that one.
+    #[inline(always)]
+    pub(super) fn execute<'c>(&mut self, instructions: &'c [Instruction]) -> Option<&'c Instruction> {
+        for instruction in instructions {
+            let Instruction { op, to, from, .. } = instruction;
+            if let Op::Apply(op) = op {
+                let keep = self.keeps(*to);
+                if let Some(fault) = self.state.registers.apply(op, *to, from, &self.lanes, keep) {
+                    self.arithmetic_fault(instruction.site, op, fault);
+                }
+            } else if let Op::Move { last_use } = *op {
+                let (keep, consume) = (self.keeps(*to), last_use && !self.keeps(from[0]));
+                self.state.registers.copy(*to, from[0], &self.lanes, keep, consume);
+            } else if !self.execute_other(instruction) {
+                return Some(instruction);
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn execute_other(&mut self, instruction: &Instruction) -> bool {
+        self.site = instruction.site;
+        match &instruction.op {
+            Op::Load(transfer) => self.load(transfer, instruction),
+            Op::Store(transfer) => self.store(transfer, instruction),
+            Op::CheckIndex(check) => self.check_index(check, instruction),
+            Op::Copy(copy) => self.copy_bytes(copy, instruction.inputs()),
+            Op::Fill(space) => self.fill_bytes(*space, instruction.inputs()),
+            Op::Begin(variable) => self.begin_variable(*variable),
+            Op::End(variable) => self.state.in_scope[*variable as usize] -= self.lanes.mask,
+            Op::Atomic(atomic) => self.atomic(atomic, instruction),
+            Op::Fence => self.fence(instruction.from),
+            Op::Identify => self.identify(instruction),
+            Op::RequireDefined(function) => self.require_defined(function.as_deref(), instruction),
+            Op::PerItem(call) => self.per_item(call, instruction),
+            Op::Poison if self.context.checks.arithmetic => {
+                self.report(self.lanes.mask, Detail::Arithmetic(Arithmetic::Constant));
+            }
+            Op::Poison | Op::Apply(_) | Op::Move { .. } => {}
+            Op::Meet(_) | Op::Call(_) | Op::Unsupported(_) => return false,
+        }
+        true
+    }
+
+    #[cold]
+    fn arithmetic_fault(&mut self, site: SiteId, op: &LaneOp, fault: Fault) {
+        let (true, Some(operator)) = (self.context.checks.arithmetic, op.operator) else { return };
+        let bits = u32::from(op.operand_bits[0]);
+        let [left, right] = fault.operands.map(|operand| sign_extend(operand, bits));
+        let arithmetic = match operator {
+            b'/' | b'%' if right == 0 => Arithmetic::DivisionByZero,
+            _ => Arithmetic::Overflow { operator: operator.into(), left, right, bits },
+        };
+        self.site = site;
+        self.report_at(fault.lane, fault.count.into(), Detail::Arithmetic(arithmetic));
+    }
+
+    fn identify(&mut self, &Instruction { to, from: [address, tag, _], .. }: &Instruction) {
+        let keep = self.keeps(to);
+        self.state.registers.copy(to, tag, &self.lanes, keep, false);
+        for lane in self.lanes.mask.iter() {
+            let found = self.tag_of([address, tag], lane);
+            self.state.registers.set_lane(to, lane, found.bits());
+        }
+    }
+
+    fn require_defined(&mut self, function: Option<&str>, &Instruction { to, from, .. }: &Instruction) {
+        let keep = self.keeps(to);
+        self.state.registers.copy(to, from[0], &self.lanes, keep, false);
+        if let Some(lanes) = self.state.registers.undefined_lanes(to, &self.lanes.mask) {
+            let usage = function.map_or(Use::Index, |function| Use::Argument { function: function.into() });
+            self.report_undefined(lanes, self.origin_of(to, lanes), usage);
+            self.forgive(to, lanes);
+        }
+    }
+
+    /// The origin of the first of these lanes' undefined bits.
+    pub(super) fn origin_of(&self, reg: Reg, lanes: Mask) -> OriginId {
+        self.state.registers.datum(reg, lanes.first().unwrap_or(0)).origin
+    }
+
+    /// Treats a value that has been reported as defined from now on.
+    pub(super) fn forgive(&mut self, reg: Reg, lanes: Mask) {
+        if reg.index() >= self.context.code.inputs.len() {
+            self.state.registers.set_defined(reg, &lanes, true);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The interpreter.
+//!
+//! A batch is up to 256 work-items that run each instruction together. A team is the batches of one large
+//! work-group, or one batch that holds several small ones. A worker is a thread, and runs teams.
+
+mod access;
+mod async_copy;
+mod atomic;
+mod batch;
+mod bulk;
+pub(crate) mod context;
+mod geometry;
+mod item;
+mod meeting;
+mod private;
+mod progress;
+mod provenance;
+mod registers;
+pub(crate) mod report;
+mod schedule;
+mod shared;
+mod team;
+pub(crate) mod worker;

@@ -1,0 +1,335 @@
+//! Turns faults into findings, one for each kind of fault and place.
+
+use std::collections::hash_map::Entry;
+
+use clscope_findings::{
+    self as findings, Access, AsyncFault, Detail, Finding, Frame, Kind, Object, ObjectKind, Origin,
+    RaceScope, Severity, Space, Use,
+};
+use clscope_ir::{AddressSpace, DataKind, DataType, Handle, Location, Variable};
+use rustc_hash::FxHashMap;
+
+use super::access::{Request, Target};
+use super::batch::Batch;
+use super::context::Context;
+use crate::code::SiteId;
+use crate::emit::OriginId;
+use crate::lanes::Mask;
+use crate::pointer::Tag;
+
+/// What makes two faults one finding.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    site: SiteId,
+    kind: Kind,
+    severity: Severity,
+    /// The other site of a race.
+    other: Option<SiteId>,
+}
+
+/// A read of undefined memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    pub tag: Tag,
+    pub site: SiteId,
+}
+
+/// The findings of one worker.
+#[derive(Default)]
+pub(crate) struct Log {
+    /// Each finding with its team and its place among this worker's findings.
+    findings: FxHashMap<Key, ((u64, usize), Finding)>,
+    recorded: usize,
+    /// The races in a group, by the group's number, that were first seen since its last barrier.
+    provisional: Vec<(u64, Key)>,
+    /// The origins after those that stand for variables.
+    sources: Vec<Source>,
+    origins: FxHashMap<Source, OriginId>,
+}
+
+impl Log {
+    /// Counts a fault, and makes its finding if it is the first of its kind there. Returns whether it is.
+    fn record(&mut self, key: Key, team: u64, count: u64, make: impl FnOnce() -> Finding) -> bool {
+        match self.findings.entry(key) {
+            Entry::Occupied(mut known) => {
+                known.get_mut().1.count += count;
+                false
+            }
+            Entry::Vacant(vacant) => {
+                self.recorded += 1;
+                vacant.insert(((team, self.recorded), Finding { count, ..make() }));
+                true
+            }
+        }
+    }
+
+    /// Records a fault that no batch is at.
+    pub fn add(&mut self, site: SiteId, team: u64, detail: Detail, place: findings::Site) {
+        let key = Key { site, kind: detail.kind(), severity: detail.severity(), other: None };
+        self.record(key, team, 1, || Finding::new(detail, place));
+    }
+
+    /// Keeps the provisional races of these groups, which have met as they should or finished.
+    pub fn confirm(&mut self, groups: std::ops::Range<u64>) {
+        self.provisional.retain(|(group, _)| !groups.contains(group));
+    }
+
+    /// Drops the provisional races of a group that has diverged: they are the work of the skipped barrier.
+    pub fn withdraw(&mut self, group: u64) {
+        for (_, key) in self.provisional.extract_if(.., |entry| entry.0 == group) {
+            self.findings.remove(&key);
+        }
+    }
+
+    pub fn origin(&mut self, context: &Context<'_>, source: Source) -> OriginId {
+        *self.origins.entry(source).or_insert_with(|| {
+            self.sources.push(source);
+            OriginId((context.module.variables.len() + self.sources.len()) as u32)
+        })
+    }
+
+    fn explain(&self, context: &Context<'_>, origin: OriginId) -> Option<Origin> {
+        let index = (origin.computed().0 as usize).checked_sub(1)?;
+        let Some(source) = index.checked_sub(context.module.variables.len()) else {
+            return Some(Origin { object: context.variable(Handle::new(index)), read: None });
+        };
+        let Source { tag, site } = self.sources[source];
+        Some(Origin {
+            object: context.object(tag)?,
+            read: Some(context.location(context.code.sites[site as usize].location)),
+        })
+    }
+
+    /// Gives away the faults that have been counted since the last time.
+    pub fn hand_over(&mut self, sink: &dyn Fn(Finding)) {
+        let is_provisional = |key: &Key| self.provisional.iter().any(|entry| entry.1 == *key);
+        let fresh =
+            self.findings.iter_mut().filter(|(key, entry)| entry.1.count != 0 && !is_provisional(key));
+        let mut fresh: Vec<_> = fresh.map(|(_, entry)| entry).collect();
+        fresh.sort_by_key(|entry| entry.0);
+        for (_, finding) in fresh {
+            sink(finding.clone());
+            finding.count = 0;
+        }
+    }
+
+    /// Takes in another worker's findings. Of two alike, the one from the earlier team is shown.
+    pub fn absorb(&mut self, other: Self) {
+        for (key, mut entry) in other.findings {
+            if let Some(mut known) = self.findings.remove(&key) {
+                if known.0 < entry.0 {
+                    std::mem::swap(&mut known, &mut entry);
+                }
+                entry.1.count += known.1.count;
+            }
+            self.findings.insert(key, entry);
+        }
+    }
+
+    /// The findings, in the order in which one thread would make them.
+    pub fn into_findings(self) -> Vec<Finding> {
+        let mut findings: Vec<_> = self.findings.into_values().filter(|entry| entry.1.count != 0).collect();
+        findings.sort_by_key(|entry| entry.0);
+        findings.into_iter().map(|entry| entry.1).collect()
+    }
+}
+
+impl OriginId {
+    /// The origin of a variable's first contents.
+    pub fn of_variable(variable: Handle<Variable>) -> Self {
+        Self(variable.index() as u32 + 1)
+    }
+}
+
+fn space(space: AddressSpace) -> Space {
+    match space {
+        AddressSpace::Private => Space::Private,
+        AddressSpace::Global => Space::Global,
+        AddressSpace::Constant => Space::Constant,
+        AddressSpace::Local => Space::Local,
+        AddressSpace::Generic => Space::Generic,
+    }
+}
+
+impl Context<'_> {
+    fn location(&self, location: Location) -> findings::Location {
+        let file = self.module.files.get(location.file).map_or("", |file| &file.name);
+        findings::Location::new(file, location.line, location.column)
+    }
+
+    /// Where a work-item is, given a site and the sites of the calls in progress, innermost first.
+    pub fn place(&self, sites: impl IntoIterator<Item = SiteId>, group: u64, item: usize) -> findings::Site {
+        let all = &self.code.sites;
+        let inlined =
+            sites.into_iter().flat_map(|site| std::iter::successors(Some(site), |&s| all[s as usize].caller));
+        let stack = inlined.map(|site| &all[site as usize]).map(|site| Frame {
+            function: self.module.functions[site.function].name.clone(),
+            location: self.location(site.location),
+        });
+        // An async copy is shown as the work of the group's first work-item.
+        let work_item = self.geometry.work_item(group, item % self.geometry.group_size);
+        findings::Site { stack: stack.collect(), work_item: Some(work_item) }
+    }
+
+    fn element_size(&self, ty: Option<Handle<DataType>>, of_pointee: bool) -> Option<u64> {
+        let types = &self.module.data_types;
+        match types[ty?].kind {
+            DataKind::Array(element, _) => Some(types[element].size),
+            DataKind::Pointer(_, pointee) if of_pointee => Some(types[pointee?].size),
+            _ => None,
+        }
+        .filter(|&size| size != 0)
+    }
+
+    fn variable(&self, handle: Handle<Variable>) -> Object {
+        let variable = &self.module.variables[handle];
+        Object {
+            name: variable.name.clone(),
+            kind: ObjectKind::Variable,
+            space: space(variable.space),
+            size: variable.size,
+            element_size: self.element_size(variable.data_type, false),
+            declared: (variable.declared.line != 0).then(|| self.location(variable.declared)),
+            id: None,
+        }
+    }
+
+    /// The variable that a tag names, if it names one.
+    pub fn variable_of(&self, tag: Tag) -> Option<Handle<Variable>> {
+        let (objects, parameters) = (&self.code.objects, self.kernel.parameters.len());
+        match tag {
+            Tag::Private(index) => Some(objects.privates.get(index as usize)?.variable),
+            Tag::Local(index) => objects.locals.get((index as usize).checked_sub(parameters)?).copied(),
+            Tag::Global(index) => objects.globals.get((index as usize).checked_sub(parameters)?).copied(),
+            Tag::Null | Tag::Unknown | Tag::Refused => None,
+        }
+    }
+
+    /// The address space of an object.
+    pub fn space_of(&self, tag: Tag) -> Option<Space> {
+        match tag {
+            Tag::Private(_) => Some(Space::Private),
+            Tag::Local(_) => Some(Space::Local),
+            Tag::Global(index) => {
+                Some(if self.region(index)?.constant { Space::Constant } else { Space::Global })
+            }
+            Tag::Null | Tag::Unknown | Tag::Refused => None,
+        }
+    }
+
+    /// What findings say of an object.
+    pub fn object(&self, tag: Tag) -> Option<Object> {
+        if let Some(variable) = self.variable_of(tag) {
+            return Some(self.variable(variable));
+        }
+        let (Tag::Local(index) | Tag::Global(index)) = tag else { return None };
+        let parameter = self.kernel.parameters.get(index as usize);
+        let binding =
+            self.region(index).filter(|_| matches!(tag, Tag::Global(_))).map(|region| &region.binding);
+        let element_size = parameter.and_then(|parameter| {
+            self.element_size(parameter.data_type, true)
+                .or(parameter.element.map(|numeric| numeric.size().into()))
+        });
+        Some(Object {
+            name: parameter.map_or(String::new(), |parameter| parameter.name.clone()),
+            kind: binding.map_or(ObjectKind::Variable, |binding| binding.kind),
+            space: self.space_of(tag)?,
+            size: self.extent(tag)?.1,
+            element_size,
+            declared: None,
+            id: binding.and_then(|binding| binding.id),
+        })
+    }
+}
+
+impl Batch<'_> {
+    /// The number of a lane's group, and its linear id in that group.
+    pub(super) fn identity(&self, lane: usize) -> (u64, usize) {
+        let (member, size) = (self.state.first_member + lane, self.context.geometry.group_size);
+        (self.team.first_group + (member / size) as u64, member % size)
+    }
+
+    /// The present site and those of the calls in progress.
+    fn sites(&self) -> Vec<SiteId> {
+        let blocks = &self.context.code.blocks;
+        let calls =
+            self.state.schedule.calls().filter_map(|call| blocks[call.0 as usize].instructions.last());
+        [self.site].into_iter().chain(calls.map(|call| call.site)).collect()
+    }
+
+    pub(super) fn describe_access(&self, request: &Request, lane: usize) -> Access {
+        let address = self.state.registers.get(request.pointer[0], lane).wrapping_add(request.skip);
+        let tag = self.tag_of(request.pointer, lane);
+        Access {
+            kind: request.kind,
+            space: self.context.space_of(tag).unwrap_or(space(request.space)),
+            size: request.size,
+            address,
+            offset: self.context.extent(tag).map_or(0, |(start, _)| address.wrapping_sub(start) as i64),
+        }
+    }
+
+    fn record(&mut self, key: Key, count: u64, make: impl FnOnce(&Self) -> Finding) -> bool {
+        let finding = (!self.workspace.log.findings.contains_key(&key)).then(|| make(self));
+        self.workspace.log.record(key, self.team.number, count, || finding.expect("the key is new"))
+    }
+
+    fn finding(&self, lane: usize, detail: Detail) -> Finding {
+        let (group, item) = self.identity(lane);
+        Finding::new(detail, self.context.place(self.sites(), group, item))
+    }
+
+    /// Reports a fault of some lanes at the present site, with the first of them as the example.
+    pub(super) fn report(&mut self, lanes: Mask, detail: Detail) {
+        self.report_at(lanes.first().unwrap_or(0), lanes.count() as u64, detail);
+    }
+
+    pub(super) fn report_at(&mut self, lane: usize, count: u64, detail: Detail) {
+        let key = Key { site: self.site, kind: detail.kind(), severity: detail.severity(), other: None };
+        self.record(key, count, |batch| batch.finding(lane, detail));
+    }
+
+    pub(super) fn report_undefined(&mut self, lanes: Mask, origin: OriginId, usage: Use) {
+        let (Some(lane), true) = (lanes.first(), self.context.checks.uninitialized) else { return };
+        let severity = if let Use::Copy { .. } = usage { Severity::Warning } else { Severity::Error };
+        let key = Key { site: self.site, kind: Kind::Uninitialized, severity, other: None };
+        self.record(key, lanes.count() as u64, |batch| {
+            let origin = batch.workspace.log.explain(batch.context, origin);
+            batch.finding(lane, Detail::Uninitialized { usage, origin })
+        });
+    }
+
+    #[cold]
+    pub(super) fn report_conflicts(&mut self, target: &Target) {
+        let (context, stamps) = (self.context, self.context.rules.stamps);
+        let Some(object) = context.object(target.tag) else { return };
+        for conflict in std::mem::take(&mut self.workspace.conflicts) {
+            let (lane, earlier) = (conflict.lane, conflict.earlier);
+            let group = self.identity(lane).0;
+            let same_group = stamps.group(earlier) == group;
+            if same_group && self.team.groups[(group - self.team.first_group) as usize].diverged {
+                continue;
+            }
+            if conflict.in_flight {
+                self.report_at(lane, conflict.count, Detail::AsyncCopy(AsyncFault::UsedBeforeWait));
+                continue;
+            }
+            let other_site = stamps.site(earlier);
+            let (site, other) = (self.site.max(other_site), Some(self.site.min(other_site)));
+            let key = Key { site, kind: Kind::DataRace, severity: Severity::Error, other };
+            let is_new = self.record(key, conflict.count, |batch| {
+                let detail = Detail::DataRace {
+                    access: batch.describe_access(&target.request, lane),
+                    object: object.clone(),
+                    other_access: conflict.earlier_kind,
+                    other: context.place([other_site], stamps.group(earlier), stamps.item(earlier) as usize),
+                    scope: if same_group { RaceScope::SameGroup } else { RaceScope::BetweenGroups },
+                };
+                batch.finding(lane, detail)
+            });
+            if is_new && same_group {
+                self.workspace.log.provisional.push((group, key));
+            }
+        }
+    }
+}

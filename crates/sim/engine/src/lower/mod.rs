@@ -1,0 +1,62 @@
+//! Turns a kernel's IR into [`Code`].
+//!
+//! `plan` decides what to inline and where private variables go. `function`, `instruction` and the built-ins
+//! then write a `draft` on an unlimited number of slots, `flow` studies and tidies it, and `allocate` gives
+//! the slots registers.
+
+mod allocate;
+mod arithmetic;
+mod atomic;
+mod builder;
+mod draft;
+mod flow;
+mod function;
+mod instruction;
+mod intrinsic;
+mod plan;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use clscope_ir::{AddressSpace, ArgType, Builtin, Function, Handle, Module, Type, Variable};
+
+use self::builder::Builder;
+use self::plan::Plan;
+use crate::code::Code;
+
+/// Prepares a kernel, or says what about it is unsupported. `address_of` places program-scope variables.
+pub(crate) fn lower(
+    module: &Module,
+    kernel: usize,
+    address_of: &dyn Fn(Handle<Variable>) -> u64,
+) -> Result<Code, String> {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+    let kernel = &module.kernels[kernel];
+    let plan = Plan::new(module, kernel.function)?;
+    let mut builder = Builder::new(module, &plan, address_of, kernel.parameters.len() as u32);
+    builder.kernel(kernel);
+    let mut draft = builder.finish();
+    flow::find_written(&mut draft);
+    flow::remove_dead_code(&mut draft);
+    let watched = flow::study_loops(&mut draft);
+    flow::tidy(&mut draft);
+    Ok(allocate::allocate(draft, &watched, NEXT_ID.fetch_add(1, Ordering::Relaxed)))
+}
+
+/// Whether the simulator has this overload of a built-in function.
+pub fn has_builtin(builtin: &Builtin) -> bool {
+    let mut module = Module::default();
+    module.functions.push(Function::default());
+    let plan = Plan::default();
+    let mut builder = Builder::new(&module, &plan, &|_| 0, 0);
+    builder.begin_routine(Handle::new(0));
+    let types = builtin.parameters.iter().map(|parameter| match parameter {
+        ArgType::Number(numeric, width) => Type { scalar: numeric.scalar(), width: *width },
+        ArgType::Pointer(space, _) => Type::pointer(*space),
+        ArgType::Sampler => Type::pointer(AddressSpace::Constant),
+        ArgType::Image(..) => Type::pointer(AddressSpace::Global),
+        ArgType::Event | ArgType::Atomic(_) | ArgType::Void => Type::pointer(AddressSpace::Private),
+    });
+    let arguments: Vec<_> = types.map(|ty| builder.fresh(ty)).collect();
+    builder.builtin(builtin, &arguments).is_ok()
+}

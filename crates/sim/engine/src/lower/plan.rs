@@ -1,0 +1,163 @@
+//! Decides which calls to inline, and where each function's private variables go.
+//!
+//! A call that is not inlined runs to its end before the caller's other lanes move, so a function must be
+//! inlined if it can wait for other work-items: at a barrier, or in a loop that polls memory.
+
+use std::ops::Range;
+
+use clscope_ir::{Builtin, Function, Handle, Module, Op, Variable};
+use rustc_hash::FxHashMap;
+
+use super::intrinsic;
+
+/// A kernel up to this size with everything inlined gets everything inlined.
+const SMALL_KERNEL: u64 = 20_000;
+/// A function up to this size costs no more inlined than called.
+const SMALL_FUNCTION: u64 = 48;
+const MAX_SIZE: u64 = 8_000_000;
+const MAX_PRIVATE_BYTES: u64 = 1 << 28;
+/// Inlining recurses on the host's stack.
+const MAX_OPTIONAL_DEPTH: u32 = 32;
+const MAX_DEPTH: u32 = 256;
+
+/// What is known of a function and all that it calls.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Summary {
+    pub inline: bool,
+    /// It has a barrier or another meeting.
+    pub meets: bool,
+    /// It has an atomic or a volatile load.
+    pub polls: bool,
+    waits: bool,
+    calls: u32,
+    /// The size with the chosen calls inlined, and how deep those nest.
+    size: u64,
+    depth: u32,
+    /// The size with every call inlined.
+    full_size: u64,
+    frame_start: u64,
+}
+
+/// The decisions for one kernel.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub functions: FxHashMap<Handle<Function>, Summary>,
+    pub private_offsets: FxHashMap<Handle<Variable>, u64>,
+    pub private_bytes: u64,
+}
+
+impl Plan {
+    pub fn new(module: &Module, kernel: Handle<Function>) -> Result<Self, String> {
+        let mut plan = Self::default();
+        let callers_first = plan.place_frames(module, kernel);
+        if plan.private_bytes > MAX_PRIVATE_BYTES {
+            return Err(format!("{} bytes of private memory in a work-item", plan.private_bytes));
+        }
+        for &handle in callers_first.iter().rev() {
+            plan.summarise(module, handle);
+        }
+        let all = plan.functions[&kernel].full_size <= SMALL_KERNEL;
+        for &handle in callers_first.iter().rev() {
+            plan.choose(module, handle, all);
+        }
+        if plan.functions.values().any(|summary| summary.size > MAX_SIZE || summary.depth > MAX_DEPTH) {
+            return Err("so large a tree of calls that reach barriers or spin on atomics".into());
+        }
+        Ok(plan)
+    }
+
+    /// Whether these blocks can reach a meeting.
+    pub fn meets(&self, module: &Module, function: &Function, blocks: Range<usize>) -> bool {
+        let instructions = function.blocks.items()[blocks].iter().flat_map(|block| &block.instructions);
+        instructions.into_iter().any(|instruction| match instruction.op {
+            Op::Call(callee, _) => self.functions[&callee].meets,
+            Op::CallBuiltin(builtin, _) => intrinsic::is_meeting(&module.builtins[builtin].name),
+            _ => false,
+        })
+    }
+
+    /// Puts each frame above those of all its callers, and lists the functions that the kernel reaches.
+    fn place_frames(&mut self, module: &Module, kernel: Handle<Function>) -> Vec<Handle<Function>> {
+        self.functions.insert(kernel, Summary::default());
+        let mut reached = Vec::new();
+        for (handle, function) in module.functions.iter().rev() {
+            let Some(summary) = self.functions.get(&handle) else { continue };
+            let mut end = summary.frame_start;
+            for &variable in &function.variables {
+                self.private_offsets.insert(variable, end);
+                end += module.variables[variable].size.min(1 << 40).next_multiple_of(4);
+            }
+            self.private_bytes = self.private_bytes.max(end);
+            for callee in callees(function) {
+                let callee = self.functions.entry(callee).or_default();
+                callee.frame_start = callee.frame_start.max(end);
+                callee.calls += 1;
+            }
+            reached.push(handle);
+        }
+        reached
+    }
+
+    fn summarise(&mut self, module: &Module, handle: Handle<Function>) {
+        let function = &module.functions[handle];
+        let mut summary = self.functions[&handle];
+        summary.meets = self.meets(module, function, 0..function.blocks.len());
+        summary.size = own_size(function);
+        summary.full_size = summary.size;
+        for block in function.blocks.items() {
+            for instruction in &block.instructions {
+                let polls = match instruction.op {
+                    Op::Load { volatile, .. } => volatile,
+                    Op::CallBuiltin(builtin, _) => is_atomic(&module.builtins[builtin]),
+                    Op::Call(callee, _) => {
+                        let callee = &self.functions[&callee];
+                        summary.waits |= callee.waits;
+                        summary.full_size = summary.full_size.saturating_add(callee.full_size);
+                        callee.polls
+                    }
+                    _ => false,
+                };
+                summary.polls |= polls;
+                summary.waits |= polls && block.innermost_loop.is_some();
+            }
+        }
+        self.functions.insert(handle, summary);
+    }
+
+    fn choose(&mut self, module: &Module, handle: Handle<Function>, all: bool) {
+        let mut summary = self.functions[&handle];
+        for callee in callees(&module.functions[handle]).map(|callee| &self.functions[&callee]) {
+            if callee.inline {
+                summary.size = summary.size.saturating_add(callee.size);
+                summary.depth = summary.depth.max(callee.depth + 1);
+            }
+        }
+        // A function with one call is copied along with its caller only if the caller stays small with it.
+        let cheap = all || summary.size <= SMALL_FUNCTION || summary.calls == 1;
+        summary.inline = summary.meets || summary.waits || (cheap && summary.depth < MAX_OPTIONAL_DEPTH);
+        self.functions.insert(handle, summary);
+    }
+}
+
+fn is_atomic(builtin: &Builtin) -> bool {
+    builtin.name.starts_with("atom")
+}
+
+fn callees(function: &Function) -> impl Iterator<Item = Handle<Function>> + '_ {
+    let instructions = function.blocks.items().iter().flat_map(|block| &block.instructions);
+    instructions.filter_map(|instruction| match instruction.op {
+        Op::Call(callee, _) => Some(callee),
+        _ => None,
+    })
+}
+
+/// Roughly the number of scalar instructions.
+fn own_size(function: &Function) -> u64 {
+    let instructions = function.blocks.items().iter().flat_map(|block| &block.instructions);
+    let sizes = instructions.map(|instruction| match (&instruction.op, instruction.result) {
+        (Op::Assign(..) | Op::Compose(_), _) => 0,
+        (_, Some(result)) => u64::from(function.values[result].ty.width),
+        (_, None) => 1,
+    });
+    sizes.sum::<u64>() + function.blocks.len() as u64
+}

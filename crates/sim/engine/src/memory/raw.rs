@@ -1,0 +1,149 @@
+//! Bytes that a kernel reads and writes, behind a bounds check.
+//!
+//! A kernel with a race makes threads race here too. No reference ever covers these bytes and every bit
+//! pattern is valid, so the worst outcome is the torn value that a device could also give.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use super::Allocation;
+
+/// A view of an allocation or of local memory. Its methods panic on a range outside it.
+#[derive(Clone, Copy)]
+pub(crate) struct Raw<'a> {
+    start: *mut u8,
+    size: usize,
+    memory: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Raw<'a> {
+    #[inline]
+    pub fn of(allocation: &'a Allocation) -> Self {
+        Self { start: allocation.as_ptr(), size: allocation.size(), memory: PhantomData }
+    }
+
+    #[inline]
+    pub fn own(bytes: &'a mut [u8]) -> Self {
+        Self { start: bytes.as_mut_ptr(), size: bytes.len(), memory: PhantomData }
+    }
+
+    #[inline]
+    pub fn size(self) -> usize {
+        self.size
+    }
+
+    #[inline(always)]
+    fn at(self, offset: usize, length: usize) -> *mut u8 {
+        assert!(
+            length <= self.size && offset <= self.size - length,
+            "an access passed its bounds check wrongly"
+        );
+        self.start.wrapping_add(offset)
+    }
+
+    #[inline(always)]
+    pub fn array<const N: usize>(self, offset: usize) -> [u8; N] {
+        // SAFETY: `at` has checked the range.
+        unsafe { self.at(offset, N).cast::<[u8; N]>().read() }
+    }
+
+    /// Reads a number of 1, 2, 4 or 8 bytes.
+    #[inline(always)]
+    pub fn number(self, offset: usize, size: usize) -> u64 {
+        match size {
+            1 => u8::from_le_bytes(self.array(offset)).into(),
+            2 => u16::from_le_bytes(self.array(offset)).into(),
+            4 => u32::from_le_bytes(self.array(offset)).into(),
+            _ => u64::from_le_bytes(self.array(offset)),
+        }
+    }
+
+    #[inline]
+    pub fn read(self, offset: usize, into: &mut [u8]) {
+        // SAFETY: `at` has checked the range.
+        unsafe { ptr::copy(self.at(offset, into.len()), into.as_mut_ptr(), into.len()) };
+    }
+
+    #[inline(always)]
+    pub fn write(self, offset: usize, bytes: &[u8]) {
+        let (from, to) = (bytes.as_ptr(), self.at(offset, bytes.len()));
+        // SAFETY: `at` has checked the range. The constant lengths become single moves.
+        unsafe {
+            match bytes.len() {
+                4 => ptr::copy(from, to, 4),
+                1 => ptr::copy(from, to, 1),
+                8 => ptr::copy(from, to, 8),
+                2 => ptr::copy(from, to, 2),
+                16 => ptr::copy(from, to, 16),
+                length => ptr::copy(from, to, length),
+            }
+        }
+    }
+
+    /// Replaces a number of 4 or 8 bytes with `change(old)`, if that is `Some`, and returns the old one.
+    /// With `shared`, that is one atomic step for other threads and the host, provided that it is aligned.
+    #[inline(always)]
+    pub fn update(
+        self,
+        offset: usize,
+        size: usize,
+        shared: bool,
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> u64 {
+        let at = self.at(offset, size);
+        if !shared || at.addr() & (size - 1) != 0 {
+            let old = self.number(offset, size);
+            if let Some(new) = change(old) {
+                self.write(offset, &new.to_le_bytes()[..size]);
+            }
+            return old;
+        }
+        const ORDER: Ordering = Ordering::SeqCst;
+        if size == 4 {
+            // SAFETY: `at` has checked the range, and the address is aligned.
+            let cell = unsafe { AtomicU32::from_ptr(at.cast()) };
+            let (Ok(old) | Err(old)) =
+                cell.fetch_update(ORDER, ORDER, |old| Some(change(old.into())? as u32));
+            old.into()
+        } else {
+            // SAFETY: as above; the size is 8.
+            let cell = unsafe { AtomicU64::from_ptr(at.cast()) };
+            let (Ok(old) | Err(old)) = cell.fetch_update(ORDER, ORDER, change);
+            old
+        }
+    }
+}
+
+/// The bytes that each lane is about to store.
+#[derive(Clone, Copy)]
+pub(crate) struct Payload<'a> {
+    pub memory: Raw<'a>,
+    /// A lane's bytes start at `lane * stride`.
+    pub bytes: &'a [u8],
+    pub stride: usize,
+}
+
+impl Payload<'_> {
+    /// Stores `length` of a lane's bytes, from `skip`.
+    #[inline(always)]
+    pub fn store(&self, lane: usize, skip: usize, offset: usize, length: usize) {
+        self.memory.write(offset, &self.bytes[lane * self.stride + skip..][..length]);
+    }
+
+    /// Stores the `size` bytes of each of some lanes, one after the other.
+    pub fn store_run(&self, lanes: Range<usize>, offset: usize, size: usize) {
+        if self.stride == size {
+            self.memory.write(offset, &self.bytes[lanes.start * size..lanes.end * size]);
+        } else {
+            lanes.zip(0..).for_each(|(lane, index)| self.store(lane, 0, offset + index * size, size));
+        }
+    }
+
+    /// Whether memory already holds what [`Self::store`] would write.
+    pub fn matches(&self, lane: usize, skip: usize, offset: usize, length: usize) -> bool {
+        let bytes = &self.bytes[lane * self.stride + skip..][..length];
+        bytes.iter().zip(offset..).all(|(&byte, at)| self.memory.array(at) == [byte])
+    }
+}

@@ -1,0 +1,92 @@
+//! The processor: its vector instructions and its floating-point mode.
+
+/// Whether this processor can run the vector loops.
+#[inline]
+pub(crate) fn has_simd() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        static FOUND: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+            is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("fma")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("popcnt")
+                && is_x86_feature_detected!("f16c")
+        });
+        *FOUND
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
+/// Runs `body`, an `#[inline(always)]` closure, compiled for the widest vectors that the processor has.
+#[inline(always)]
+pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
+        fn wide<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        #[cold]
+        #[inline(never)]
+        fn plain<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        // SAFETY: `has_simd` has found each of the features.
+        if has_simd() { unsafe { wide(body) } } else { plain(body) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    body()
+}
+
+/// Keeps the thread in the default floating-point mode, whatever rounding, flushing or traps the host
+/// program has chosen, and gives the program back its mode and its exception flags when dropped.
+pub(crate) struct DefaultFloatMode(Mode);
+
+impl DefaultFloatMode {
+    pub fn enter() -> Self {
+        Self(exchange(DEFAULT))
+    }
+}
+
+impl Drop for DefaultFloatMode {
+    fn drop(&mut self) {
+        exchange(self.0);
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+type Mode = u32;
+#[cfg(target_arch = "x86_64")]
+const DEFAULT: Mode = 0x1f80;
+
+#[cfg(target_arch = "x86_64")]
+fn exchange(mode: Mode) -> Mode {
+    let mut old: Mode = 0;
+    // SAFETY: both operands point to a `u32`, and `mode` is the default or was read from the register.
+    unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const mode) };
+    old
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+type Mode = [u64; 2];
+#[cfg(not(target_arch = "x86_64"))]
+const DEFAULT: Mode = [0; 2];
+
+#[cfg(target_arch = "aarch64")]
+fn exchange(mode: Mode) -> Mode {
+    let (control, status);
+    // SAFETY: `mode` is the default or was read from these registers.
+    unsafe {
+        std::arch::asm!("mrs {}, fpcr", "mrs {}, fpsr", "msr fpcr, {}", "msr fpsr, {}",
+            out(reg) control, out(reg) status, in(reg) mode[0], in(reg) mode[1]);
+    }
+    [control, status]
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn exchange(mode: Mode) -> Mode {
+    mode
+}
