@@ -115,7 +115,7 @@ impl<'a> Translator<'a, '_> {
 
     /// The subscript behind an index in a constant address, if clang has warned of it on this line.
     fn overrun(&mut self, index: i64, length: u64) -> Option<ValueId> {
-        let file = without_dot(Path::new(&self.program.module.files.get(self.location.file)?.name));
+        let file = without_dot(Path::new(&self.program.module.files[self.location.file].name));
         let is_here = |overrun: &&Overrun<'_>| {
             overrun.line == self.location.line && without_dot(Path::new(overrun.file)) == file
         };

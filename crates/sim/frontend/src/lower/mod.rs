@@ -107,6 +107,10 @@ impl<'a> Program<'a> {
         for unit in units {
             self.units.push(Unit::new(unit, &mut self.module)?);
         }
+        if self.module.files.is_empty() {
+            // Imported LLVM has no sources, and this stands for the places that it does not name.
+            self.module.files.push(SourceFile { name: "input.cl".into(), text: None });
+        }
         self.symbols = Symbols::link(&self.units)?;
         self.add_program_scope_variables()?;
         self.add_kernels()?;
@@ -115,9 +119,6 @@ impl<'a> Program<'a> {
             functions.push(function::lower(self, instance)?);
         }
         self.initialize_variables()?;
-        if self.module.files.is_empty() {
-            self.module.files.push(SourceFile { name: "input.cl".into(), text: None });
-        }
         call_graph::install(&mut self.module, functions)?;
         clscope_ir::validate(&self.module).map_err(|invalid| {
             format!("the program's LLVM IR is malformed, or clscope has misread it: {invalid}").into()
