@@ -157,6 +157,7 @@ impl<'a> Translator<'a, '_> {
         let Some((last, body)) = block.statements.split_last() else { return malformed("an empty block") };
         let mut phis = Vec::new();
         for statement in body {
+            let previous = self.location;
             self.move_to(statement);
             let lowered = if let Opcode::Phi { ty, .. } = &statement.opcode {
                 let result = self.draft.fresh(ty.value()?);
@@ -167,6 +168,10 @@ impl<'a> Translator<'a, '_> {
             };
             if let (Some(name), Some(lowered)) = (statement.result, lowered) {
                 self.locals.insert(name, lowered);
+            }
+            if matches!(statement.opcode, Opcode::Declare { .. }) {
+                // Otherwise each parameter would seem to be set where the one before is declared.
+                self.location = previous;
             }
         }
         self.move_to(last);
