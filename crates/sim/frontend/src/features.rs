@@ -72,13 +72,15 @@ pub fn has(name: &str) -> bool {
 
 /// The arguments that make clang compile `language` for a device with exactly these features.
 pub fn clang_arguments(language: Version) -> Vec<String> {
-    let features = if language.0 >= 3 { FEATURES } else { &[] };
+    // In 2.0 these are not optional, but later clangs declare their built-ins only if they are on.
+    let features = if language.0 >= 2 { FEATURES } else { &[] };
     let mut enabled = String::from("-cl-ext=-all");
     let mut arguments = vec![format!("-cl-std=CL{}.{}", language.0, language.1)];
     for feature in EXTENSIONS.iter().chain(features) {
         enabled.push_str(",+");
         enabled.push_str(feature.name);
-        if !feature.known_to_clang {
+        // Before 3.0, `-cl-ext` gives no feature a macro.
+        if !feature.known_to_clang || language.0 < feature.version.0 {
             arguments.push(format!("-D{}=1", feature.name));
         }
     }

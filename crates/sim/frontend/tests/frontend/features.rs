@@ -10,7 +10,7 @@ use crate::{clangs, compiler_for, module, run_clang, words};
 #[test]
 fn predefined_macros_match_the_table() {
     for clang in clangs() {
-        for &language in LANGUAGE_VERSIONS {
+        for language in LANGUAGE_VERSIONS.iter().copied().chain([(2, 0, 0)]) {
             let arguments = [clang_arguments(language), words("-E -dM")].concat();
             let macros = String::from_utf8(run_clang(&clang, &arguments, "")).unwrap();
             let names = macros.lines().filter_map(|line| line.split(' ').nth(1));
@@ -18,7 +18,7 @@ fn predefined_macros_match_the_table() {
             let mut defined: BTreeSet<_> = names.filter(is_feature).collect();
             // clang's header steers itself with this one.
             defined.remove("__opencl_c_named_address_space_builtins");
-            let features = if language.0 == 3 { FEATURES } else { &[] };
+            let features = if language.0 >= 2 { FEATURES } else { &[] };
             let mut expected: BTreeSet<_> =
                 EXTENSIONS.iter().chain(features).map(|feature| feature.name).collect();
             if language.0 == 1 {
@@ -27,6 +27,10 @@ fn predefined_macros_match_the_table() {
                     defined.remove(name);
                     expected.remove(name);
                 }
+            }
+            if language.0 == 2 {
+                // Older headers take these for granted.
+                defined.retain(|name| !["__opencl_c_pipes", "__opencl_c_device_enqueue"].contains(name));
             }
             assert_eq!(defined, expected, "{clang}, OpenCL C {language:?}");
         }
