@@ -44,6 +44,12 @@ pub fn check(platform: usize) -> Result<()> {
     Ok(())
 }
 
+/// Checks a platform argument that must not be null.
+fn check_given(platform: usize) -> Result<()> {
+    require!(platform != 0, cl::CL_INVALID_PLATFORM, "platform is NULL");
+    check(platform)
+}
+
 /// Checks the arguments of a call that lists platforms or devices.
 pub fn check_listing<T: Copy>(room: u32, list: Out<T>, count: Out<u32>) -> Result<()> {
     let name = list.name();
@@ -94,7 +100,7 @@ pub fn any_extension_function(name: Text) -> Result<usize> {
 
 /// `clGetExtensionFunctionAddressForPlatform`.
 pub fn extension_function(platform: usize, name: Text) -> Result<usize> {
-    check(platform)?;
+    check_given(platform)?;
     any_extension_function(name)
 }
 
@@ -105,6 +111,5 @@ pub fn unload_any_compiler(_: cl::Function) -> Result<()> {
 
 /// `clUnloadPlatformCompiler`.
 pub fn unload_compiler(platform: usize) -> Result<()> {
-    require!(platform != 0, cl::CL_INVALID_PLATFORM, "platform is NULL");
-    check(platform)
+    check_given(platform)
 }

@@ -9,6 +9,7 @@ use super::{Origin, Place, Work};
 use crate::objects::{Mapping, Mem, View};
 use crate::observe::{self, MemoryEvent};
 use crate::order::Touch;
+use crate::region::overlap;
 
 /// Puts a mapping into effect.
 pub struct Map {
@@ -60,8 +61,9 @@ impl Work for Unmap {
         vec![touch(&self.view, &self.mapping)]
     }
 
-    fn may_write(&self, _: &Range<usize>) -> bool {
-        false
+    fn may_write(&self, addresses: &Range<usize>) -> bool {
+        // Once they are unmapped the bytes are the device's again, to change or to free.
+        overlap(&self.view.addresses, addresses)
     }
 
     fn uses_program_memory(&self) -> bool {

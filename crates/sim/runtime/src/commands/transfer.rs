@@ -148,7 +148,7 @@ impl Copy {
     /// Reports the program's memory if it has gone since the enqueue, where a driver would crash.
     fn has_its_memory(&self, origin: &Origin) -> bool {
         let gone = [&self.from, &self.to].into_iter().find_map(|side| match side {
-            Side::Host(memory) if !self.is_blocking && !memory.is_mapped() => Some(memory.rect().hull()),
+            Side::Host(memory) if !self.is_blocking && !memory.is_readable() => Some(memory.rect().hull()),
             _ => None,
         });
         if let Some(addresses) = gone.clone() {

@@ -86,7 +86,7 @@ impl Sources {
 }
 
 fn digest(source: HostMemory) -> Option<u64> {
-    source.is_mapped().then(|| {
+    source.is_readable().then(|| {
         let mut hasher = FxHasher::default();
         source.for_each_row(|row| hasher.write(row));
         hasher.finish()
