@@ -59,7 +59,9 @@ fn can_read(bytes: &[libc::iovec]) -> bool {
     let mut scratch = [0_u8; PROBES_PER_CALL];
     let into = libc::iovec { iov_base: scratch.as_mut_ptr().cast(), iov_len: scratch.len() };
     // SAFETY: the kernel writes only to `scratch`, and checks every address that it reads.
-    let read = unsafe { libc::process_vm_readv(libc::getpid(), &raw const into, 1, bytes.as_ptr(), bytes.len() as _, 0) };
+    let read = unsafe {
+        libc::process_vm_readv(libc::getpid(), &raw const into, 1, bytes.as_ptr(), bytes.len() as _, 0)
+    };
     match usize::try_from(read) {
         Ok(count) => count == bytes.len(),
         Err(_) => io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use clscope_builtins::image::ImageDesc;
-use clscope_engine::{self as engine, Argument, Binding, Checks, Footprint, KernelAccess, NdRange};
+use clscope_engine::{self as engine, Argument, Binding, Checks, Footprint, NdRange};
 use clscope_findings::{AccessKind, Detail, Finding, HostRole, ObjectKind};
 
 use super::{Origin, Work};
@@ -159,6 +159,8 @@ impl Work for Launch {
             origin.progress[1].store(total, Ordering::Relaxed);
             origin.progress[0].store(done, Ordering::Relaxed);
         };
+        let views: Vec<_> = self.views().chain(blocks.iter().map(|block| &block.view)).collect();
+        let report_finding = |finding| self.report(finding, origin, &views);
         let reporter = report::reporter();
         if self.is_checked {
             reporter.launch_checked()
@@ -169,6 +171,7 @@ impl Work for Launch {
             indirect: &indirect,
             options: self.options(),
             progress: Some(&progress),
+            early_findings: Some(&report_finding),
             ..engine::Launch::new(&self.executable.loaded, self.kernel, self.range, &arguments)
         });
 
@@ -176,11 +179,7 @@ impl Work for Launch {
         if outcome.skipped_groups > 0 {
             reporter.groups_skipped(outcome.skipped_groups);
         }
-        if outcome.aborted {
-            excuse_outputs(&arguments);
-        }
-        let views: Vec<_> = self.views().chain(blocks.iter().map(|block| &block.view)).collect();
-        outcome.findings.into_iter().for_each(|finding| self.report(finding, origin, &views));
+        outcome.findings.into_iter().for_each(report_finding);
         outcome.footprints.iter().flat_map(|footprint| touches(footprint, &views)).collect()
     }
 
@@ -191,18 +190,6 @@ impl Work for Launch {
 
     fn uses_program_memory(&self) -> bool {
         self.views().any(|view| view.storage.owner == Owner::Program)
-    }
-}
-
-/// Keeps later kernels from being blamed for what a launch that was cut short did not write.
-fn excuse_outputs(arguments: &[Argument]) {
-    for argument in arguments {
-        if let Argument::Buffer(binding) | Argument::Pointer(binding, _) | Argument::Image(binding, _) =
-            argument
-            && binding.access != KernelAccess::ReadOnly
-        {
-            binding.allocation.mark_defined(binding.window.clone());
-        }
     }
 }
 

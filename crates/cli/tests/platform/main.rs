@@ -1,0 +1,57 @@
+//! The simulator's platform, as small host programs see it under `clscope check`.
+//!
+//! Each file in `programs/` is a list of cases. A case asserts on what OpenCL tells it, and declares the
+//! findings that it must cause: see `programs/harness.h`.
+
+mod cases;
+mod process;
+mod sites;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clscope_testkit::{Outcome, Run, Sandbox, sandbox};
+use serde_json::Value;
+
+/// One of the programs, compiled.
+struct Program {
+    sandbox: Sandbox,
+    path: PathBuf,
+}
+
+/// A run under `clscope check`.
+struct Checked {
+    outcome: Outcome,
+    findings: Vec<Value>,
+}
+
+impl Program {
+    fn compile(name: &str) -> Self {
+        let sandbox = sandbox!();
+        let path = sandbox.compile(
+            format!("crates/cli/tests/platform/programs/{name}.c"),
+            name,
+            &["-lOpenCL", "-lm"],
+        );
+        Self { sandbox, path }
+    }
+
+    /// Runs one case with these flags of `check`.
+    fn check(&self, flags: &[&str], case: &str) -> Checked {
+        let mut command = self.sandbox.clscope(&["check", "--findings", "findings.jsonl"]);
+        let outcome = command.args(flags).arg(&self.path).arg(case).run();
+        let lines = self.sandbox.read("findings.jsonl");
+        Checked { outcome, findings: lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect() }
+    }
+}
+
+impl Checked {
+    /// The findings as `error[kind]` or `warning[kind]`.
+    fn classes(&self) -> BTreeSet<String> {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        self.findings
+            .iter()
+            .map(|found| format!("{}[{}]", text(&found["severity"]), text(&found["kind"])))
+            .collect()
+    }
+}

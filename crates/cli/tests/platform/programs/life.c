@@ -1,0 +1,165 @@
+/* Life in someone else's process: threads, small stacks, fork, exit, signals and floating-point modes. */
+#include "harness.h"
+
+#include <fenv.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static cl_mem counter;
+
+static void *hammer(void *own_queue)
+{
+    cl_command_queue where = own_queue ? own_queue : queue;
+    cl_kernel kernel = on("count", counter);
+    for (int step = 0; step < 300; step++) {
+        cl_event done = launch(where, kernel, 1, NULL);
+        OK(clReleaseMemObject(undefined()));
+        if (step % 7 == 0)
+            OK(clWaitForEvents(1, &done));
+        OK(clReleaseEvent(done));
+    }
+    OK(clFinish(where));
+    return NULL;
+}
+
+CLEAN(many_threads)
+{
+    pthread_t threads[6];
+    counter = zeros();
+    for (int index = 0; index < 6; index++)
+        threads[index] = start_thread(hammer, index % 2 ? new_queue(0) : NULL);
+    for (int index = 0; index < 6; index++)
+        pthread_join(threads[index], NULL);
+    EXPECT(peek(counter, 0) == 6 * 300);
+}
+
+static void *build_launch_and_fail(void *unused)
+{
+    run(put(zeros(), COUNT));
+    REFUSED(clCreateBuffer(context, 0, 0, NULL, &status), CL_INVALID_BUFFER_SIZE, "size is 0");
+    return unused;
+}
+
+FINDS(the_smallest_stack, "error[out-of-bounds] warning[api]", "life.c")
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    EXPECT(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
+    EXPECT(pthread_create(&thread, &attributes, build_launch_and_fail, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+/* Runs `body` in a child process, which must exit with status 0. */
+static void in_child(void (*body)(void))
+{
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        body();
+        exit(0);
+    }
+    int result;
+    EXPECT(waitpid(child, &result, 0) == child && result == 0);
+}
+
+static void overflow_without_waiting(void)
+{
+    cl_event done = launch(queue, put(zeros(), COUNT), 1, NULL);
+    while (status_of(done) != CL_COMPLETE)
+        usleep(100);
+}
+
+FINDS(a_child_goes_on_after_fork, "error[out-of-bounds]", "")
+{
+    launch(queue, put(zeros(), 0), 1, NULL);
+    in_child(overflow_without_waiting);
+    run(put(zeros(), 0));
+}
+
+static void use_a_new_queue(void)
+{
+    queue = new_queue(0);
+    EXPECT(peek(zeros(), 0) == 0);
+}
+
+CLEAN(fork_while_another_thread_launches)
+{
+    counter = zeros();
+    pthread_t thread = start_thread(hammer, new_queue(0));
+    for (int step = 0; step < 10; step++)
+        in_child(use_a_new_queue);
+    pthread_join(thread, NULL);
+}
+
+FINDS(a_launch_is_checked_though_nobody_waits, "error[out-of-bounds]", "") { launch(queue, put(zeros(), COUNT), 1, NULL); }
+
+CLEAN(exit_with_launches_and_a_read_pending)
+{
+    static cl_int result;
+    cl_mem buffer = zeros();
+    cl_kernel kernel = on("count", buffer);
+    for (int step = 0; step < 200; step++)
+        launch(queue, kernel, 256, NULL);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, &result, 0, NULL, NULL));
+}
+
+static void use_opencl_at_exit(void)
+{
+    run(put(counter, 1));
+    EXPECT(peek(counter, 1) == 7);
+}
+
+/* Registered before the platform's own handler, so it runs after it, as a static destructor would. */
+__attribute__((destructor)) static void late(void)
+{
+    if (getenv("USE_OPENCL_AT_EXIT"))
+        use_opencl_at_exit();
+}
+
+CLEAN(calls_from_a_static_destructor)
+{
+    run(put(counter = zeros(), 0));
+    setenv("USE_OPENCL_AT_EXIT", "1", 1);
+}
+
+CLEAN(signals_never_go_to_the_simulators_threads)
+{
+    cl_event done = launch(queue, put(zeros(), 0), 1, NULL);
+    while (status_of(done) != CL_COMPLETE)
+        usleep(100);
+    sigset_t wanted;
+    int received;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+    kill(getpid(), SIGUSR1);
+    usleep(20000);
+    EXPECT(sigwait(&wanted, &received) == 0 && received == SIGUSR1);
+}
+
+CLEAN(the_programs_rounding_mode_stays_its_own)
+{
+    cl_mem result = undefined();
+    cl_float three = 3;
+    fesetround(FE_TOWARDZERO);
+    cl_kernel kernel = kernel_from("kernel void k(global float *p, float x) { *p = 1 / x; }", "k", NULL);
+    SET(kernel, 0, result);
+    SET(kernel, 1, three);
+    run(kernel);
+    EXPECT(peek(result, 0) == 0x3eaaaaab && fegetround() == FE_TOWARDZERO);
+}
+
+CLEAN(print_limits)
+{
+    size_t group;
+    cl_ulong local, global;
+    cl_uint units, sub_groups;
+    OK(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL));
+    OK(clGetDeviceInfo(device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof local, &local, NULL));
+    OK(clGetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof global, &global, NULL));
+    OK(clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
+    OK(clGetDeviceInfo(device, CL_DEVICE_MAX_NUM_SUB_GROUPS, sizeof sub_groups, &sub_groups, NULL));
+    printf("group %zu local %lu global %lu units %u sub-groups %u\n", group, local, global, units, sub_groups);
+}

@@ -1,0 +1,301 @@
+/* Races between commands, and every way of ordering them. */
+#include "harness.h"
+
+#include <sys/mman.h>
+
+#define RACE "error[queue-race]"
+#define OUT_OF_ORDER CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+
+static cl_mem shared;
+
+/* Starts a write of the shared buffer. */
+static cl_event produce(cl_command_queue where) { return launch(where, put(shared = zeros(), 0), 1, NULL); }
+
+/* Reads it, and waits for that. */
+static void consume(cl_command_queue where, cl_event after)
+{
+    launch(where, get(shared, 0), 1, after);
+    OK(clFinish(where));
+}
+
+FINDS(two_queues, RACE, "`put`")
+{
+    produce(queue);
+    consume(new_queue(0), NULL);
+}
+
+FINDS(flush_and_time_order_nothing, RACE, "`get`")
+{
+    produce(queue);
+    OK(clFlush(queue));
+    usleep(50000);
+    consume(new_queue(0), NULL);
+}
+
+FINDS(out_of_order_queue, RACE, "")
+{
+    cl_command_queue loose = new_queue(OUT_OF_ORDER);
+    produce(loose);
+    consume(loose, NULL);
+}
+
+FINDS(a_marker_is_no_barrier, RACE, "")
+{
+    cl_command_queue loose = new_queue(OUT_OF_ORDER);
+    produce(loose);
+    OK(clEnqueueMarkerWithWaitList(loose, 0, NULL, NULL));
+    consume(loose, NULL);
+}
+
+FINDS(a_barrier_on_another_event, RACE, "")
+{
+    cl_command_queue loose = new_queue(OUT_OF_ORDER);
+    produce(loose);
+    cl_event unrelated = launch(loose, put(zeros(), 0), 1, NULL);
+    OK(clEnqueueBarrierWithWaitList(loose, 1, &unrelated, NULL));
+    consume(loose, NULL);
+}
+
+FINDS(a_wait_that_comes_too_late, RACE, "")
+{
+    cl_command_queue other = new_queue(0);
+    produce(queue);
+    launch(other, get(shared, 0), 1, NULL);
+    OK(clFinish(queue));
+    OK(clFinish(other));
+}
+
+FINDS(a_wait_for_an_earlier_command, RACE, "")
+{
+    cl_event earlier = launch(queue, put(zeros(), 0), 1, NULL);
+    produce(queue);
+    OK(clWaitForEvents(1, &earlier));
+    consume(new_queue(0), NULL);
+}
+
+FINDS(far_apart, RACE, "`put`")
+{
+    cl_command_queue other = new_queue(0);
+    cl_kernel busy = on("count", zeros());
+    produce(queue);
+    for (int step = 0; step < 3000; step++)
+        OK(clEnqueueTask(step % 2 ? queue : other, busy, 0, NULL, NULL));
+    consume(other, NULL);
+}
+
+FINDS(fill_and_read_on_two_queues, RACE, "clEnqueueFillBuffer")
+{
+    cl_int one = 1, value;
+    cl_mem buffer = zeros();
+    OK(clEnqueueFillBuffer(queue, buffer, &one, 4, 0, BYTES, 0, NULL, NULL));            /* first */
+    OK(clEnqueueReadBuffer(new_queue(0), buffer, CL_TRUE, 8, 4, &value, 0, NULL, NULL)); /* second */
+}
+
+FINDS(a_sub_buffer_and_its_parent, RACE, "")
+{
+    cl_command_queue other = new_queue(0);
+    cl_mem whole = zeros();
+    launch(queue, put(part(whole, 128, 128), 1), 1, NULL);
+    launch(other, get(whole, 33), 1, NULL);
+    OK(clFinish(other));
+}
+
+FINDS(an_unmap_that_is_not_awaited, RACE, "clEnqueueUnmapMemObject")
+{
+    void *mapped = clEnqueueMapBuffer(queue, shared = zeros(), CL_TRUE, CL_MAP_WRITE, 0, 4, 0, NULL, NULL, NULL);
+    OK(clEnqueueUnmapMemObject(queue, shared, mapped, 0, NULL, NULL));
+    consume(new_queue(0), NULL);
+}
+
+FINDS(an_atomic_and_a_plain_write, RACE, "")
+{
+    cl_command_queue other = new_queue(0);
+    produce(queue);
+    launch(other, on("count", shared), 1, NULL);
+    OK(clFinish(other));
+}
+
+CLEAN(by_an_event) { consume(new_queue(0), produce(queue)); }
+
+CLEAN(by_a_chain_of_events)
+{
+    cl_event written = produce(queue), relayed;
+    cl_command_queue relay = new_queue(0);
+    OK(clEnqueueWaitForEvents(relay, 1, &written));
+    OK(clEnqueueMarker(relay, &relayed));
+    consume(new_queue(0), relayed);
+}
+
+CLEAN(by_finish)
+{
+    produce(queue);
+    OK(clFinish(queue));
+    consume(new_queue(0), NULL);
+}
+
+CLEAN(by_a_blocking_read_of_something_else)
+{
+    produce(queue);
+    peek(zeros(), 0);
+    consume(new_queue(0), NULL);
+}
+
+CLEAN(by_polling)
+{
+    cl_event written = produce(queue);
+    while (status_of(written) != CL_COMPLETE)
+        usleep(100);
+    consume(new_queue(0), NULL);
+}
+
+static void CL_CALLBACK raise_flag(cl_event event, cl_int state, void *flag)
+{
+    (void)event, (void)state;
+    *(atomic_int *)flag = 1;
+}
+
+CLEAN(by_a_callback)
+{
+    static atomic_int done;
+    OK(clSetEventCallback(produce(queue), CL_COMPLETE, raise_flag, &done));
+    await_flag(&done);
+    consume(new_queue(0), NULL);
+}
+
+CLEAN(by_a_user_event_set_after_a_wait)
+{
+    cl_command_queue other = new_queue(0);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    produce(queue);
+    launch(other, get(shared, 0), 1, gate);
+    OK(clFinish(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(other));
+}
+
+CLEAN(by_a_barrier_after_many_commands)
+{
+    cl_command_queue loose = new_queue(OUT_OF_ORDER);
+    cl_kernel busy = on("count", zeros());
+    produce(loose);
+    for (int step = 0; step < 2000; step++)
+        OK(clEnqueueTask(loose, busy, 0, NULL, NULL));
+    OK(clEnqueueBarrier(loose));
+    consume(loose, NULL);
+}
+
+CLEAN(interleaved_bytes_and_shared_reads)
+{
+    cl_command_queue queues[] = {queue, new_queue(0)};
+    cl_mem input = zeros(), output = undefined();
+    cl_kernel stripe = on("stripe", output);
+    for (cl_int odd = 0; odd < 2; odd++) {
+        SET(stripe, 1, odd);
+        launch(queues[odd], stripe, COUNT / 2, NULL);
+        launch(queues[odd], get(input, 0), 1, NULL);
+    }
+    OK(clFinish(queues[1]));
+    EXPECT(peek(output, 0) == 1 && peek(output, COUNT - 1) == 1);
+}
+
+CLEAN(a_new_buffer_where_an_old_one_was)
+{
+    cl_command_queue other = new_queue(0);
+    cl_int one = 1;
+    for (int step = 0; step < 50; step++) {
+        cl_mem buffer = undefined();
+        OK(clEnqueueFillBuffer(step % 2 ? queue : other, buffer, &one, 4, 0, BYTES, 0, NULL, NULL));
+        OK(clReleaseMemObject(buffer));
+        usleep(1500);
+    }
+}
+
+/* The source of a non-blocking write. */
+
+static cl_int staged[COUNT];
+
+static cl_event upload(cl_mem buffer)
+{
+    cl_event done;
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, BYTES, staged, 0, NULL, &done));
+    return done;
+}
+
+FINDS(source_changed, RACE, "clEnqueueWriteBuffer")
+{
+    upload(undefined());
+    staged[COUNT - 1] = 1;
+    OK(clFinish(queue));
+}
+
+FINDS(source_changed_and_then_read_into, RACE, "clEnqueueWriteBuffer")
+{
+    cl_mem buffer = undefined();
+    upload(buffer);
+    staged[3] = 1;
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, staged, 0, NULL, NULL));
+}
+
+FINDS(source_freed, RACE " error[use-after-free]", "freed it before")
+{
+    void *source = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueWriteBuffer(queue, undefined(), CL_FALSE, 0, BYTES, source, 1, &gate, NULL));
+    /* As good as unmapped, but the address cannot be given out again. */
+    EXPECT(mprotect(source, BYTES, PROT_NONE) == 0);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}
+
+CLEAN(source_changed_after_a_wait)
+{
+    cl_mem buffer = undefined();
+    for (int step = 0; step < 3; step++) {
+        staged[0] = step;
+        cl_event done = upload(buffer);
+        OK(clWaitForEvents(1, &done));
+    }
+    EXPECT(peek(buffer, 0) == 2);
+}
+
+CLEAN(source_is_also_the_destination_of_reads)
+{
+    cl_mem buffer = undefined();
+    cl_kernel bump = on("bump", buffer);
+    for (int step = 0; step < 5; step++) {
+        upload(buffer);
+        launch(queue, bump, COUNT, NULL);
+        OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, BYTES, staged, 0, NULL, NULL));
+    }
+    OK(clFinish(queue));
+    EXPECT(staged[9] == 5);
+}
+
+CLEAN(gaps_in_a_source_are_free_to_change)
+{
+    OK(clEnqueueWriteBufferRect(queue, zeros(), CL_FALSE, SIZES(0, 0, 0), SIZES(0, 0, 0), SIZES(4, 4, 1), 0, 0, 8, 0,
+                                staged, 0, NULL, NULL));
+    staged[1] = 1;
+    OK(clFinish(queue));
+}
+
+static cl_int *pinned(cl_mem staging)
+{
+    cl_int *mapped = clEnqueueMapBuffer(queue, staging, CL_TRUE, CL_MAP_WRITE, 0, BYTES, 0, NULL, NULL, NULL);
+    OK(clEnqueueWriteBuffer(queue, undefined(), CL_FALSE, 0, BYTES, mapped, 0, NULL, NULL));
+    return mapped;
+}
+
+FINDS(pinned_source_reused_too_early, RACE, "clEnqueueWriteBuffer")
+{
+    pinned(zeros())[1] = 1;
+    OK(clFinish(queue));
+}
+
+CLEAN(pinned_source_unmapped_and_released_in_queue_order)
+{
+    cl_mem staging = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, 64 << 20, NULL, NULL);
+    OK(clEnqueueUnmapMemObject(queue, staging, pinned(staging), 0, NULL, NULL));
+    OK(clReleaseMemObject(staging));
+    OK(clFinish(queue));
+}

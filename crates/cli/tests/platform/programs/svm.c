@@ -1,0 +1,140 @@
+/* Shared virtual memory. */
+#include "harness.h"
+
+#define FREED "error[use-after-free]"
+
+static cl_int *coarse(void) { return clSVMAlloc(context, CL_MEM_READ_WRITE, BYTES, 0); }
+static void *fine(void) { return clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0); }
+
+static cl_kernel with_pointer(cl_kernel kernel, void *pointer)
+{
+    OK(clSetKernelArgSVMPointer(kernel, 0, pointer));
+    return kernel;
+}
+
+/* A kernel that increments target[at], which it reaches through a pointer in memory. */
+static cl_kernel through_memory(cl_int *target, cl_int at)
+{
+    cl_int **cell = fine();
+    *cell = target;
+    cl_kernel kernel = kernel_from("typedef struct { global int *p; } Cell;\n"
+                                   "kernel void follow(global Cell *cell, int at) { cell->p[at] += 1; }",
+                                   "follow", "-cl-std=CL3.0");
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof target, &target));
+    SET(kernel, 1, at);
+    return with_pointer(kernel, cell);
+}
+
+CLEAN(coarse_grained)
+{
+    cl_int *block = coarse(), five = 5, copy[2];
+    OK(clEnqueueSVMMemFill(queue, block, &five, 4, 8, 0, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block + 2, 4, 0, NULL, NULL));
+    block[2] = 9;
+    OK(clEnqueueSVMUnmap(queue, block + 2, 0, NULL, NULL));
+    launch(queue, with_pointer(on("bump", NULL), block + 1), 2, NULL);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, copy, block + 1, 8, 0, NULL, NULL));
+    EXPECT(copy[0] == 6 && copy[1] == 10);
+    clSVMFree(context, block);
+}
+
+CLEAN(fine_grained_with_pointers_inside)
+{
+    cl_int *block = fine();
+    block[3] = 1;
+    run(through_memory(block, 3));
+    EXPECT(block[3] == 2);
+}
+
+CLEAN(a_buffer_over_svm_shares_its_bytes)
+{
+    cl_int *block = coarse();
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, block, NULL);
+    cl_bool uses_svm;
+    OK(clGetMemObjectInfo(buffer, CL_MEM_USES_SVM_POINTER, sizeof uses_svm, &uses_svm, NULL));
+    run(put(buffer, 4));
+    run(with_pointer(get(NULL, 4), block));
+    EXPECT(uses_svm);
+}
+
+CLEAN(freed_in_queue_order)
+{
+    void *block = coarse();
+    launch(queue, with_pointer(put(NULL, 0), block), 1, NULL);
+    OK(clEnqueueSVMFree(queue, 1, &block, NULL, NULL, 0, NULL, NULL));
+    OK(clFinish(queue));
+}
+
+static void CL_CALLBACK free_all(cl_command_queue where, cl_uint count, void **blocks, void *freed)
+{
+    EXPECT(where == queue);
+    for (cl_uint index = 0; index < count; index++, ++*(int *)freed)
+        clSVMFree(context, blocks[index]);
+}
+
+CLEAN(freed_by_a_callback)
+{
+    void *blocks[] = {coarse(), fine()};
+    int freed = 0;
+    launch(queue, with_pointer(put(NULL, 0), blocks[0]), 1, NULL);
+    OK(clEnqueueSVMFree(queue, 2, blocks, free_all, &freed, 0, NULL, NULL));
+    OK(clFinish(queue));
+    EXPECT(freed == 2);
+}
+
+FINDS(kernel_overflow, "error[out-of-bounds]", "") { run(with_pointer(put(NULL, COUNT - 1), coarse() + 1)); }
+
+FINDS(kernel_overflow_through_memory, "error[out-of-bounds]", "") { run(through_memory(fine(), COUNT)); }
+
+FINDS(copy_overflow, "error[out-of-bounds]", "clEnqueueSVMMemcpy")
+{
+    cl_int host[COUNT] = {0};
+    FAILS(clEnqueueSVMMemcpy(queue, CL_TRUE, coarse() + 1, host, BYTES, 0, NULL, NULL), CL_INVALID_VALUE,
+          "256 bytes at dst_ptr, offset 4, run past the end of svm#1");
+}
+
+FINDS(never_written, "error[uninitialized]", "") { run(with_pointer(get(NULL, 0), coarse())); }
+
+FINDS(launched_while_mapped, "error[access-violation]", "")
+{
+    cl_int *block = coarse();
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block, BYTES, 0, NULL, NULL));
+    run(with_pointer(put(NULL, 0), block));
+}
+
+FINDS(freed_before_the_launch, FREED, "")
+{
+    cl_int *block = coarse();
+    cl_kernel kernel = with_pointer(put(NULL, 0), block);
+    clSVMFree(context, block);
+    run(kernel);
+}
+
+FINDS(freed_behind_a_pointer, FREED, "")
+{
+    cl_int *block = fine();
+    cl_kernel kernel = through_memory(block, 0);
+    clSVMFree(context, block);
+    run(kernel);
+}
+
+FINDS(freed_without_waiting, FREED, "clSVMFree does not wait")
+{
+    cl_int *block = coarse();
+    launch(queue, with_pointer(put(NULL, 0), block), 1, NULL);
+    clSVMFree(context, block);
+    OK(clFinish(queue));
+}
+
+FINDS(freed_twice, FREED, "clSVMFree")
+{
+    cl_int *block = coarse();
+    clSVMFree(context, block);
+    clSVMFree(context, block);
+}
+
+FINDS(not_svm_at_all, "warning[api]", "")
+{
+    cl_int host[1];
+    FAILS(clSetKernelArgSVMPointer(put(NULL, 0), 0, host), CL_INVALID_ARG_VALUE, "not in memory from clSVMAlloc");
+}
