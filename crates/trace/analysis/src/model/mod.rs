@@ -14,14 +14,14 @@ pub use summary::{
     CallTotals, ContextTotals, Durations, Imbalance, KernelTotals, QueueTotals, RangeTotals, RankTotals,
     Summary, TransferTotals, WallTime,
 };
-pub use tables::{Call, Calls, Command, CommandKind, Commands, Launch, Mark, Marks, Range, Ranges, Timing};
+pub use tables::{Call, Calls, Command, CommandKind, Commands, Launch, Mark, Marks, Range, Ranges, Timing, split_arguments};
 pub use texts::{Text, Texts};
 
 /// How much a model keeps beyond its summary and advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keep {
     /// Calls, ranges and marks are only counted. Commands are kept if the recording is a profile, but
-    /// without their calls, arguments and dependencies.
+    /// without their calls, sizes and arguments.
     Totals,
     /// Every table is filled.
     Timeline {
@@ -93,6 +93,11 @@ impl Span {
     pub fn duration_ns(self) -> u64 {
         self.end_ns - self.start_ns
     }
+
+    /// How much time the two spans share.
+    pub fn overlap_ns(self, other: Self) -> u64 {
+        self.end_ns.min(other.end_ns).saturating_sub(self.start_ns.max(other.start_ns))
+    }
 }
 
 /// One recording.
@@ -156,6 +161,13 @@ pub struct Device {
     pub global_memory_bytes: u64,
     /// `None` if none of its commands was timed.
     pub clock: Option<ClockFit>,
+}
+
+impl Device {
+    /// Its name if that is known, else its label.
+    pub fn title(&self) -> &str {
+        if self.name.is_empty() { &self.label } else { &self.name }
+    }
 }
 
 /// How a device's clock was mapped to the host's.

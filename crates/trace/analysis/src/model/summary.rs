@@ -54,6 +54,11 @@ pub struct WallTime {
 }
 
 impl WallTime {
+    /// For how long a kernel or a transfer was running.
+    pub fn device_ns(&self) -> u64 {
+        self.kernel_ns + self.transfer_ns
+    }
+
     /// The parts with their names, in the order in which they are shown.
     pub fn parts(&self) -> [(&'static str, u64); 5] {
         [

@@ -3,7 +3,7 @@
 use clscope_opencl::Function;
 use serde::{Serialize, Serializer};
 
-use super::{Span, Text};
+use super::{Span, Text, Texts};
 
 /// Defines a row, and a table with one vector for each of the row's fields.
 macro_rules! table {
@@ -70,6 +70,8 @@ table! {
         depth: u8,
         /// The call as a trace prints it. It is empty past the limit of [`Keep::Timeline`](super::Keep).
         text: Text,
+        /// Its stack, one frame a line and innermost first, if stacks were recorded.
+        stack: Text,
     }
 }
 
@@ -120,6 +122,49 @@ table! {
         name: Text,
         time_ns: u64,
     }
+}
+
+impl Call {
+    /// Each parameter's name with its argument. There are none if the call has no text.
+    pub fn arguments<'a>(&self, texts: &'a Texts) -> impl Iterator<Item = (&'static str, &'a str)> + use<'a> {
+        let after_name = texts.get(self.text).split_once('(').map_or("", |(_, rest)| rest);
+        self.function.params().iter().map(|param| param.name).zip(split_arguments(after_name))
+    }
+}
+
+impl Commands {
+    /// A command's queued, submit, start and end times.
+    #[inline]
+    pub fn times(&self, index: usize) -> [u64; 4] {
+        [self.queued_ns[index], self.submit_ns[index], self.start_ns[index], self.end_ns[index]]
+    }
+
+    #[inline]
+    pub(crate) fn set_times(&mut self, index: usize, times: [u64; 4]) {
+        [self.queued_ns[index], self.submit_ns[index], self.start_ns[index], self.end_ns[index]] = times;
+    }
+}
+
+/// Splits a list of arguments, which a closing parenthesis may end, at the commas outside braces and strings.
+pub fn split_arguments(mut list: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (mut depth, mut is_quoted, mut is_escaped) = (0, false, false);
+        let end = list.bytes().position(|byte| {
+            match byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' => is_escaped = true,
+                b'"' => is_quoted = !is_quoted,
+                b'{' if !is_quoted => depth += 1,
+                b'}' if !is_quoted => depth -= 1,
+                b',' | b')' => return !is_quoted && depth == 0,
+                _ => {}
+            }
+            false
+        });
+        let (argument, rest) = list.split_at(end.unwrap_or(list.len()));
+        list = rest.strip_prefix(", ").unwrap_or("");
+        Some(argument).filter(|argument| !argument.is_empty())
+    })
 }
 
 impl Command {
@@ -237,5 +282,14 @@ impl Launch {
     /// Sizes of this launch as text: `1024x768`.
     pub fn show(&self, sizes: [u64; 3]) -> String {
         sizes.iter().take(self.dimensions.into()).map(u64::to_string).collect::<Vec<_>>().join("x")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn arguments_split_outside_braces_and_strings() {
+        let arguments: Vec<_> = super::split_arguments(r#"mem#1, {1, {2, 3}}, "a, \")", 7) = f(x), y"#).collect();
+        assert_eq!(arguments, ["mem#1", "{1, {2, 3}}", r#""a, \")""#, "7"]);
     }
 }

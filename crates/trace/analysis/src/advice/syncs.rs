@@ -1,0 +1,159 @@
+//! `needless-sync`: a thread waited for an in-order queue, used no result, and put more in the same queue.
+//!
+//! A wait may have a reason, and does not count, if the commands before it touch the host's memory, if the thread
+//! then asks about an event or frees memory, or if another queue is involved. Nor does a wait after a long batch,
+//! which bounds the queue's length. Where kernels can reach the host's memory directly, no wait counts.
+
+use rustc_hash::FxHashMap;
+
+use super::{Draft, Evidence, Finding, Occurrences};
+use crate::read::{Enqueued, Seen};
+use crate::units::{count, duration, percent};
+use crate::{CommandKind, Place, Rule, Text};
+
+const MIN_WAITS: u64 = 16;
+/// A wait after more commands than this is taken to be deliberate.
+const MAX_BATCH: u32 = 8;
+/// The share of their loops' time that the waits must cost.
+const MIN_PERCENT: f64 = 1.0;
+/// Without device times, the waits must be this short on average, so that the round trip is much of them.
+const SHORT_WAIT_NS: u64 = 1_000_000;
+
+/// The commands that a thread has enqueued since it last waited.
+#[derive(Clone, Copy, Default)]
+struct Batch {
+    queue: Option<u32>,
+    commands: u32,
+    /// When the first was enqueued.
+    start_ns: u64,
+    last_command: Option<u32>,
+    last_event: u64,
+    /// Whether waiting for them may have a reason.
+    needs_wait: bool,
+}
+
+/// A wait that is needless if the next command goes to the same queue.
+#[derive(Clone, Copy)]
+struct Wait {
+    batch: Batch,
+    place: Place,
+    stack: Text,
+    function: &'static str,
+}
+
+#[derive(Default)]
+struct Thread {
+    batch: Batch,
+    wait: Option<Wait>,
+}
+
+#[derive(Default)]
+pub struct Syncs {
+    /// By lane.
+    threads: FxHashMap<u32, Thread>,
+    is_memory_shared: bool,
+    needless: Occurrences,
+    function: &'static str,
+    /// The time from the start of each batch to the first command after its wait.
+    loops_ns: u64,
+    /// The commands before and after each needless wait, and how long it took.
+    gaps: Vec<(u32, u32, u64)>,
+}
+
+impl Syncs {
+    pub fn shares_memory(&mut self) {
+        self.is_memory_shared = true;
+    }
+
+    /// Forgets what the threads were doing, after a pause.
+    pub fn interrupted(&mut self) {
+        self.threads.clear();
+    }
+
+    #[inline]
+    pub fn used_result(&mut self, seen: &Seen) {
+        if let Some(thread) = self.threads.get_mut(&seen.lane) {
+            thread.wait = None;
+        }
+    }
+
+    #[inline]
+    pub fn enqueued(&mut self, seen: &Seen, command: &Enqueued) {
+        let Thread { batch, wait } = self.threads.entry(seen.lane).or_default();
+        let now_ns = seen.place.span.start_ns;
+        if let Some(wait) = wait.take().filter(|wait| wait.batch.queue == Some(command.queue)) {
+            self.needless.add(wait.place, wait.stack);
+            self.function = wait.function;
+            self.loops_ns = self.loops_ns.saturating_add(now_ns.saturating_sub(wait.batch.start_ns));
+            if let (Some(before), Some(after)) = (wait.batch.last_command, command.index) {
+                self.gaps.push((before, after, wait.place.span.duration_ns()));
+            }
+        }
+
+        let is_on_device = command.launch.is_some()
+            || matches!(command.kind, CommandKind::Copy | CommandKind::Fill | CommandKind::Marker | CommandKind::Barrier);
+        let is_mixed = batch.commands > 0 && batch.queue != Some(command.queue);
+        // A blocking command has waited for itself and for all before it.
+        let touches_host = !command.is_blocking && (batch.needs_wait || !is_on_device);
+        *batch = Batch {
+            queue: Some(command.queue),
+            commands: batch.commands.saturating_add(1),
+            start_ns: if batch.commands == 0 { now_ns } else { batch.start_ns },
+            last_command: command.index,
+            last_event: command.event,
+            needs_wait: touches_host || is_mixed || !command.is_in_order,
+        };
+    }
+
+    pub fn finished(&mut self, seen: &Seen, queue: u32) {
+        self.waited(seen, |batch| batch.queue == Some(queue));
+    }
+
+    pub fn waited_for_events(&mut self, seen: &Seen, mut events: impl Iterator<Item = u64>) {
+        self.waited(seen, |batch| events.any(|event| event == batch.last_event));
+    }
+
+    fn waited(&mut self, seen: &Seen, covers: impl FnOnce(&Batch) -> bool) {
+        let Some(thread) = self.threads.get_mut(&seen.lane).filter(|thread| thread.batch.commands > 0) else { return };
+        if covers(&thread.batch) {
+            let batch = std::mem::take(&mut thread.batch);
+            let wait = Wait { batch, place: seen.place, stack: seen.stack, function: seen.call.function.name() };
+            thread.wait = Some(wait).filter(|_| !batch.needs_wait && batch.commands <= MAX_BATCH);
+        }
+    }
+
+    pub fn finish(self, evidence: &Evidence) -> Option<Finding> {
+        let waits = &self.needless;
+        if waits.count < MIN_WAITS || self.is_memory_shared {
+            return None;
+        }
+        // Without the wait the device need not have stood still, and the host would have gained at most the wait.
+        let saving = |&(before, after, wait_ns): &(u32, u32, u64)| {
+            Some(evidence.ran(after)?.start_ns.saturating_sub(evidence.ran(before)?.end_ns).min(wait_ns))
+        };
+        let (at_stake_ns, cost) = if evidence.run.is_profile {
+            let stalled_ns = self.gaps.iter().filter_map(saving).fold(0, u64::saturating_add);
+            (stalled_ns, format!("they left the device without work for {}", duration(stalled_ns)))
+        } else if waits.host_ns / waits.count <= SHORT_WAIT_NS {
+            (waits.host_ns, format!("they took {}, with the commands' own time", duration(waits.host_ns)))
+        } else {
+            return None;
+        };
+        let share = percent(at_stake_ns, self.loops_ns);
+        let draft = Draft {
+            rule: Rule::NeedlessSync,
+            subject: String::new(),
+            message: format!(
+                "{} calls to {} were followed only by more commands for the same in-order queue",
+                count(waits.count),
+                self.function
+            ),
+            evidence: vec![format!("{cost}: {share:.0}% of the loops that they are in")],
+            fix: "An in-order queue runs its commands one after another. \
+                  Enqueue them all, and wait only where the host needs a result."
+                .to_owned(),
+            at_stake_ns,
+        };
+        (share >= MIN_PERCENT && evidence.matters(waits.count, at_stake_ns)).then(|| waits.report(evidence, draft))
+    }
+}

@@ -1,0 +1,62 @@
+//! The lanes of a run, and the ranges that are open in them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::Builder;
+use crate::{Lane, LaneKind, Model, Range, Span, Text};
+
+#[derive(Default)]
+pub struct Lanes {
+    /// By process and kind.
+    known: FxHashMap<(u32, LaneKind), u32>,
+    /// By lane, the name and start of each open range, outermost first.
+    open: BTreeMap<u32, Vec<(Text, u64)>>,
+}
+
+impl Lanes {
+    /// The index of a lane, which is added if it is new.
+    pub fn index(&mut self, model: &mut Model, process: u32, kind: LaneKind) -> u32 {
+        *self.known.entry((process, kind)).or_insert_with(|| {
+            let name = match kind {
+                LaneKind::Thread(tid) => format!("thread {tid}"),
+                LaneKind::Numbered(number) => format!("lane {number}"),
+            };
+            model.lanes.push(Lane { process, kind, name });
+            model.lanes.len() as u32 - 1
+        })
+    }
+
+    pub fn begin(&mut self, lane: u32, name: Text, time_ns: u64) {
+        self.open.entry(lane).or_default().push((name, time_ns));
+    }
+
+    /// Ends the innermost range of `lane`. It has none if that began during a pause.
+    pub fn end(&mut self, builder: &mut Builder, lane: u32, time_ns: u64) {
+        if let Some(open) = self.open.get_mut(&lane)
+            && let Some((name, start_ns)) = open.pop()
+        {
+            builder.add_range(lane, name, Span::new(start_ns, time_ns), open.len() as u32);
+        }
+    }
+
+    /// Ends every open range.
+    pub fn end_all(&mut self, builder: &mut Builder, time_ns: u64) {
+        for (lane, open) in std::mem::take(&mut self.open) {
+            for (depth, (name, start_ns)) in open.into_iter().enumerate().rev() {
+                builder.add_range(lane, name, Span::new(start_ns, time_ns), depth as u32);
+            }
+        }
+    }
+}
+
+impl Builder {
+    pub(super) fn add_range(&mut self, lane: u32, name: Text, span: Span, depth: u32) {
+        self.totals.add_range(name, span.duration_ns());
+        self.model.end_ns = self.model.end_ns.max(span.end_ns);
+        if self.keeps_timeline() {
+            self.model.ranges.push(Range { lane, name, start_ns: span.start_ns, end_ns: span.end_ns, depth });
+        }
+    }
+}
