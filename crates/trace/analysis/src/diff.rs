@@ -60,19 +60,30 @@ impl Diff {
             gate,
             regression: false,
             time: compare_time(before.summary.time, after.summary.time, gate),
-            kernels: compare(sides.map(|side| side.kernels.iter().map(|row| (&*row.name, row.durations)).collect()), gate),
+            kernels: compare(
+                sides.map(|side| side.kernels.iter().map(|row| (&*row.name, row.durations)).collect()),
+                gate,
+            ),
             transfers: compare(
                 sides.map(|side| side.transfers.iter().map(|row| (row.kind.name(), row.durations)).collect()),
                 gate,
             ),
-            ranges: compare(sides.map(|side| side.ranges.iter().map(|row| (&*row.name, row.durations)).collect()), gate),
-            calls: compare(sides.map(|side| side.calls.iter().map(|row| (row.name, row.durations)).collect()), None),
+            ranges: compare(
+                sides.map(|side| side.ranges.iter().map(|row| (&*row.name, row.durations)).collect()),
+                gate,
+            ),
+            calls: compare(
+                sides.map(|side| side.calls.iter().map(|row| (row.name, row.durations)).collect()),
+                None,
+            ),
             peak_memory_before_bytes: before.summary.peak_memory_bytes,
             peak_memory_after_bytes: after.summary.peak_memory_bytes,
             new_advice: rules_only_in(after, before),
             resolved_advice: rules_only_in(before, after),
             remarks: remarks
-                .flat_map(|(side, summary)| summary.remarks.iter().map(move |remark| format!("{side}: {remark}")))
+                .flat_map(|(side, summary)| {
+                    summary.remarks.iter().map(move |remark| format!("{side}: {remark}"))
+                })
                 .collect(),
         };
         diff.regression = diff.regressions().count() > 0;
@@ -81,16 +92,22 @@ impl Diff {
 
     /// Each regression, with the word for its table.
     pub fn regressions(&self) -> impl Iterator<Item = (&'static str, &Change)> {
-        [("time", &self.time), ("kernel", &self.kernels), ("transfer", &self.transfers), ("range", &self.ranges)]
-            .into_iter()
-            .flat_map(|(word, changes)| changes.iter().map(move |change| (word, change)))
-            .filter(|(_, change)| change.regression)
+        [
+            ("time", &self.time),
+            ("kernel", &self.kernels),
+            ("transfer", &self.transfers),
+            ("range", &self.ranges),
+        ]
+        .into_iter()
+        .flat_map(|(word, changes)| changes.iter().map(move |change| (word, change)))
+        .filter(|(_, change)| change.regression)
     }
 }
 
 impl Change {
     fn judged(mut self, gate: Option<Gate>) -> Self {
-        let growth = |before: u64, after: u64| (before > 0).then(|| (after as f64 / before as f64 - 1.0) * 100.0);
+        let growth =
+            |before: u64, after: u64| (before > 0).then(|| (after as f64 / before as f64 - 1.0) * 100.0);
         self.percent = growth(self.before_ns, self.after_ns);
         self.regression = gate.is_some_and(|gate| {
             let exceeds = |percent: Option<f64>| percent.is_some_and(|percent| percent > gate.percent);
@@ -125,7 +142,8 @@ fn compare_time(before: WallTime, after: WallTime, gate: Option<Gate>) -> Vec<Ch
     let rows = |time: WallTime| std::iter::once(("wall", time.wall_ns)).chain(time.parts());
     let change = |((name, before_ns), (_, after_ns)): ((&str, u64), (&str, u64))| {
         let is_gated = matches!(name, "wall" | "kernel" | "transfer");
-        Change { name: name.to_owned(), before_ns, after_ns, ..Change::default() }.judged(gate.filter(|_| is_gated))
+        Change { name: name.to_owned(), before_ns, after_ns, ..Change::default() }
+            .judged(gate.filter(|_| is_gated))
     };
     rows(before).zip(rows(after)).map(change).collect()
 }

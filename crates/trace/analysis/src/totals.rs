@@ -11,8 +11,8 @@ use crate::distribution::Distribution;
 use crate::read::Enqueued;
 use crate::units::counted;
 use crate::{
-    CallTotals, CommandKind, ContextTotals, Durations, Imbalance, KernelTotals, Model, QueueTotals, RangeTotals,
-    RankTotals, Summary, Text, Timing, TransferTotals, WallTime,
+    CallTotals, CommandKind, ContextTotals, Durations, Imbalance, KernelTotals, Model, QueueTotals,
+    RangeTotals, RankTotals, Summary, Text, Timing, TransferTotals, WallTime,
 };
 
 /// One row of a table while it grows.
@@ -115,7 +115,8 @@ impl Totals {
     /// Sets the summary of `model`, which is otherwise complete.
     pub fn finish(mut self, model: &mut Model) {
         let contexts = self.time_commands(model);
-        let with_timing = |timing| model.commands.timing.iter().filter(|&&found| found == timing).count() as u64;
+        let with_timing =
+            |timing| model.commands.timing.iter().filter(|&&found| found == timing).count() as u64;
         let ranks: Vec<_> = self.runs.iter().map(|(rank, _)| rank.clone()).collect();
         let mut summary = Summary {
             complete: self.runs.iter().all(|(_, integrity)| integrity.is_complete()),
@@ -128,11 +129,15 @@ impl Totals {
             time: mean_time(&ranks),
             peak_memory_bytes: ranks.iter().map(|rank| rank.peak_memory_bytes).max().unwrap_or(0),
             calls: call_totals(self.calls),
-            kernels: by_name(model, self.kernels).map(|(name, durations)| KernelTotals { name, durations }).collect(),
+            kernels: by_name(model, self.kernels)
+                .map(|(name, durations)| KernelTotals { name, durations })
+                .collect(),
             transfers: transfer_totals(self.kinds),
             queues: queue_totals(model, self.queues),
             contexts,
-            ranges: by_name(model, self.ranges).map(|(name, durations)| RangeTotals { name, durations }).collect(),
+            ranges: by_name(model, self.ranges)
+                .map(|(name, durations)| RangeTotals { name, durations })
+                .collect(),
             imbalance: imbalance(&ranks),
             ranks,
         };
@@ -147,7 +152,8 @@ impl Totals {
             let next = indices.len();
             *indices.entry(key).or_insert(next)
         };
-        let context_of: Vec<_> = model.queues.iter().map(|queue| index_of((queue.process, &*queue.context))).collect();
+        let context_of: Vec<_> =
+            model.queues.iter().map(|queue| index_of((queue.process, &*queue.context))).collect();
         self.context_peaks.keys().for_each(|(process, name)| _ = index_of((*process, name)));
         let mut contexts = vec![Row::default(); indices.len()];
         for (queue, &context) in self.queues.iter().zip(&context_of) {
@@ -188,8 +194,11 @@ fn longest_first<T>(rows: impl Iterator<Item = T>, durations: fn(&T) -> Duration
 
 fn call_totals(rows: Vec<Row>) -> Vec<CallTotals> {
     let used = Function::all().zip(rows).filter(|(_, row)| row.count > 0);
-    let totals =
-        used.map(|(function, row)| CallTotals { name: function.name(), errors: row.errors, durations: row.durations() });
+    let totals = used.map(|(function, row)| CallTotals {
+        name: function.name(),
+        errors: row.errors,
+        durations: row.durations(),
+    });
     longest_first(totals, |row| row.durations)
 }
 
@@ -200,7 +209,8 @@ fn by_name(model: &Model, rows: FxHashMap<Text, Row>) -> impl Iterator<Item = (S
 }
 
 fn transfer_totals(rows: [Row; CommandKind::ALL.len()]) -> Vec<TransferTotals> {
-    let used = CommandKind::ALL.into_iter().zip(rows).filter(|(kind, row)| kind.is_transfer() && row.count > 0);
+    let used =
+        CommandKind::ALL.into_iter().zip(rows).filter(|(kind, row)| kind.is_transfer() && row.count > 0);
     let totals = used.map(|(kind, row)| {
         let (bytes, timed_bytes, durations) = (row.bytes, row.timed_bytes, row.durations());
         let has_rate = durations.total_ns > 0 && !matches!(kind, CommandKind::Map | CommandKind::Unmap);
@@ -272,8 +282,11 @@ fn remarks(model: &Model, summary: &Summary, runs: &[(RankTotals, Integrity)]) -
     }
     for device in &model.devices {
         if let Some(shortened @ 1..) = device.clock.map(|clock| clock.shortened) {
-            let (commands, name) = (counted(shortened, "command"), model.qualified(device.process, device.title()));
-            remarks.push(format!("the times that {name} gave for {commands} were impossible, and have been cut to fit"));
+            let (commands, name) =
+                (counted(shortened, "command"), model.qualified(device.process, device.title()));
+            remarks.push(format!(
+                "the times that {name} gave for {commands} were impossible, and have been cut to fit"
+            ));
         }
     }
     remarks

@@ -34,7 +34,8 @@ pub struct Allocations {
 
 impl Allocations {
     fn class(&mut self, seen: &Seen, storage: &Storage) -> Option<&mut Class> {
-        let logarithm = storage.own_bytes().checked_ilog2().filter(|_| seen.is_shown && !storage.is_borrowed)?;
+        let logarithm =
+            storage.own_bytes().checked_ilog2().filter(|_| seen.is_shown && !storage.is_borrowed)?;
         Some(self.classes.entry(logarithm).or_default())
     }
 
@@ -57,7 +58,8 @@ impl Allocations {
 
     pub fn finish(self, evidence: &Evidence) -> Option<Finding> {
         let cost = |class: &Class| class.avoidable.host_ns.saturating_add(class.freeing_ns);
-        let mut classes: Vec<_> = self.classes.into_values().filter(|class| class.rounds >= MIN_ROUNDS).collect();
+        let mut classes: Vec<_> =
+            self.classes.into_values().filter(|class| class.rounds >= MIN_ROUNDS).collect();
         classes.sort_by_key(|class| std::cmp::Reverse(cost(class)));
         let mut all = classes.first()?.avoidable.clone();
         all.count = classes.iter().map(|class| class.avoidable.count).sum();
@@ -69,7 +71,10 @@ impl Allocations {
         let draft = Draft {
             rule: Rule::AllocationInLoop,
             subject: String::new(),
-            message: format!("{} allocations replaced memory of about their size that had been freed", count(all.count)),
+            message: format!(
+                "{} allocations replaced memory of about their size that had been freed",
+                count(all.count)
+            ),
             evidence: classes.iter().take(3).map(describe).collect(),
             fix: "Allocate before the loop and reuse the buffers, or keep a pool. \
                   Most drivers also spend time on a new buffer at its first use."

@@ -79,7 +79,8 @@ impl Builds {
         let listed: Vec<_> = seen.words(2).collect();
         let devices = if listed.is_empty() { program.devices } else { hash(listed) };
         let headers = call.function.param("input_headers").into_iter().flat_map(|index| seen.words(index));
-        let headers: Vec<_> = headers.map(|header| self.programs.get(&header).map(|header| header.digest)).collect();
+        let headers: Vec<_> =
+            headers.map(|header| self.programs.get(&header).map(|header| header.digest)).collect();
 
         let key = hash((call.function, program.digest, options, devices, headers));
         let repeat = |recipe: &mut Recipe| {
@@ -105,7 +106,8 @@ impl Builds {
         let mut all = worst.repeats.clone();
         all.count = recipes.iter().map(|recipe| recipe.repeats.count).sum();
         let describe = |recipe: &Recipe| {
-            let options = if recipe.options.is_empty() { String::new() } else { format!(" with `{}`", recipe.options) };
+            let options =
+                if recipe.options.is_empty() { String::new() } else { format!(" with `{}`", recipe.options) };
             format!(
                 "the source of {}{options}: {} for the first build, {} for {} more",
                 recipe.first_program,
@@ -118,11 +120,16 @@ impl Builds {
             rule: Rule::RepeatedBuild,
             subject: String::new(),
             message: match recipes.len() {
-                1 => format!("the same program was built {} times with the same options", count(all.count + 1)),
-                programs => format!("{} builds repeated earlier ones, of {programs} programs", count(all.count)),
+                1 => {
+                    format!("the same program was built {} times with the same options", count(all.count + 1))
+                }
+                programs => {
+                    format!("{} builds repeated earlier ones, of {programs} programs", count(all.count))
+                }
             },
             evidence: recipes.iter().take(3).map(describe).collect(),
-            fix: "Build once and keep the cl_program. Across contexts, reuse its CL_PROGRAM_BINARIES.".to_owned(),
+            fix: "Build once and keep the cl_program. Across contexts, reuse its CL_PROGRAM_BINARIES."
+                .to_owned(),
             at_stake_ns: recipes.iter().map(|recipe| recipe.repeats.host_ns).fold(0, u64::saturating_add),
         };
         Some(all.report(evidence, draft))
@@ -132,10 +139,12 @@ impl Builds {
 /// A hash of the source or IL of a new program, if the recording shows all of it.
 fn digest(seen: &Seen) -> Option<u64> {
     let call = seen.call;
-    let is_text = |param: &clscope_opencl::Param| matches!(param.pass, Pass::Texts { .. }) || param.name == "il";
+    let is_text =
+        |param: &clscope_opencl::Param| matches!(param.pass, Pass::Texts { .. }) || param.name == "il";
     let text = call.function.params().iter().position(is_text)?;
     call.extras(Extra::Digest).next().map(|digest| hash(digest.bytes)).or_else(|| {
-        let parts: Option<Vec<_>> = call.pointees(text).map(|part| (!part.is_cut).then_some(part.bytes)).collect();
+        let parts: Option<Vec<_>> =
+            call.pointees(text).map(|part| (!part.is_cut).then_some(part.bytes)).collect();
         parts.filter(|parts| !parts.is_empty()).map(hash)
     })
 }

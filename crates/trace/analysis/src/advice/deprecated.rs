@@ -30,7 +30,8 @@ impl Deprecated {
 
     pub fn finish(self, evidence: &Evidence) -> Vec<Finding> {
         let is_excused = |function| {
-            matches!(function, Function::clCreateCommandQueue | Function::clCreateSampler) && !self.needs_version_2
+            matches!(function, Function::clCreateCommandQueue | Function::clCreateSampler)
+                && !self.needs_version_2
         };
         let report = |(function, calls): (&Function, &Occurrences)| {
             let (name, version) = (function.name(), function.row().deprecated.unwrap_or_default());
@@ -56,7 +57,9 @@ fn asks_the_loader(seen: &Seen) -> bool {
 
 fn replacement(function: Function) -> &'static str {
     match function {
-        Function::clCreateCommandQueue | Function::clSetCommandQueueProperty => "clCreateCommandQueueWithProperties",
+        Function::clCreateCommandQueue | Function::clSetCommandQueueProperty => {
+            "clCreateCommandQueueWithProperties"
+        }
         Function::clCreateSampler => "clCreateSamplerWithProperties",
         Function::clCreateImage2D | Function::clCreateImage3D => "clCreateImage",
         Function::clCreateFromGLTexture2D | Function::clCreateFromGLTexture3D => "clCreateFromGLTexture",

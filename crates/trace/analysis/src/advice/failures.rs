@@ -35,15 +35,19 @@ impl Failures {
     pub fn finish(self, evidence: &Evidence) -> Vec<Finding> {
         let report = |((function, code), (calls, quoted)): ((Function, i32), (Occurrences, Vec<String>))| {
             let subject = format!("{} failed with {}", function.name(), status(code));
-            let times = if calls.count > 1 { format!(", {} times", count(calls.count)) } else { String::new() };
+            let times =
+                if calls.count > 1 { format!(", {} times", count(calls.count)) } else { String::new() };
             let draft = Draft {
                 rule: Rule::FailedCall,
                 message: format!("{subject}{times}"),
                 subject,
                 evidence: quoted,
-                fix: format!("{} Check the status of each call; `clscope trace -Z -k` shows where it is made.", hint(code))
-                    .trim_start()
-                    .to_owned(),
+                fix: format!(
+                    "{} Check the status of each call; `clscope trace -Z -k` shows where it is made.",
+                    hint(code)
+                )
+                .trim_start()
+                .to_owned(),
                 at_stake_ns: calls.host_ns,
             };
             calls.report(evidence, draft)
@@ -84,11 +88,15 @@ pub fn of_commands(evidence: &Evidence) -> Vec<Finding> {
 }
 
 fn is_probe(call: &Call) -> bool {
-    let looks_for_devices = call.function.is(Class::QUERY) || call.function == Function::clCreateContextFromType;
+    let looks_for_devices =
+        call.function.is(Class::QUERY) || call.function == Function::clCreateContextFromType;
     match (call.function, call.status) {
         (_, cl::CL_DEVICE_NOT_FOUND | cl::CL_PLATFORM_NOT_FOUND_KHR) => looks_for_devices,
         (_, cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE) => true,
-        (Function::clGetPlatformInfo | Function::clGetDeviceInfo, cl::CL_INVALID_VALUE | cl::CL_INVALID_OPERATION) => true,
+        (
+            Function::clGetPlatformInfo | Function::clGetDeviceInfo,
+            cl::CL_INVALID_VALUE | cl::CL_INVALID_OPERATION,
+        ) => true,
         _ => false,
     }
 }
@@ -103,10 +111,14 @@ fn quote(seen: &Seen) -> Vec<String> {
 
 fn hint(code: i32) -> &'static str {
     match code {
-        cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_COMPILE_PROGRAM_FAILURE => "Correct the source as the build log says.",
+        cl::CL_BUILD_PROGRAM_FAILURE | cl::CL_COMPILE_PROGRAM_FAILURE => {
+            "Correct the source as the build log says."
+        }
         cl::CL_INVALID_KERNEL_NAME => "Name a `kernel` function of the program.",
         cl::CL_INVALID_KERNEL_ARGS => "Set every argument before the launch.",
-        cl::CL_INVALID_ARG_SIZE => "Pass the size of the parameter's type; for a buffer that is sizeof(cl_mem).",
+        cl::CL_INVALID_ARG_SIZE => {
+            "Pass the size of the parameter's type; for a buffer that is sizeof(cl_mem)."
+        }
         cl::CL_INVALID_WORK_GROUP_SIZE => {
             "Choose a local size that divides the global size and is within CL_KERNEL_WORK_GROUP_SIZE."
         }

@@ -22,8 +22,10 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
         return None;
     }
     let timed = || commands().filter(|command| command.timing == Timing::Timed);
-    let hull = |one: Span, other: Span| Span::new(one.start_ns.min(other.start_ns), one.end_ns.max(other.end_ns));
-    let kernels = timed().filter(|command| command.kind.is_compute()).map(|kernel| kernel.span()).reduce(hull);
+    let hull =
+        |one: Span, other: Span| Span::new(one.start_ns.min(other.start_ns), one.end_ns.max(other.end_ns));
+    let kernels =
+        timed().filter(|command| command.kind.is_compute()).map(|kernel| kernel.span()).reduce(hull);
     let working = kernels.or_else(|| timed().map(|command| command.span()).reduce(hull))?;
 
     // Once a command is submitted, any delay is the driver's.
@@ -44,7 +46,8 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
 
     let process = evidence.model.queues[timed().next()?.queue as usize].process;
     let mut occurrences = Occurrences::default();
-    gaps.iter().for_each(|&(_, span)| occurrences.add(Place { process, span, ..Place::default() }, Text::EMPTY));
+    gaps.iter()
+        .for_each(|&(_, span)| occurrences.add(Place { process, span, ..Place::default() }, Text::EMPTY));
     gaps.sort_unstable();
     let draft = Draft {
         rule: Rule::DeviceIdle,

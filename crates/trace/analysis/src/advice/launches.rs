@@ -79,11 +79,18 @@ impl Launches {
         let units = u64::from(command.compute_units).max(1);
         let groups = groups(&launch).unwrap_or(items);
         if items < FEW_ITEMS || groups <= units / 2 {
-            Faulty::add(&mut self.small, seen, command, launch, 1.0 - groups.min(units) as f64 / units as f64);
+            Faulty::add(
+                &mut self.small,
+                seen,
+                command,
+                launch,
+                1.0 - groups.min(units) as f64 / units as f64,
+            );
         }
         let waste = command.limits.filter(|_| items >= FEW_ITEMS && groups > 1).and_then(|limits| {
             let (size, multiple) = (group_size(&launch, &limits)?, limits.preferred_multiple);
-            let occupied = size.checked_next_multiple_of(multiple).filter(|_| multiple <= limits.max_work_group_size)?;
+            let occupied =
+                size.checked_next_multiple_of(multiple).filter(|_| multiple <= limits.max_work_group_size)?;
             Some(1.0 - size as f64 / occupied as f64)
         });
         if let Some(waste) = waste.filter(|&waste| waste >= MIN_WASTE) {
@@ -133,7 +140,8 @@ fn group_size(launch: &Launch, limits: &KernelLimits) -> Option<u64> {
     }
     let (items, largest) = (launch.global[0], limits.max_work_group_size.min(4096));
     let divides = |size: &u64| items.is_multiple_of(*size);
-    let is_stuck = launch.dimensions == 1 && !(limits.preferred_multiple..=largest).any(|size| divides(&size));
+    let is_stuck =
+        launch.dimensions == 1 && !(limits.preferred_multiple..=largest).any(|size| divides(&size));
     (1..=largest).rev().take_while(|_| is_stuck).find(divides).filter(|_| items > limits.max_work_group_size)
 }
 
@@ -152,7 +160,10 @@ fn report_small(evidence: &Evidence, name: &str, small: &Faulty) -> Finding {
     let draft = Draft {
         rule: Rule::SmallLaunch,
         subject: name.to_owned(),
-        message: format!("{} of `{name}` had too little work to fill the device: {size}", counted(launches.count, "launch")),
+        message: format!(
+            "{} of `{name}` had too little work to fill the device: {size}",
+            counted(launches.count, "launch")
+        ),
         evidence: lines,
         fix: "Give each launch more work-items, with at least one work-group for each compute unit, \
               or do the work of many launches in one."
@@ -167,12 +178,20 @@ fn report_misfit(evidence: &Evidence, name: &str, misfit: &Faulty, at_stake_ns: 
     let (global, multiple) = (launch.show(launch.global), limits.preferred_multiple);
     let (message, fix) = match launch.local {
         Some(local) => (
-            format!("`{name}` runs in work-groups of {}, and the device works in multiples of {multiple}", launch.show(local)),
-            format!("Choose a local size that is a multiple of {multiple}, up to {}, or pass NULL.", count(limits.max_work_group_size)),
+            format!(
+                "`{name}` runs in work-groups of {}, and the device works in multiples of {multiple}",
+                launch.show(local)
+            ),
+            format!(
+                "Choose a local size that is a multiple of {multiple}, up to {}, or pass NULL.",
+                count(limits.max_work_group_size)
+            ),
         ),
         None => (
             format!("the global size of `{name}`, {global}, has no divisor that makes a good work-group"),
-            format!("Round the global size up to a multiple of {multiple} or more, and let the extra work-items return."),
+            format!(
+                "Round the global size up to a multiple of {multiple} or more, and let the extra work-items return."
+            ),
         ),
     };
     let unused = 100.0 * misfit.waste / launches.count as f64;
@@ -181,6 +200,13 @@ fn report_misfit(evidence: &Evidence, name: &str, misfit: &Faulty, at_stake_ns: 
         counted(launches.count, "launch"),
         duration(launches.device_ns(evidence)),
     );
-    let draft = Draft { rule: Rule::WorkGroupSize, subject: name.to_owned(), message, evidence: vec![line], fix, at_stake_ns };
+    let draft = Draft {
+        rule: Rule::WorkGroupSize,
+        subject: name.to_owned(),
+        message,
+        evidence: vec![line],
+        fix,
+        at_stake_ns,
+    };
     launches.report(evidence, draft)
 }

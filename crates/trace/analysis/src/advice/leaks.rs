@@ -67,7 +67,8 @@ fn noun(held: &Held) -> &'static str {
 
 fn history(evidence: &Evidence, held: &Held) -> Vec<String> {
     let tell = |step: &Step| format!("{} {}", step.function.name(), evidence.locate(step.place, step.stack));
-    let size = if held.storage.bytes > 0 { format!(" ({})", bytes(held.storage.bytes)) } else { String::new() };
+    let size =
+        if held.storage.bytes > 0 { format!(" ({})", bytes(held.storage.bytes)) } else { String::new() };
     let mut lines = vec![format!("{}{size}: made by {}", name(held), tell(&held.birth))];
     lines.extend(held.steps.iter().map(|step| format!("  {}: count {}", tell(step), step.references)));
     if let untold @ 1.. = held.step_count - held.steps.len() as u64 {

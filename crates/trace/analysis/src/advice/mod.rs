@@ -116,7 +116,9 @@ impl Occurrences {
     fn report(&self, evidence: &Evidence, draft: Draft) -> Finding {
         let Draft { rule, subject, message, evidence: mut lines, fix, at_stake_ns } = draft;
         let first = if self.count > 1 { "first " } else { "" };
-        lines.extend(self.places.first().map(|&place| format!("{first}{}", evidence.locate(place, self.stack))));
+        lines.extend(
+            self.places.first().map(|&place| format!("{first}{}", evidence.locate(place, self.stack))),
+        );
         let on_device = |place: &Place| Place {
             span: place.command.and_then(|command| evidence.ran(command)).unwrap_or(place.span),
             ..*place

@@ -91,7 +91,10 @@ impl Syncs {
         }
 
         let is_on_device = command.launch.is_some()
-            || matches!(command.kind, CommandKind::Copy | CommandKind::Fill | CommandKind::Marker | CommandKind::Barrier);
+            || matches!(
+                command.kind,
+                CommandKind::Copy | CommandKind::Fill | CommandKind::Marker | CommandKind::Barrier
+            );
         let is_mixed = batch.commands > 0 && batch.queue != Some(command.queue);
         // A blocking command has waited for itself and for all before it.
         let touches_host = !command.is_blocking && (batch.needs_wait || !is_on_device);
@@ -114,10 +117,13 @@ impl Syncs {
     }
 
     fn waited(&mut self, seen: &Seen, covers: impl FnOnce(&Batch) -> bool) {
-        let Some(thread) = self.threads.get_mut(&seen.lane).filter(|thread| thread.batch.commands > 0) else { return };
+        let Some(thread) = self.threads.get_mut(&seen.lane).filter(|thread| thread.batch.commands > 0) else {
+            return;
+        };
         if covers(&thread.batch) {
             let batch = std::mem::take(&mut thread.batch);
-            let wait = Wait { batch, place: seen.place, stack: seen.stack, function: seen.call.function.name() };
+            let wait =
+                Wait { batch, place: seen.place, stack: seen.stack, function: seen.call.function.name() };
             thread.wait = Some(wait).filter(|_| !batch.needs_wait && batch.commands <= MAX_BATCH);
         }
     }
@@ -154,6 +160,7 @@ impl Syncs {
                 .to_owned(),
             at_stake_ns,
         };
-        (share >= MIN_PERCENT && evidence.matters(waits.count, at_stake_ns)).then(|| waits.report(evidence, draft))
+        (share >= MIN_PERCENT && evidence.matters(waits.count, at_stake_ns))
+            .then(|| waits.report(evidence, draft))
     }
 }

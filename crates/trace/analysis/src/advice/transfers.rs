@@ -74,7 +74,8 @@ impl Transfers {
         let (memory, offset) = command.memory;
         let key = (memory, command.kind);
         let last = self.last.get(&key).copied();
-        let steps_forward = last.filter(|last| offset > last.offset).map_or(0, |last| last.steps_forward.saturating_add(1));
+        let steps_forward =
+            last.filter(|last| offset > last.offset).map_or(0, |last| last.steps_forward.saturating_add(1));
         self.last.insert(key, Last { kernels_before: self.kernels, offset, steps_forward });
         self.burst += 1;
         self.small_reads += u64::from(command.kind == CommandKind::Read);
@@ -84,7 +85,8 @@ impl Transfers {
         let add = |group: &mut Group| {
             group.transfers.add_command(seen, command);
             group.bytes += command.bytes;
-            group.own_ns = group.own_ns.saturating_add(if waited_for_kernel { 0 } else { seen.call.duration_ns() });
+            group.own_ns =
+                group.own_ns.saturating_add(if waited_for_kernel { 0 } else { seen.call.duration_ns() });
         };
         add(&mut self.small);
         if last.is_some_and(|last| last.kernels_before == self.kernels)
@@ -98,7 +100,8 @@ impl Transfers {
     pub fn finish(self, evidence: &Evidence) -> Option<Finding> {
         let is_piecemeal =
             self.small_reads.min(self.small_writes) >= PIECEMEAL && self.large_bytes <= self.small.bytes / 10;
-        let Group { transfers, bytes: total, own_ns } = if is_piecemeal { self.small } else { self.mergeable };
+        let Group { transfers, bytes: total, own_ns } =
+            if is_piecemeal { self.small } else { self.mergeable };
         if transfers.count < MIN_TRANSFERS {
             return None;
         }

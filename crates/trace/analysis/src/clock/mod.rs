@@ -85,8 +85,11 @@ impl Piece {
         let [queued, .., end] = sample.device_ns;
         let (x, y) = point(queued, sample.call.start_ns);
         let stamped = at_most(point(queued, latest_stamp(sample, assumed)));
-        let ended =
-            if sample.is_possible(assumed.max_drift) { at_most(point(end, sample.finished_ns)) } else { stamped };
+        let ended = if sample.is_possible(assumed.max_drift) {
+            at_most(point(end, sample.finished_ns))
+        } else {
+            stamped
+        };
         [Limit::AtLeast { x, y }, stamped, ended]
     }
 }
@@ -109,7 +112,8 @@ impl Clock {
     /// `resolution_ns`.
     pub fn fit(count: usize, resolution_ns: u64, sample: impl Fn(usize) -> Sample) -> Self {
         let stamp_slack_ns = Some(resolution_ns.min(1 << 30));
-        let mut pieces = cut_into_pieces(count, &sample, Assumptions { max_drift: USUAL_DRIFT, stamp_slack_ns });
+        let mut pieces =
+            cut_into_pieces(count, &sample, Assumptions { max_drift: USUAL_DRIFT, stamp_slack_ns });
         // Many pieces mean a clock that often jumps, or else a wrong assumption.
         for (plausible_pieces, assumed) in [
             (2, Assumptions { max_drift: WILD_DRIFT, stamp_slack_ns }),
@@ -134,8 +138,10 @@ impl Clock {
         // One nanosecond is lost to rounding.
         let fits = |times: &[i64; 4]| times.is_sorted() && times[0] >= earliest - 1 && times[3] <= latest + 1;
         let across_a_jump = || {
-            let by_next = self.pieces.get(own + 1).map(|next| sample.device_ns.map(|time| next.to_host(time)))?;
-            let spliced = |at| std::array::from_fn(|stage| if stage < at { by_own[stage] } else { by_next[stage] });
+            let by_next =
+                self.pieces.get(own + 1).map(|next| sample.device_ns.map(|time| next.to_host(time)))?;
+            let spliced =
+                |at| std::array::from_fn(|stage| if stage < at { by_own[stage] } else { by_next[stage] });
             (1..4).map(spliced).find(fits)
         };
         let [queued, submit, start, end] = Some(by_own).filter(fits).or_else(across_a_jump).unwrap_or(by_own);

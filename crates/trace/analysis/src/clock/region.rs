@@ -52,7 +52,8 @@ pub struct Region {
 impl Region {
     /// The lines with offsets from 0 to `max_offset`, and slopes of at most `max_slope` either way.
     pub fn new(max_offset: f64, max_slope: f64) -> Self {
-        let corners = [(0.0, -max_slope), (max_offset, -max_slope), (max_offset, max_slope), (0.0, max_slope)];
+        let corners =
+            [(0.0, -max_slope), (max_offset, -max_slope), (max_offset, max_slope), (0.0, max_slope)];
         Self { corners: corners.map(|(offset, slope)| Line { offset, slope }).to_vec() }
     }
 
@@ -80,7 +81,8 @@ impl Region {
         let gentlest = 0_f64.max(least).min(most);
         let slope = least.midpoint(most).max(-2.0 * gentlest.abs()).min(2.0 * gentlest.abs());
         let crossings = edges(&self.corners).filter_map(|(from, to)| {
-            let share = if from.slope == slope { 0.0 } else { (slope - from.slope) / (to.slope - from.slope) };
+            let share =
+                if from.slope == slope { 0.0 } else { (slope - from.slope) / (to.slope - from.slope) };
             (0.0..=1.0).contains(&share).then(|| from.towards(to, share).offset)
         });
         let (lowest, highest) = extent(crossings);

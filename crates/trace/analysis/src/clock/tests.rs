@@ -7,7 +7,11 @@ use super::{Clock, Sample};
 use crate::{ClockFit, Span};
 
 fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(96) }
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(96)
+    }
 }
 
 /// A device's clock, as a function of the host's.
@@ -57,7 +61,8 @@ fn run(device: &Device, seed: u64, batch: usize, pause_ns: u64) -> Vec<(Sample, 
 /// Fits and places `samples`, and checks what must hold whatever they are.
 fn place(samples: &[Sample]) -> (Vec<[u64; 4]>, ClockFit) {
     let mut clock = Clock::fit(samples.len(), 1, |index| samples[index]);
-    let placed: Vec<_> = samples.iter().enumerate().map(|(index, sample)| clock.place(index, sample)).collect();
+    let placed: Vec<_> =
+        samples.iter().enumerate().map(|(index, sample)| clock.place(index, sample)).collect();
     for (times, sample) in placed.iter().zip(samples) {
         assert!(times.is_sorted(), "{times:?}");
         assert!(times[0] >= sample.call.start_ns && times[3] <= sample.finished_ns, "{times:?} {sample:?}");

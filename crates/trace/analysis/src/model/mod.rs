@@ -14,7 +14,9 @@ pub use summary::{
     CallTotals, ContextTotals, Durations, Imbalance, KernelTotals, QueueTotals, RangeTotals, RankTotals,
     Summary, TransferTotals, WallTime,
 };
-pub use tables::{Call, Calls, Command, CommandKind, Commands, Launch, Mark, Marks, Range, Ranges, Timing, split_arguments};
+pub use tables::{
+    Call, Calls, Command, CommandKind, Commands, Launch, Mark, Marks, Range, Ranges, Timing, split_arguments,
+};
 pub use texts::{Text, Texts};
 
 /// How much a model keeps beyond its summary and advice.
@@ -25,8 +27,10 @@ pub enum Keep {
     Totals,
     /// Every table is filled.
     Timeline {
-        /// How many calls, from the first, keep their [`Call::text`]. Failed and unfinished ones always do.
+        /// How many calls of each run keep their [`Call::text`]. Failed and unfinished ones always do.
         call_texts: usize,
+        /// Those are the first that end at or after this time.
+        texts_from_ns: u64,
     },
 }
 

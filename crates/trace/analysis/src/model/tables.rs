@@ -130,6 +130,11 @@ impl Call {
         let after_name = texts.get(self.text).split_once('(').map_or("", |(_, rest)| rest);
         self.function.params().iter().map(|param| param.name).zip(split_arguments(after_name))
     }
+
+    /// What it returned, as in `mem#1` or `NULL (CL_INVALID_VALUE)`, if it has a text and did return.
+    pub fn result<'a>(&self, texts: &'a Texts) -> Option<&'a str> {
+        texts.get(self.text).rsplit_once(") = ").map(|(_, result)| result).filter(|_| self.finished)
+    }
 }
 
 impl Commands {
@@ -170,6 +175,11 @@ pub fn split_arguments(mut list: &str) -> impl Iterator<Item = &str> {
 impl Command {
     /// The `launch` of a command that is not a kernel over a range of work-items.
     pub const NO_LAUNCH: u32 = u32::MAX;
+
+    /// Its status, if it is known to have ended.
+    pub fn known_status(&self) -> Option<i32> {
+        matches!(self.timing, Timing::Timed | Timing::Failed).then_some(self.status)
+    }
 
     /// When it ran.
     pub fn span(&self) -> Span {
@@ -289,7 +299,8 @@ impl Launch {
 mod tests {
     #[test]
     fn arguments_split_outside_braces_and_strings() {
-        let arguments: Vec<_> = super::split_arguments(r#"mem#1, {1, {2, 3}}, "a, \")", 7) = f(x), y"#).collect();
+        let arguments: Vec<_> =
+            super::split_arguments(r#"mem#1, {1, {2, 3}}, "a, \")", 7) = f(x), y"#).collect();
         assert_eq!(arguments, ["mem#1", "{1, {2, 3}}", r#""a, \")""#, "7"]);
     }
 }

@@ -67,12 +67,14 @@ impl Process {
         let bytes = self.bytes_of(seen, shape);
         let launch = launch_of(call);
         let kernel = launch.and_then(|_| self.kernels.get(&call.args[1]));
-        let limits = kernel.and_then(|kernel| kernel.limits.iter().find(|limits| limits.device == known.device_handle));
-        let name = kernel.map(|kernel| kernel.name).filter(|&name| name != Text::EMPTY).unwrap_or_else(|| {
-            // A process that was forked knows the names of its parent's kernels, and nothing else of them.
-            let inherited = launch.and_then(|_| seen.names.get(call.args[1])?.label.as_deref());
-            builder.model.texts.add(inherited.unwrap_or(call.function.name()))
-        });
+        let limits = kernel
+            .and_then(|kernel| kernel.limits.iter().find(|limits| limits.device == known.device_handle));
+        let name =
+            kernel.map(|kernel| kernel.name).filter(|&name| name != Text::EMPTY).unwrap_or_else(|| {
+                // A process that was forked knows the names of its parent's kernels, and nothing else of them.
+                let inherited = launch.and_then(|_| seen.names.get(call.args[1])?.label.as_deref());
+                builder.model.texts.add(inherited.unwrap_or(call.function.name()))
+            });
         let queue = &builder.model.queues[known.index as usize];
         Enqueued {
             index: None,
@@ -97,7 +99,8 @@ impl Process {
             Enqueue { mapped: Some(address), .. } => self.mappings.remove(&call.args[address]).unwrap_or(0),
             Enqueue { size: Some(size), .. } => call.args[size],
             Enqueue { region: Some(region), image, .. } => {
-                let element_bytes = image.map_or(1, |image| self.ledger.storage(call.args[image]).element_bytes);
+                let element_bytes =
+                    image.map_or(1, |image| self.ledger.storage(call.args[image]).element_bytes);
                 seen.words(region).fold(element_bytes, u64::saturating_mul)
             }
             Enqueue { kind: CommandKind::Migrate, .. } => {
@@ -107,7 +110,8 @@ impl Process {
             _ => 0,
         };
         if shape.kind == CommandKind::Map {
-            let returns_address = matches!(call.function, Function::clEnqueueMapBuffer | Function::clEnqueueMapImage);
+            let returns_address =
+                matches!(call.function, Function::clEnqueueMapBuffer | Function::clEnqueueMapImage);
             let address = if returns_address { Some(call.result) } else { call.arg("svm_ptr") };
             self.mappings.extend(address.map(|address| (address, bytes)));
         }

@@ -31,9 +31,17 @@ impl Kernel {
             self.arguments.resize(index as usize + 1, "?".to_owned());
         }
         // Without a value it is local memory, or for the size of a pointer more likely a null buffer.
-        let is_local = call.function == Function::clSetKernelArg && call.args[value] == 0 && call.args[2] != 8;
-        let text = if is_local { format!("local[{}]", call.args[2]) } else { Style::default().argument(decoder, value) };
-        let single = text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).filter(|inner| !inner.contains(','));
+        let is_local =
+            call.function == Function::clSetKernelArg && call.args[value] == 0 && call.args[2] != 8;
+        let text = if is_local {
+            format!("local[{}]", call.args[2])
+        } else {
+            Style::default().argument(decoder, value)
+        };
+        let single = text
+            .strip_prefix('{')
+            .and_then(|inner| inner.strip_suffix('}'))
+            .filter(|inner| !inner.contains(','));
         self.arguments[index as usize] = single.map_or_else(|| text.clone(), str::to_owned);
         self.joined = None;
     }

@@ -143,7 +143,8 @@ impl Ledger {
 
     /// Forgets every event, since their retains and releases have gone unrecorded.
     pub fn forget_events(&mut self) {
-        self.held.retain(|_, held| !matches!(held.name, Name::Object(Object { kind: ObjectKind::Event, .. })));
+        self.held
+            .retain(|_, held| !matches!(held.name, Name::Object(Object { kind: ObjectKind::Event, .. })));
     }
 
     fn destroy(&mut self, mut handle: u64, time_ns: u64) {

@@ -73,7 +73,7 @@ impl Process {
                 self.watchers.syncs.waited_for_events(seen, seen.words(1));
             }
             Role::AskEvent => {
-                if call.args[1] == cl::CL_EVENT_COMMAND_EXECUTION_STATUS.into()
+                if call.args[1] == u64::from(cl::CL_EVENT_COMMAND_EXECUTION_STATUS)
                     && call.pointee(3).is_some_and(|status| status.bytes == cl::CL_COMPLETE.to_le_bytes())
                 {
                     self.saw_event_finished(builder, seen, call.args[0]);
@@ -88,7 +88,8 @@ impl Process {
         let index = self.device(model, facts.handle);
         let DeviceFacts { name, vendor, driver, platform, compute_units, global_memory_bytes, .. } = facts;
         let device = &mut model.devices[index as usize];
-        *device = Device { name, vendor, driver, platform, compute_units, global_memory_bytes, ..device.clone() };
+        *device =
+            Device { name, vendor, driver, platform, compute_units, global_memory_bytes, ..device.clone() };
         index
     }
 
@@ -157,7 +158,8 @@ impl Process {
                 self.queues.insert(handle, queue);
             }
             ObjectKind::Kernel => {
-                let source = (call.function == Function::clCloneKernel).then(|| self.kernels.get(&call.args[0]));
+                let source =
+                    (call.function == Function::clCloneKernel).then(|| self.kernels.get(&call.args[0]));
                 let mut kernel = source.flatten().cloned().unwrap_or_default();
                 if let Some(label) = &object.label {
                     kernel.name = model.texts.add(label);
@@ -226,4 +228,3 @@ fn is_out_of_order(seen: &Seen) -> bool {
     };
     flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
 }
-

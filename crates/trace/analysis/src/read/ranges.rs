@@ -32,7 +32,7 @@ impl Lanes {
         self.open.entry(lane).or_default().push((name, time_ns));
     }
 
-    /// Ends the innermost range of `lane`. It has none if that began during a pause.
+    /// Ends the innermost range of `lane`, if it has one.
     pub fn end(&mut self, builder: &mut Builder, lane: u32, time_ns: u64) {
         if let Some(open) = self.open.get_mut(&lane)
             && let Some((name, start_ns)) = open.pop()

@@ -52,6 +52,8 @@ pub struct RunReader<'a> {
     builds: Coverage,
     waits: Coverage,
     long_calls: Coverage,
+    /// How many calls have kept their texts, and the text of the current one.
+    texts_kept: usize,
     text: String,
 }
 
@@ -97,6 +99,7 @@ impl<'a> RunReader<'a> {
             builds: Coverage::default(),
             waits: Coverage::default(),
             long_calls: Coverage::default(),
+            texts_kept: 0,
             text: String::new(),
         }
     }
@@ -140,7 +143,11 @@ impl<'a> RunReader<'a> {
             let keeps_timeline = self.builder.keeps_timeline();
             let model = &mut self.builder.model;
             self.processes.push(Process::new(model.processes.len() as u32, keeps_timeline));
-            model.processes.push(crate::Process { run: model.runs.len() as u32, pid: origin.pid, ..Default::default() });
+            model.processes.push(crate::Process {
+                run: model.runs.len() as u32,
+                pid: origin.pid,
+                ..Default::default()
+            });
             self.processes.len() - 1
         })
     }
@@ -169,7 +176,8 @@ impl<'a> RunReader<'a> {
                 self.builder.model.lanes[lane as usize].name = String::from_utf8_lossy(name).into_owned();
             }
             Event::RangeBegin { time_ns, name } => {
-                let (lane, name, time_ns) = (self.thread(origin).lane, self.name(name), self.advance(time_ns));
+                let (lane, name, time_ns) =
+                    (self.thread(origin).lane, self.name(name), self.advance(time_ns));
                 self.lanes.begin(lane, name, time_ns);
             }
             Event::RangeEnd { time_ns } => {
@@ -196,13 +204,11 @@ impl<'a> RunReader<'a> {
     fn note(&mut self, origin: &Origin, time_ns: u64, note: Note) {
         let time_ns = if self.closed_ns.is_some() { self.time(time_ns) } else { self.advance(time_ns) };
         match note {
-            Note::Paused => {
-                self.paused_since.get_or_insert(time_ns);
-                self.lanes.end_all(self.builder, time_ns);
-            }
+            Note::Paused => self.paused_since = self.paused_since.or(Some(time_ns)),
             Note::Resumed => {
                 // A run may be paused from its start without a note.
-                let since = self.paused_since.take().or(self.run.pauses.is_empty().then_some(self.run.span.start_ns));
+                let since =
+                    self.paused_since.take().or(self.run.pauses.is_empty().then_some(self.run.span.start_ns));
                 self.end_pause(since, time_ns);
             }
             Note::Closed => self.closed_ns = self.closed_ns.or(Some(time_ns)),
@@ -229,7 +235,10 @@ impl<'a> RunReader<'a> {
             Note::Process { command } => model.processes[process.index as usize].command = command,
             Note::Device(facts) => {
                 let resolution_ns = facts.timer_resolution_ns;
-                self.builder.timer.resolutions_ns.insert(process.describe_device(model, facts), resolution_ns);
+                self.builder
+                    .timer
+                    .resolutions_ns
+                    .insert(process.describe_device(model, facts), resolution_ns);
             }
             Note::Modules { modules } => {
                 self.stacks.set_modules(origin, modules);
@@ -259,9 +268,10 @@ impl<'a> RunReader<'a> {
         let (builder, process) = (&mut *self.builder, &mut self.processes[thread.process]);
         let names = self.objects.observe(origin, call);
         let mut place = Place { process: process.index, span, call: None, command: None };
-        if let (true, Keep::Timeline { call_texts }) = (is_shown, builder.keep) {
+        if let (true, Keep::Timeline { call_texts, texts_from_ns }) = (is_shown, builder.keep) {
             self.text.clear();
-            if builder.model.calls.len() < call_texts || !call.succeeded() {
+            if span.end_ns >= texts_from_ns && self.texts_kept < call_texts || !call.succeeded() {
+                self.texts_kept += 1;
                 Style::default().write_call(Decoder { call, names }, &mut self.text);
             }
             place.call = Some(builder.model.calls.push(Call {
@@ -293,7 +303,8 @@ impl<'a> RunReader<'a> {
             coverage.add(span);
             coverage.coarsen_past(limit);
         };
-        let blocks = matches!(role, Role::Enqueue(shape) if shape.blocking.is_some_and(|flag| call.args[flag] != 0));
+        let blocks =
+            matches!(role, Role::Enqueue(shape) if shape.blocking.is_some_and(|flag| call.args[flag] != 0));
         if blocks || call.function.is(Class::WAIT) {
             add(&mut self.waits);
         } else if call.function.is(Class::BUILD) {

@@ -62,7 +62,9 @@ fn role(function: Function) -> Role {
         _ if function.is(Class::RETAIN) => Role::Retain,
         _ if function.is(Class::RELEASE) => Role::Release,
         _ if function.is(Class::ALLOCATE) => Role::Allocate,
-        _ if function.is(Class::FREE) => any_of(function, &["svm_pointer", "ptr"]).map_or(Role::Other, Role::Free),
+        _ if function.is(Class::FREE) => {
+            any_of(function, &["svm_pointer", "ptr"]).map_or(Role::Other, Role::Free)
+        }
         _ if function.name().starts_with("clSetKernelArg") => Role::SetArgument,
         _ => match function.row().returns {
             Some(Type::Object(kind)) => Role::Create(kind),
@@ -112,7 +114,10 @@ fn kind(function: Function) -> CommandKind {
     if function == Function::clEnqueueWaitForEvents {
         return CommandKind::Barrier;
     }
-    WORDS.iter().find(|(word, _)| function.name().contains(word)).map_or(CommandKind::Other, |&(_, kind)| kind)
+    WORDS
+        .iter()
+        .find(|(word, _)| function.name().contains(word))
+        .map_or(CommandKind::Other, |&(_, kind)| kind)
 }
 
 #[cfg(test)]

@@ -61,7 +61,9 @@ impl Timer {
         self.saw_finished(command, times.seen_ns);
         let index = command as usize;
         match times.device_ns {
-            _ if times.status < 0 => (commands.timing[index], commands.status[index]) = (Timing::Failed, times.status),
+            _ if times.status < 0 => {
+                (commands.timing[index], commands.status[index]) = (Timing::Failed, times.status)
+            }
             None | Some([.., 0]) => {}
             Some(mut stages) => {
                 // A driver gives 0 for a stage that the command skipped.
@@ -101,7 +103,8 @@ impl Timer {
     /// Fits the clock of each device, and moves the times of its commands to the host's.
     pub fn finish(mut self, model: &mut Model) {
         let first = self.first as u32;
-        for &(command, before) in model.dependencies.iter().rev().take_while(|(command, _)| *command >= first) {
+        for &(command, before) in model.dependencies.iter().rev().take_while(|(command, _)| *command >= first)
+        {
             if model.commands.timing[command as usize] == Timing::Timed {
                 self.saw_finished(before, self.bounds[command as usize - self.first].finished_ns);
             }
@@ -125,7 +128,8 @@ impl Timer {
     fn trust_blocking_writes(&mut self, commands: &Commands, writes: &[u32]) {
         let fits_in_its_call = |&write: &u32| {
             let sample = self.sample(commands, write);
-            !sample.device_ns.is_sorted() || Sample { finished_ns: sample.call.end_ns, ..sample }.is_possible(0.0)
+            !sample.device_ns.is_sorted()
+                || Sample { finished_ns: sample.call.end_ns, ..sample }.is_possible(0.0)
         };
         if writes.iter().all(fits_in_its_call) {
             for &write in writes {

@@ -1,0 +1,93 @@
+-- Times are nanoseconds on one host clock, from the start of the earliest recording. Ids count from 1.
+-- Later versions only add tables and columns.
+PRAGMA user_version = 1;
+
+CREATE TABLE processes (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER NOT NULL,
+    rank INTEGER,
+    host TEXT NOT NULL,
+    command TEXT NOT NULL,
+    recording TEXT NOT NULL,
+    zero_unix_ns INTEGER NOT NULL -- time 0 on the wall clock
+);
+
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER NOT NULL,
+    tid INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER, -- NULL if it never returned
+    status INTEGER, -- its error code, or 0
+    process_id INTEGER NOT NULL REFERENCES processes,
+    text TEXT, -- as a trace prints it
+    stack TEXT
+);
+
+CREATE TABLE queues (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    context TEXT NOT NULL,
+    device TEXT NOT NULL,
+    out_of_order INTEGER NOT NULL,
+    process_id INTEGER NOT NULL REFERENCES processes
+);
+
+CREATE TABLE commands (
+    id INTEGER PRIMARY KEY,
+    call_id INTEGER NOT NULL REFERENCES calls,
+    queue TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL, -- the kernel, or else the function that enqueued it
+    bytes INTEGER NOT NULL,
+    queued_ns INTEGER, -- the four times are NULL if they are not known
+    submit_ns INTEGER,
+    start_ns INTEGER,
+    end_ns INTEGER,
+    status INTEGER, -- 0 or the error that ended it; NULL if that is not known
+    queue_id INTEGER NOT NULL REFERENCES queues,
+    global_size TEXT,
+    local_size TEXT,
+    global_offset TEXT,
+    arguments TEXT
+);
+
+CREATE TABLE dependencies (
+    command_id INTEGER NOT NULL REFERENCES commands,
+    waits_for_id INTEGER NOT NULL REFERENCES commands
+);
+
+CREATE TABLE ranges (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    lane INTEGER NOT NULL, -- the lane given to LTPV's macro, else 0
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    tid INTEGER,
+    process_id INTEGER NOT NULL REFERENCES processes
+);
+
+CREATE TABLE marks (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    time_ns INTEGER NOT NULL,
+    tid INTEGER NOT NULL,
+    process_id INTEGER NOT NULL REFERENCES processes
+);
+
+CREATE TABLE memory (
+    process_id INTEGER NOT NULL REFERENCES processes,
+    time_ns INTEGER NOT NULL,
+    bytes INTEGER NOT NULL -- what the process held from then on
+);
+
+CREATE TABLE advice (
+    id INTEGER PRIMARY KEY,
+    rule TEXT NOT NULL,
+    message TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    fix TEXT NOT NULL,
+    at_stake_ns INTEGER NOT NULL
+);

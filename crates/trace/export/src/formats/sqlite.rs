@@ -1,0 +1,149 @@
+//! An SQLite database, with the tables of `schema.sql`.
+
+use std::io;
+use std::path::Path;
+
+use clscope_analysis::{Model, Text, Timing};
+use rusqlite::{Connection, OpenFlags, Result, Statement, params};
+
+use super::{Counter, Whereabouts};
+
+/// Fills the empty file at `path`. After an error the file is of no use.
+pub fn write(model: &Model, path: &Path, progress: &mut dyn FnMut(u64)) -> io::Result<()> {
+    let mut fill = || {
+        let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF; BEGIN")?;
+        database.execute_batch(include_str!("schema.sql"))?;
+        let mut tables = Tables { database: &database, model, counter: Counter::new(progress) };
+        tables.processes_and_queues()?;
+        tables.calls()?;
+        tables.commands()?;
+        tables.ranges_and_marks()?;
+        tables.memory_and_advice()?;
+        database.execute_batch("COMMIT")?;
+        database.close().map_err(|(_, error)| error)
+    };
+    fill().map_err(io::Error::other)
+}
+
+/// SQLite's integers are signed.
+fn integer(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+struct Tables<'a, 'progress> {
+    database: &'a Connection,
+    model: &'a Model,
+    counter: Counter<'progress>,
+}
+
+impl<'a> Tables<'a, '_> {
+    /// A statement that takes a value for each column of `table`.
+    fn insert_into(&self, table: &str) -> Result<Statement<'a>> {
+        let columns = self.database.prepare(&format!("SELECT * FROM {table}"))?.column_count();
+        self.database.prepare(&format!("INSERT INTO {table} VALUES ({})", vec!["?"; columns].join(", ")))
+    }
+
+    fn unless_empty(&self, text: Text) -> Option<&'a str> {
+        (text != Text::EMPTY).then(|| self.model.text(text))
+    }
+
+    fn processes_and_queues(&self) -> Result<()> {
+        let model = self.model;
+        let mut insert = self.insert_into("processes")?;
+        for (id, process) in (1_u32..).zip(&model.processes) {
+            let (run, zero) = (&model.runs[process.run as usize], integer(model.start_unix_ns));
+            insert.execute(params![id, process.pid, run.rank, run.host, process.command.join(" "), run.path, zero])?;
+        }
+        let mut insert = self.insert_into("queues")?;
+        for ((id, queue), name) in (1_u32..).zip(&model.queues).zip(super::queue_names(model)) {
+            let device = model.devices[queue.device as usize].title();
+            insert.execute(params![id, name, queue.context, device, queue.out_of_order, queue.process + 1])?;
+        }
+        Ok(())
+    }
+
+    fn calls(&mut self) -> Result<()> {
+        let mut insert = self.insert_into("calls")?;
+        for (id, call) in (1_u32..).zip(self.model.calls.iter()) {
+            let Whereabouts { process, pid, tid, .. } = Whereabouts::of_lane(self.model, call.lane);
+            insert.execute(params![
+                id,
+                pid,
+                tid,
+                call.function.name(),
+                integer(call.start_ns),
+                call.finished.then_some(integer(call.end_ns)),
+                call.finished.then_some(call.status),
+                process + 1,
+                self.unless_empty(call.text),
+                self.unless_empty(call.stack),
+            ])?;
+            self.counter.tick();
+        }
+        Ok(())
+    }
+
+    fn commands(&mut self) -> Result<()> {
+        let model = self.model;
+        let (queues, launches) = (super::queue_names(model), super::launch_texts(model));
+        let mut insert = self.insert_into("commands")?;
+        for (id, command) in (1_u32..).zip(model.commands.iter()) {
+            let timed = |ns| (command.timing == Timing::Timed).then_some(integer(ns));
+            let [global, local, offset] = launches.get(command.launch as usize).unwrap_or(&[None, None, None]);
+            insert.execute(params![
+                id,
+                command.call + 1,
+                queues[command.queue as usize],
+                command.kind.name(),
+                model.text(command.name),
+                integer(command.bytes),
+                timed(command.queued_ns),
+                timed(command.submit_ns),
+                timed(command.start_ns),
+                timed(command.end_ns),
+                command.known_status(),
+                command.queue + 1,
+                global,
+                local,
+                offset,
+                self.unless_empty(command.arguments),
+            ])?;
+            self.counter.tick();
+        }
+        let mut insert = self.insert_into("dependencies")?;
+        model.dependencies.iter().try_for_each(|(command, before)| insert.execute([command + 1, before + 1]).map(drop))
+    }
+
+    fn ranges_and_marks(&mut self) -> Result<()> {
+        let model = self.model;
+        let mut insert = self.insert_into("ranges")?;
+        for (id, range) in (1_u32..).zip(model.ranges.iter()) {
+            let Whereabouts { process, tid, lane, .. } = Whereabouts::of_lane(model, range.lane);
+            let (name, start_ns, end_ns) = (model.text(range.name), integer(range.start_ns), integer(range.end_ns));
+            insert.execute(params![id, name, lane, start_ns, end_ns, range.depth, tid, process + 1])?;
+            self.counter.tick();
+        }
+        let mut insert = self.insert_into("marks")?;
+        for (id, mark) in (1_u32..).zip(model.marks.iter()) {
+            let Whereabouts { process, tid, .. } = Whereabouts::of_lane(model, mark.lane);
+            insert.execute(params![id, model.text(mark.name), integer(mark.time_ns), tid, process + 1])?;
+        }
+        Ok(())
+    }
+
+    fn memory_and_advice(&self) -> Result<()> {
+        let mut insert = self.insert_into("memory")?;
+        for memory in &self.model.memory {
+            for (&time_ns, &bytes) in memory.time_ns.iter().zip(&memory.bytes) {
+                insert.execute(params![memory.process + 1, integer(time_ns), integer(bytes)])?;
+            }
+        }
+        let mut insert = self.insert_into("advice")?;
+        for (id, advice) in (1_u32..).zip(&self.model.advice) {
+            let (evidence, at_stake_ns) = (advice.evidence.join("\n"), integer(advice.at_stake_ns));
+            insert.execute(params![id, advice.rule.name(), advice.message, evidence, advice.fix, at_stake_ns])?;
+        }
+        Ok(())
+    }
+}
