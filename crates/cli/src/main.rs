@@ -2,6 +2,8 @@
 
 mod bundles;
 mod check;
+mod diff;
+mod export;
 mod failure;
 mod install;
 mod kernel;
@@ -9,7 +11,10 @@ mod launch;
 mod oclgrind;
 mod output;
 mod profile;
+mod progress;
 mod recorder;
+mod recordings;
+mod report;
 mod simulation;
 mod trace;
 
@@ -35,6 +40,9 @@ struct Cli {
 enum Command {
     Trace(trace::Args),
     Profile(profile::Args),
+    Report(report::Args),
+    Export(export::Args),
+    Diff(diff::Args),
     /// Run a program on the simulator and report its bugs
     Check(check::Args),
     /// Run one launch from a .sim file, on the simulator or a real device
@@ -69,6 +77,9 @@ fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Trace(args) => trace::run(&args),
         Command::Profile(args) => profile::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args, Manner::Clscope),
         Command::Kernel(args) => kernel::run(&args, Manner::Clscope),
         Command::Paths(args) => install::paths(&args),

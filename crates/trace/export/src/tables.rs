@@ -71,7 +71,12 @@ pub fn all(model: &Model) -> Vec<Table> {
     let unless_zero = |number| if number == 0 { Cell::Empty } else { Cell::Number(number) };
     let tables = [
         ranks(model),
-        timed(TableId::Kernels, "Kernels", [], summary.kernels.iter().map(|row| (&*row.name, row.durations, []))),
+        timed(
+            TableId::Kernels,
+            "Kernels",
+            [],
+            summary.kernels.iter().map(|row| (&*row.name, row.durations, [])),
+        ),
         timed(
             TableId::Transfers,
             "Transfers",
@@ -81,7 +86,12 @@ pub fn all(model: &Model) -> Vec<Table> {
                 (row.kind.name(), row.durations, [Cell::Number(row.bytes), rate])
             }),
         ),
-        timed(TableId::Ranges, "Ranges", [], summary.ranges.iter().map(|row| (&*row.name, row.durations, []))),
+        timed(
+            TableId::Ranges,
+            "Ranges",
+            [],
+            summary.ranges.iter().map(|row| (&*row.name, row.durations, [])),
+        ),
         timed(
             TableId::Calls,
             "Calls",
@@ -92,7 +102,10 @@ pub fn all(model: &Model) -> Vec<Table> {
             TableId::Queues,
             "Queues",
             [("bytes", Unit::Bytes), ("device", Unit::Text)],
-            summary.queues.iter().map(|row| (&*row.name, row.durations, [unless_zero(row.bytes), text(&row.device)])),
+            summary
+                .queues
+                .iter()
+                .map(|row| (&*row.name, row.durations, [unless_zero(row.bytes), text(&row.device)])),
         ),
         timed(
             TableId::Contexts,
@@ -143,12 +156,18 @@ fn timed<'a, const N: usize>(
 fn ranks(model: &Model) -> Table {
     let ranks = if model.runs.len() > 1 { model.summary.ranks.as_slice() } else { &[] };
     let row = |rank: &clscope_analysis::RankTotals| {
-        let numbers = [rank.commands, rank.time.wall_ns].into_iter().chain(rank.time.parts().map(|(_, ns)| ns));
+        let numbers =
+            [rank.commands, rank.time.wall_ns].into_iter().chain(rank.time.parts().map(|(_, ns)| ns));
         let numbers = numbers.chain([rank.peak_memory_bytes]).map(Cell::Number);
-        std::iter::once(Cell::Text(rank.label.clone())).chain(numbers).chain([Cell::Text(rank.host.clone())]).collect()
+        std::iter::once(Cell::Text(rank.label.clone()))
+            .chain(numbers)
+            .chain([Cell::Text(rank.host.clone())])
+            .collect()
     };
     let parts = model.summary.time.parts().map(|(name, _)| (name, Unit::Nanoseconds));
-    let named = [("name", Unit::Text), ("commands", Unit::Count), ("wall", Unit::Nanoseconds)].into_iter().chain(parts);
+    let named = [("name", Unit::Text), ("commands", Unit::Count), ("wall", Unit::Nanoseconds)]
+        .into_iter()
+        .chain(parts);
     Table {
         id: TableId::Ranks,
         title: if ranks.iter().all(|rank| rank.rank.is_some()) { "Ranks" } else { "Recordings" },

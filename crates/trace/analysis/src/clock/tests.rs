@@ -95,7 +95,7 @@ proptest! {
     }
 
     #[test]
-    fn drift_is_found(seed: u64, batch in 1..50_usize, ppm in -1500.0..1500.0) {
+    fn drift_is_found(seed: u64, batch in 1..50_usize, ppm in -1500.0..1500.0_f64) {
         let (off, fit) = misplaced(&run(&Device { drift: ppm / 1e6, ..STEADY }, seed, batch, 2_000_000_000));
         assert_eq!((off, fit.pieces, fit.shortened), (0, 1, 0));
         assert!((fit.drift_ppm - ppm).abs() < 2.0, "{fit:?}");

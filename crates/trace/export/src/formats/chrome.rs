@@ -65,7 +65,13 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
 
     for (process, &pid) in timeline.pids.iter().enumerate() {
         let name = timeline.process_name(process);
-        emit(Event { ph: 'M', name: "process_name", pid, args: &[("name", Value::Text(&name))], ..Event::default() })?;
+        emit(Event {
+            ph: 'M',
+            name: "process_name",
+            pid,
+            args: &[("name", Value::Text(&name))],
+            ..Event::default()
+        })?;
     }
     let (mut counter, mut slice) = (Counter::new(progress), Slice::default());
     for (index, track) in timeline.tracks.iter().enumerate() {
@@ -74,19 +80,41 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
         for &row in &track.rows {
             timeline.describe(track.content, row, &mut slice);
             let (ts, dur) = (microseconds(slice.span.start_ns), Some(microseconds(slice.span.duration_ns())));
-            emit(Event { ph: 'X', name: slice.name, cat: slice.category, ts, dur, args: &slice.details, ..here })?;
+            emit(Event {
+                ph: 'X',
+                name: slice.name,
+                cat: slice.category,
+                ts,
+                dur,
+                args: &slice.details,
+                ..here
+            })?;
             let arrow = Event { name: "arrow", cat: "arrow", ts, ..here };
-            slice.arrows_in.iter().try_for_each(|&id| emit(Event { ph: 'f', id: Some(id), bp: Some('e'), ..arrow }))?;
+            slice
+                .arrows_in
+                .iter()
+                .try_for_each(|&id| emit(Event { ph: 'f', id: Some(id), bp: Some('e'), ..arrow }))?;
             slice.arrows_out.iter().try_for_each(|&id| emit(Event { ph: 's', id: Some(id), ..arrow }))?;
             counter.tick();
         }
     }
     for mark in model.marks.iter() {
         let here = on_track(timeline.lane_tracks[mark.lane as usize]);
-        emit(Event { ph: 'i', name: model.text(mark.name), cat: "mark", ts: microseconds(mark.time_ns), ..here })?;
+        emit(Event {
+            ph: 'i',
+            name: model.text(mark.name),
+            cat: "mark",
+            ts: microseconds(mark.time_ns),
+            ..here
+        })?;
     }
     for memory in &model.memory {
-        let here = Event { ph: 'C', name: "device memory", pid: timeline.pids[memory.process as usize], ..Event::default() };
+        let here = Event {
+            ph: 'C',
+            name: "device memory",
+            pid: timeline.pids[memory.process as usize],
+            ..Event::default()
+        };
         for (&time_ns, &bytes) in memory.time_ns.iter().zip(&memory.bytes) {
             emit(Event { ts: microseconds(time_ns), args: &[("bytes", Value::Number(bytes))], ..here })?;
         }

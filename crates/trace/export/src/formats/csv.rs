@@ -9,8 +9,25 @@ use serde::{Serialize, Serializer};
 use super::{Counter, Whereabouts};
 
 const COLUMNS: [&str; 19] = [
-    "type", "id", "rank", "pid", "tid", "lane", "queue", "kind", "name", "start_ns", "end_ns", "duration_ns",
-    "queued_ns", "submit_ns", "call_id", "bytes", "status", "sizes", "details",
+    "type",
+    "id",
+    "rank",
+    "pid",
+    "tid",
+    "lane",
+    "queue",
+    "kind",
+    "name",
+    "start_ns",
+    "end_ns",
+    "duration_ns",
+    "queued_ns",
+    "submit_ns",
+    "call_id",
+    "bytes",
+    "status",
+    "sizes",
+    "details",
 ];
 
 /// Its fields are the [`COLUMNS`].
@@ -80,11 +97,17 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
 
     for (id, call) in (1..).zip(model.calls.iter()) {
         let row = Row::new(model, "call", id, call.lane, call.function.name());
-        let row = Row { status: call.finished.then_some(call.status), details: Inert(model.text(call.text)), ..row };
+        let row = Row {
+            status: call.finished.then_some(call.status),
+            details: Inert(model.text(call.text)),
+            ..row
+        };
         emit(row.during(Some(call.start_ns), call.finished.then_some(call.end_ns)))?;
     }
     let queues = super::queue_names(model);
-    let join = |[global, local, _]: [Option<String>; 3]| [global, local].into_iter().flatten().collect::<Vec<_>>().join(" by ");
+    let join = |[global, local, _]: [Option<String>; 3]| {
+        [global, local].into_iter().flatten().collect::<Vec<_>>().join(" by ")
+    };
     let sizes: Vec<_> = super::launch_texts(model).into_iter().map(join).collect();
     for (id, command) in (1..).zip(model.commands.iter()) {
         let timed = |ns| (command.timing == Timing::Timed).then_some(ns);
@@ -98,7 +121,13 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
             status: command.known_status(),
             sizes: sizes.get(command.launch as usize).map_or("", String::as_str),
             details: Inert(model.text(command.arguments)),
-            ..Row::new(model, "command", id, model.calls.lane[command.call as usize], model.text(command.name))
+            ..Row::new(
+                model,
+                "command",
+                id,
+                model.calls.lane[command.call as usize],
+                model.text(command.name),
+            )
         };
         emit(row.during(timed(command.start_ns), timed(command.end_ns)))?;
     }

@@ -58,7 +58,13 @@ impl Whereabouts {
             LaneKind::Thread(tid) => (Some(tid), 0),
             LaneKind::Numbered(number) => (None, number),
         };
-        Self { process: lane.process, rank: model.runs[process.run as usize].rank, pid: process.pid, tid, lane: number }
+        Self {
+            process: lane.process,
+            rank: model.runs[process.run as usize].rank,
+            pid: process.pid,
+            tid,
+            lane: number,
+        }
     }
 }
 

@@ -12,7 +12,9 @@ use super::{Counter, Whereabouts};
 pub fn write(model: &Model, path: &Path, progress: &mut dyn FnMut(u64)) -> io::Result<()> {
     let mut fill = || {
         let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF; BEGIN")?;
+        database.execute_batch(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF; BEGIN",
+        )?;
         database.execute_batch(include_str!("schema.sql"))?;
         let mut tables = Tables { database: &database, model, counter: Counter::new(progress) };
         tables.processes_and_queues()?;
@@ -53,12 +55,27 @@ impl<'a> Tables<'a, '_> {
         let mut insert = self.insert_into("processes")?;
         for (id, process) in (1_u32..).zip(&model.processes) {
             let (run, zero) = (&model.runs[process.run as usize], integer(model.start_unix_ns));
-            insert.execute(params![id, process.pid, run.rank, run.host, process.command.join(" "), run.path, zero])?;
+            insert.execute(params![
+                id,
+                process.pid,
+                run.rank,
+                run.host,
+                process.command.join(" "),
+                run.path,
+                zero
+            ])?;
         }
         let mut insert = self.insert_into("queues")?;
         for ((id, queue), name) in (1_u32..).zip(&model.queues).zip(super::queue_names(model)) {
             let device = model.devices[queue.device as usize].title();
-            insert.execute(params![id, name, queue.context, device, queue.out_of_order, queue.process + 1])?;
+            insert.execute(params![
+                id,
+                name,
+                queue.context,
+                device,
+                queue.out_of_order,
+                queue.process + 1
+            ])?;
         }
         Ok(())
     }
@@ -90,7 +107,8 @@ impl<'a> Tables<'a, '_> {
         let mut insert = self.insert_into("commands")?;
         for (id, command) in (1_u32..).zip(model.commands.iter()) {
             let timed = |ns| (command.timing == Timing::Timed).then_some(integer(ns));
-            let [global, local, offset] = launches.get(command.launch as usize).unwrap_or(&[None, None, None]);
+            let [global, local, offset] =
+                launches.get(command.launch as usize).unwrap_or(&[None, None, None]);
             insert.execute(params![
                 id,
                 command.call + 1,
@@ -112,7 +130,10 @@ impl<'a> Tables<'a, '_> {
             self.counter.tick();
         }
         let mut insert = self.insert_into("dependencies")?;
-        model.dependencies.iter().try_for_each(|(command, before)| insert.execute([command + 1, before + 1]).map(drop))
+        model
+            .dependencies
+            .iter()
+            .try_for_each(|(command, before)| insert.execute([command + 1, before + 1]).map(drop))
     }
 
     fn ranges_and_marks(&mut self) -> Result<()> {
@@ -120,7 +141,8 @@ impl<'a> Tables<'a, '_> {
         let mut insert = self.insert_into("ranges")?;
         for (id, range) in (1_u32..).zip(model.ranges.iter()) {
             let Whereabouts { process, tid, lane, .. } = Whereabouts::of_lane(model, range.lane);
-            let (name, start_ns, end_ns) = (model.text(range.name), integer(range.start_ns), integer(range.end_ns));
+            let (name, start_ns, end_ns) =
+                (model.text(range.name), integer(range.start_ns), integer(range.end_ns));
             insert.execute(params![id, name, lane, start_ns, end_ns, range.depth, tid, process + 1])?;
             self.counter.tick();
         }
@@ -142,7 +164,14 @@ impl<'a> Tables<'a, '_> {
         let mut insert = self.insert_into("advice")?;
         for (id, advice) in (1_u32..).zip(&self.model.advice) {
             let (evidence, at_stake_ns) = (advice.evidence.join("\n"), integer(advice.at_stake_ns));
-            insert.execute(params![id, advice.rule.name(), advice.message, evidence, advice.fix, at_stake_ns])?;
+            insert.execute(params![
+                id,
+                advice.rule.name(),
+                advice.message,
+                evidence,
+                advice.fix,
+                at_stake_ns
+            ])?;
         }
         Ok(())
     }

@@ -87,7 +87,8 @@ impl<'a> Timeline<'a> {
     pub fn process_name(&self, process: usize) -> String {
         let model = self.model;
         let run = &model.runs[model.processes[process].run as usize];
-        let program = model.processes[process].command.first().or(run.command.first()).map_or("", String::as_str);
+        let program =
+            model.processes[process].command.first().or(run.command.first()).map_or("", String::as_str);
         if model.runs.len() > 1 { format!("{}: {program}", run.label) } else { program.to_owned() }
     }
 
@@ -101,7 +102,8 @@ impl<'a> Timeline<'a> {
             Content::Calls => self.describe_call(row, slice),
             Content::Commands => self.describe_command(row, slice),
             Content::Ranges => {
-                (slice.name, slice.category) = (self.model.text(self.model.ranges.name[row as usize]), "range")
+                (slice.name, slice.category) =
+                    (self.model.text(self.model.ranges.name[row as usize]), "range")
             }
         }
     }
@@ -123,7 +125,9 @@ impl<'a> Timeline<'a> {
         slice.name = if command.kind.is_compute() { model.text(command.name) } else { command.kind.name() };
         slice.category = command.kind.name();
         let sizes = self.launches.get(command.launch as usize).into_iter().flatten();
-        slice.add_texts(["global", "local", "offset"].into_iter().zip(sizes.map(|size| size.as_deref().unwrap_or(""))));
+        slice.add_texts(
+            ["global", "local", "offset"].into_iter().zip(sizes.map(|size| size.as_deref().unwrap_or(""))),
+        );
         slice.add_texts([("arguments", model.text(command.arguments))]);
         slice.details.extend(command.kind.is_transfer().then_some(("bytes", Value::Number(command.bytes))));
         slice.details.push(("queued_to_submit_ns", Value::Number(command.submit_ns - command.queued_ns)));

@@ -14,8 +14,12 @@ pub fn diff(diff: &Diff, [before, after]: [&str; 2], look: Look, max_rows: usize
     for remark in &diff.remarks {
         page.paragraph((WARNING, "note: "), PLAIN, remark);
     }
-    let tables =
-        [("Kernels", &diff.kernels), ("Transfers", &diff.transfers), ("Ranges", &diff.ranges), ("Calls", &diff.calls)];
+    let tables = [
+        ("Kernels", &diff.kernels),
+        ("Transfers", &diff.transfers),
+        ("Ranges", &diff.ranges),
+        ("Calls", &diff.calls),
+    ];
     let tables = tables.into_iter().filter(|(_, changes)| !changes.is_empty());
     let mut grids = vec![grid("Time", &diff.time, usize::MAX)];
     grids.extend(tables.map(|(title, changes)| grid(title, changes, max_rows)));
@@ -24,15 +28,25 @@ pub fn diff(diff: &Diff, [before, after]: [&str; 2], look: Look, max_rows: usize
     page.end_line();
     let [before, after] = [diff.peak_memory_before_bytes, diff.peak_memory_after_bytes].map(bytes);
     page.paragraph((BOLD, "Peak device memory  "), PLAIN, &format!("{before} before, {after} after"));
-    for (label, rules) in [("New advice          ", &diff.new_advice), ("Resolved advice     ", &diff.resolved_advice)] {
+    for (label, rules) in
+        [("New advice          ", &diff.new_advice), ("Resolved advice     ", &diff.resolved_advice)]
+    {
         if !rules.is_empty() {
-            page.paragraph((BOLD, label), PLAIN, &rules.iter().copied().map(Rule::name).collect::<Vec<_>>().join(", "));
+            page.paragraph(
+                (BOLD, label),
+                PLAIN,
+                &rules.iter().copied().map(Rule::name).collect::<Vec<_>>().join(", "),
+            );
         }
     }
     if let Some(gate) = diff.gate {
         page.end_line();
         for (table, change) in diff.regressions() {
-            let what = if table == "time" { format!("{} time", change.name) } else { format!("{table} `{}`", change.name) };
+            let what = if table == "time" {
+                format!("{} time", change.name)
+            } else {
+                format!("{table} `{}`", change.name)
+            };
             let [before, after] = [change.before_ns, change.after_ns].map(duration);
             let sentence = format!("{what} went from {before} to {after} ({})", growth(change));
             page.paragraph((BAD.bold(), "regression: "), PLAIN, &sentence);
@@ -66,7 +80,14 @@ fn grid(title: &str, changes: &[Change], max_rows: usize) -> Grid {
             format!("{} → {}", count(before_count), count(after_count))
         };
         let difference = format!("{sign}{}", duration(after_ns.abs_diff(before_ns)));
-        let cells = [change.name.clone(), duration(before_ns), duration(after_ns), difference, growth(change), counts];
+        let cells = [
+            change.name.clone(),
+            duration(before_ns),
+            duration(after_ns),
+            difference,
+            growth(change),
+            counts,
+        ];
         (cells[..width].to_vec(), if change.regression { BAD } else { PLAIN })
     };
     Grid {

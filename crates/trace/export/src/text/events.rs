@@ -20,7 +20,8 @@ pub fn event_stages(model: &Model, out: &mut dyn Write) -> io::Result<()> {
 pub fn relative_events(model: &Model, out: &mut dyn Write) -> io::Result<()> {
     let first_ns = timed(model).map(|command| command.queued_ns).min().unwrap_or(0);
     for Command { name, queued_ns, submit_ns, start_ns, end_ns, .. } in timed(model) {
-        let [queued, submit, start, end] = [queued_ns, submit_ns, start_ns, end_ns].map(|ns| (ns - first_ns) / 1000);
+        let [queued, submit, start, end] =
+            [queued_ns, submit_ns, start_ns, end_ns].map(|ns| (ns - first_ns) / 1000);
         writeln!(out, "{} {queued} {submit} {start} {end}", escape(model.text(name)))?;
     }
     Ok(())
@@ -29,7 +30,8 @@ pub fn relative_events(model: &Model, out: &mut dyn Write) -> io::Result<()> {
 /// In the order in which they were queued.
 fn timed(model: &Model) -> impl Iterator<Item = Command> {
     let commands = &model.commands;
-    let mut indices: Vec<_> = (0..commands.len()).filter(|&index| commands.timing[index] == Timing::Timed).collect();
+    let mut indices: Vec<_> =
+        (0..commands.len()).filter(|&index| commands.timing[index] == Timing::Timed).collect();
     indices.sort_by_key(|&index| commands.queued_ns[index]);
     indices.into_iter().map(|index| commands.get(index))
 }

@@ -58,7 +58,10 @@ impl Page {
     /// Adds `text` after `label`, wrapped so that it hangs under its own start.
     pub fn paragraph(&mut self, (label_style, label): (Style, &str), style: Style, text: &str) {
         let (indent, text) = (display_width(label), escape(text));
-        let width = self.look.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(*NAME_WIDTHS.start()));
+        let width = self
+            .look
+            .width
+            .map_or(usize::MAX, |width| width.saturating_sub(indent).max(*NAME_WIDTHS.start()));
         let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
         for (index, line) in textwrap::wrap(&text, options).iter().enumerate() {
             match index {
@@ -75,7 +78,8 @@ impl Page {
         let longest_name = widths.iter().map(|widths| widths[0]).max().unwrap_or(0);
         let beside = |widths: &[usize]| widths[1..].iter().map(|width| width + GUTTER).sum::<usize>();
         for (grid, mut widths) in grids.iter().zip(widths) {
-            let room = self.look.width.map_or(*NAME_WIDTHS.end(), |width| width.saturating_sub(beside(&widths)));
+            let room =
+                self.look.width.map_or(*NAME_WIDTHS.end(), |width| width.saturating_sub(beside(&widths)));
             widths[0] = longest_name.min(room.max(widths[0].min(*NAME_WIDTHS.start())));
             self.end_line();
             let headings: Vec<_> = grid.headings.iter().map(|(heading, _)| heading.clone()).collect();
@@ -84,7 +88,10 @@ impl Page {
                 self.row(grid, &widths, cells, "  ", [*style; 2]);
             }
             if grid.omitted > 0 {
-                self.line(FAINT, format!("  and {} more", clscope_analysis::units::count(grid.omitted as u64)));
+                self.line(
+                    FAINT,
+                    format!("  and {} more", clscope_analysis::units::count(grid.omitted as u64)),
+                );
             }
         }
     }

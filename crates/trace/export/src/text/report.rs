@@ -42,7 +42,9 @@ pub fn summary(model: &Model, look: Look) -> String {
     let time = model.summary.time;
     let share = |(name, ns)| format!("{name} {:.0}%", percent(ns, time.wall_ns));
     let shares: Vec<_> = parts(model).map(|(part, _)| share(part)).collect();
-    page.add(BOLD, "Wall time ").add(PLAIN, format!("{}: {}", duration(time.wall_ns), shares.join(", "))).end_line();
+    page.add(BOLD, "Wall time ")
+        .add(PLAIN, format!("{}: {}", duration(time.wall_ns), shares.join(", ")))
+        .end_line();
 
     let is_main = |table: &&Table| !matches!(table.id, TableId::Ranks | TableId::Queues | TableId::Contexts);
     let is_essential = |column: &str| !matches!(column, "mean" | "p95" | "max" | "errors");
@@ -55,11 +57,21 @@ pub fn summary(model: &Model, look: Look) -> String {
     match model.advice.len() {
         0 => page.line(GOOD, NO_ADVICE),
         1..=SUMMARY_ROWS => page.line(BOLD, "Advice"),
-        count => page.add(BOLD, "Advice").add(FAINT, format!("  the first {SUMMARY_ROWS} of {count}")).end_line(),
+        count => {
+            page.add(BOLD, "Advice").add(FAINT, format!("  the first {SUMMARY_ROWS} of {count}")).end_line()
+        }
     }
     for advice in model.advice.iter().take(SUMMARY_ROWS) {
-        let stake = if advice.at_stake_ns > 0 { format!(" ({})", duration(advice.at_stake_ns)) } else { String::new() };
-        page.paragraph((WARNING, &format!("  {}: ", advice.rule.name())), PLAIN, &format!("{}{stake}", advice.message));
+        let stake = if advice.at_stake_ns > 0 {
+            format!(" ({})", duration(advice.at_stake_ns))
+        } else {
+            String::new()
+        };
+        page.paragraph(
+            (WARNING, &format!("  {}: ", advice.rule.name())),
+            PLAIN,
+            &format!("{}{stake}", advice.message),
+        );
     }
     page.text
 }
@@ -76,7 +88,8 @@ fn heading(page: &mut Page, model: &Model) {
         facts.push(counted(summary.processes as u64, "process"));
     }
     facts.push(counted(summary.calls.iter().map(|row| row.durations.count).sum(), "call"));
-    let mut devices: Vec<_> = model.devices.iter().map(|device| &*device.name).filter(|name| !name.is_empty()).collect();
+    let mut devices: Vec<_> =
+        model.devices.iter().map(|device| &*device.name).filter(|name| !name.is_empty()).collect();
     devices.sort_unstable();
     devices.dedup();
     let on = if devices.is_empty() { String::new() } else { format!(" on {}", devices.join(" and ")) };
@@ -96,7 +109,8 @@ fn heading(page: &mut Page, model: &Model) {
 
 /// The parts of the wall time that the recordings can tell, each with its colour.
 fn parts(model: &Model) -> impl Iterator<Item = ((&'static str, u64), Style)> {
-    let colors = [AnsiColor::Magenta, AnsiColor::Cyan, AnsiColor::Green, AnsiColor::Yellow, AnsiColor::BrightBlack];
+    let colors =
+        [AnsiColor::Magenta, AnsiColor::Cyan, AnsiColor::Green, AnsiColor::Yellow, AnsiColor::BrightBlack];
     let has_device_times = model.runs.iter().any(|run| run.is_profile);
     let parts = model.summary.time.parts().into_iter().zip(colors.map(AnsiColor::on_default));
     parts.filter(move |((name, _), _)| has_device_times || !matches!(*name, "kernel" | "transfer"))
@@ -111,7 +125,9 @@ fn wall_time(page: &mut Page, model: &Model) {
     page.end_line();
     for ((name, ns), color) in parts(model) {
         let share = percent(ns, wall_ns);
-        page.add(PLAIN, format!("  {name:<9}{:>9} {share:>5.1}%  ", duration(ns))).add(color, bar(share)).end_line();
+        page.add(PLAIN, format!("  {name:<9}{:>9} {share:>5.1}%  ", duration(ns)))
+            .add(color, bar(share))
+            .end_line();
     }
     if let Some(imbalance) = model.summary.imbalance.as_ref().filter(|imbalance| imbalance.max_ns > 0) {
         let [max, mean, min] = [imbalance.max_ns, imbalance.mean_ns, imbalance.min_ns].map(duration);
@@ -138,7 +154,9 @@ fn grid(table: &Table, max_rows: usize, is_wanted: impl Fn(&str) -> bool) -> Gri
     let rows = table.rows.iter().take(max_rows);
     Grid {
         headings: columns().map(heading).collect(),
-        rows: rows.map(|row| (columns().map(|(index, column)| row[index].show(column.unit)).collect(), PLAIN)).collect(),
+        rows: rows
+            .map(|row| (columns().map(|(index, column)| row[index].show(column.unit)).collect(), PLAIN))
+            .collect(),
         omitted: table.rows.len().saturating_sub(max_rows),
     }
 }

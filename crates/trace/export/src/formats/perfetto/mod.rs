@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use clscope_analysis::Model;
 use rustc_hash::FxHashMap;
 use schema::{
-    CounterDescriptor, DebugAnnotation, Interned, InternedData, ProcessDescriptor, ThreadDescriptor, TracePacket,
-    TrackDescriptor, TrackEvent,
+    CounterDescriptor, DebugAnnotation, Interned, InternedData, ProcessDescriptor, ThreadDescriptor,
+    TracePacket, TrackDescriptor, TrackEvent,
 };
 
 use super::Counter;
@@ -64,7 +64,8 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
         })?;
         for (&time_ns, &bytes) in memory.time_ns.iter().zip(&memory.bytes) {
             let counter_value = Some(bytes.try_into().unwrap_or(i64::MAX));
-            let event = TrackEvent { r#type: schema::COUNTER, track_uuid, counter_value, ..TrackEvent::default() };
+            let event =
+                TrackEvent { r#type: schema::COUNTER, track_uuid, counter_value, ..TrackEvent::default() };
             trace.event(time_ns, event, None)?;
         }
     }
@@ -100,7 +101,10 @@ struct Trace<'a, 'out> {
 impl<'a, 'out> Trace<'a, 'out> {
     fn new(out: &'out mut dyn Write) -> io::Result<Self> {
         let mut trace = Self { out, buffer: Vec::new(), tracks: 0, strings: Default::default() };
-        trace.packet(TracePacket { sequence_flags: schema::INCREMENTAL_STATE_CLEARED, ..TracePacket::default() })?;
+        trace.packet(TracePacket {
+            sequence_flags: schema::INCREMENTAL_STATE_CLEARED,
+            ..TracePacket::default()
+        })?;
         Ok(trace)
     }
 
@@ -134,16 +138,30 @@ impl<'a, 'out> Trace<'a, 'out> {
         let interned = self.strings.iter().any(|strings| !strings.fresh.is_empty()).then(|| {
             let [event_categories, event_names, debug_annotation_names, debug_annotation_string_values] =
                 self.strings.each_mut().map(|strings| std::mem::take(&mut strings.fresh));
-            InternedData { event_categories, event_names, debug_annotation_names, debug_annotation_string_values }
+            InternedData {
+                event_categories,
+                event_names,
+                debug_annotation_names,
+                debug_annotation_string_values,
+            }
         });
         self.event(slice.span.start_ns, event, interned)
     }
 
     fn end(&mut self, track_uuid: u64, time_ns: u64) -> io::Result<()> {
-        self.event(time_ns, TrackEvent { r#type: schema::SLICE_END, track_uuid, ..TrackEvent::default() }, None)
+        self.event(
+            time_ns,
+            TrackEvent { r#type: schema::SLICE_END, track_uuid, ..TrackEvent::default() },
+            None,
+        )
     }
 
-    fn event(&mut self, time_ns: u64, event: TrackEvent, interned_data: Option<InternedData>) -> io::Result<()> {
+    fn event(
+        &mut self,
+        time_ns: u64,
+        event: TrackEvent,
+        interned_data: Option<InternedData>,
+    ) -> io::Result<()> {
         self.packet(TracePacket {
             timestamp: Some(time_ns),
             track_event: Some(event),
