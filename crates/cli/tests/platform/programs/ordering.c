@@ -236,7 +236,7 @@ FINDS(source_changed_and_then_read_into, RACE, "clEnqueueWriteBuffer")
     OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, staged, 0, NULL, NULL));
 }
 
-FINDS(source_freed, RACE " error[use-after-free]", "freed it before")
+FINDS(source_freed, "error[use-after-free]", "freed it before")
 {
     void *source = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     cl_event gate = clCreateUserEvent(context, NULL);
