@@ -6,9 +6,12 @@
 use clscope_findings::AccessKind;
 use clscope_ir::{AddressSpace, Function, Handle, Location, Type, Variable};
 
+use rustc_hash::FxHashMap;
+
 use crate::bit_set::BitSet;
 use crate::emit::{Among, CollectiveBody, ItemBody};
 use crate::lane_op::LaneOp;
+use crate::observe::Marker;
 use crate::pointer::Tag;
 
 /// A register.
@@ -41,7 +44,7 @@ pub(crate) struct Code {
     /// The kernel itself, then the functions that were not inlined.
     pub routines: Vec<Routine>,
     pub sites: Vec<Site>,
-    /// What the first registers hold. No instruction writes them.
+    /// What the first registers hold. No instruction has them as outputs.
     pub inputs: Vec<Input>,
     /// For each register of the inputs and frames, whether it has 64 bits.
     pub wide: Vec<bool>,
@@ -49,6 +52,18 @@ pub(crate) struct Code {
     pub frame_words: usize,
     pub objects: Objects,
     pub traits: Traits,
+    /// For an observer, the inputs that hold each variable that has no address.
+    pub promoted: FxHashMap<Handle<Variable>, (Type, Box<[Reg]>)>,
+}
+
+impl Code {
+    /// The call stack for a site and the sites of the calls in progress, innermost first.
+    pub fn stack(&self, sites: impl IntoIterator<Item = SiteId>) -> impl Iterator<Item = &Site> {
+        let at = |site: SiteId| &self.sites[site as usize];
+        sites
+            .into_iter()
+            .flat_map(move |site| std::iter::successors(Some(at(site)), move |site| site.caller.map(at)))
+    }
 }
 
 /// The variables that a kernel uses, in the order of their [`Tag`]s.
@@ -115,6 +130,12 @@ pub(crate) enum Input {
     },
     /// A work-item function, for one dimension if it takes any.
     Query(Query, u8),
+    /// A component, of so many bits, of an observer's copy of a variable. [`Op::Assign`] writes it.
+    Promoted {
+        variable: Handle<Variable>,
+        component: u8,
+        bits: u32,
+    },
 }
 
 /// A work-item function.
@@ -288,6 +309,10 @@ pub(crate) enum Op {
     Call(u32),
     /// A constant expression without a meaning.
     Poison,
+    /// Operands, for an observer.
+    Mark(Box<Marker>),
+    /// An [`Input::Promoted`], its new value.
+    Assign,
     /// Ends the launch.
     Unsupported(Box<str>),
 }

@@ -33,7 +33,7 @@ impl Engine {
     }
 
     fn try_run(&mut self, launch: &Launch<'_>) -> Result<Outcome, String> {
-        let code = launch.program.code(launch.kernel)?;
+        let code = launch.program.code(launch.kernel, launch.observer.is_some())?;
         let context = Context::new(launch, code).map_err(|error| format!("a launch for which {error}"))?;
         worker::run(&context, &mut self.workspace, launch.options.threads);
 

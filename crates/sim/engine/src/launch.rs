@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clscope_builtins::image::{ImageDesc, Sampler};
 use clscope_findings::{Finding, ObjectKind};
 
+use crate::observe::Observer;
 use crate::{Allocation, ByteSet, Program};
 
 /// One run of a kernel. The caller has validated the sizes and the kinds of the arguments.
@@ -29,6 +30,8 @@ pub struct Launch<'a> {
     /// Takes the findings so far, from any thread, once a launch has run for a second, so that they are not
     /// lost if it never ends. The outcome then holds only the later ones and the later repeats.
     pub early_findings: Option<&'a (dyn Fn(Finding) + Sync)>,
+    /// Hears of all that the launch does.
+    pub observer: Option<&'a dyn Observer>,
 }
 
 impl<'a> Launch<'a> {
@@ -43,6 +46,7 @@ impl<'a> Launch<'a> {
             options: Options::default(),
             progress: None,
             early_findings: None,
+            observer: None,
         }
     }
 }

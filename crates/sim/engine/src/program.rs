@@ -16,7 +16,8 @@ pub struct Program {
     variables: BTreeMap<Handle<Variable>, Binding>,
     /// Whether some variable can be written, and so come to hold a pointer to another.
     has_global_variables: bool,
-    kernels: Vec<OnceLock<Result<Code, String>>>,
+    /// Each kernel as prepared without an observer, and with one.
+    kernels: Vec<[OnceLock<Result<Code, String>>; 2]>,
 }
 
 impl Program {
@@ -43,7 +44,7 @@ impl Program {
         }
         let has_global_variables =
             variables.values().any(|binding| binding.access == KernelAccess::ReadWrite);
-        let kernels = module.kernels.iter().map(|_| OnceLock::new()).collect();
+        let kernels = module.kernels.iter().map(|_| Default::default()).collect();
         Ok(Self { module, variables, has_global_variables, kernels })
     }
 
@@ -54,15 +55,17 @@ impl Program {
 
     /// Whether a kernel reads pointers from memory or makes them from integers.
     pub fn follows_pointers(&self, kernel: usize) -> bool {
-        self.code(kernel).is_ok_and(|code| code.traits.follows_pointers)
+        self.code(kernel, false).is_ok_and(|code| code.traits.follows_pointers)
     }
 
     /// The prepared kernel, or what about it is unsupported.
-    pub(crate) fn code(&self, kernel: usize) -> Result<&Code, String> {
-        let code = self.kernels[kernel].get_or_init(|| {
+    pub(crate) fn code(&self, kernel: usize, observed: bool) -> Result<&Code, String> {
+        let code = self.kernels[kernel][usize::from(observed)].get_or_init(|| {
             // Constants are folded here.
             let _mode = DefaultFloatMode::enter();
-            lower::lower(&self.module, kernel, &|variable| self.binding(variable).allocation.address())
+            lower::lower(&self.module, kernel, observed, &|variable| {
+                self.binding(variable).allocation.address()
+            })
         });
         code.as_ref().map_err(String::clone)
     }

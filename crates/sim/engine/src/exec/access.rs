@@ -128,6 +128,9 @@ impl Batch<'_> {
             && let Some(extent) = self.extent(tag, request.kind, lanes).filter(|extent| extent.open)
             && let (target, true) = self.measure(request, tag, extent, lanes)
         {
+            if self.context.launch.observer.is_some() {
+                self.notify_access(&target);
+            }
             perform(self, &target);
             return Mask::EMPTY;
         }
@@ -250,6 +253,7 @@ impl Batch<'_> {
             {
                 if !lanes.is_empty() {
                     let target = self.measure(request, tag, extent, &Lanes::new(lanes)).0;
+                    self.notify_access(&target);
                     perform(self, &Target { quiet, ..target });
                     refused -= lanes;
                 }

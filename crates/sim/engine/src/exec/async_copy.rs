@@ -32,7 +32,7 @@ impl Team {
     ) {
         let (leader, lane) = party.leader();
         let slot = party.members.start / context.geometry.group_size;
-        let mut batch = Batch::new(context, workspace, &mut self.state, &mut self.batches[leader]);
+        let mut batch = self.batch(context, workspace, leader);
         (batch.lanes, batch.site) = (Lanes::one(lane), venue.instruction.site);
         let inputs = venue.instruction.inputs();
         match venue.meeting.purpose {
@@ -48,16 +48,14 @@ impl Team {
     }
 
     /// Reports the copies that the finished groups never waited for.
-    pub(super) fn check_copies_finished(&self, context: &Context<'_>, workspace: &mut Workspace) {
-        for (group, number) in self.state.groups.iter().zip(self.state.first_group..) {
-            for copy in group.copies.iter().filter(|_| context.checks.divergence && !group.diverged) {
-                let place = context.place([copy.site], number, 0);
-                workspace.log.add(
-                    copy.site,
-                    self.state.number,
-                    Detail::AsyncCopy(AsyncFault::NotWaited),
-                    place,
-                );
+    pub(super) fn check_copies_finished(&mut self, context: &Context<'_>, workspace: &mut Workspace) {
+        for slot in (0..self.state.groups.len()).filter(|_| context.code.traits.has_async_copies) {
+            let group = &mut self.state.groups[slot];
+            let checked = context.checks.divergence && !group.diverged;
+            for copy in std::mem::take(&mut group.copies).into_iter().filter(|_| checked) {
+                let (member, detail) =
+                    (slot * context.geometry.group_size, Detail::AsyncCopy(AsyncFault::NotWaited));
+                self.report(context, workspace, member, copy.site, detail);
             }
         }
     }

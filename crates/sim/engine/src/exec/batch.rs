@@ -6,6 +6,7 @@ use super::context::Context;
 use super::registers::{Fault, RegisterFile};
 use super::schedule::Schedule;
 use super::team::TeamState;
+use super::view::Subject;
 use super::worker::Workspace;
 use crate::bit_set::{BitSet, sign_extend};
 use crate::code::{Code, Instruction, MAX_COMPONENTS, Op, Reg, SiteId};
@@ -79,6 +80,8 @@ pub(crate) struct Batch<'a> {
     pub workspace: &'a mut Workspace,
     pub team: &'a mut TeamState,
     pub state: &'a mut BatchState,
+    /// The team's batches before and after this one.
+    pub neighbours: [&'a [BatchState]; 2],
     /// The active lanes.
     pub lanes: Lanes,
     /// The instruction at hand, except during arithmetic.
@@ -90,9 +93,20 @@ impl<'a> Batch<'a> {
         context: &'a Context<'a>,
         workspace: &'a mut Workspace,
         team: &'a mut TeamState,
-        state: &'a mut BatchState,
+        batches: &'a mut [BatchState],
+        index: usize,
     ) -> Self {
-        Self { context, workspace, team, state, lanes: Lanes::default(), site: 0 }
+        let (before, rest) = batches.split_at_mut(index);
+        let (own, after) = rest.split_at_mut(1);
+        Self {
+            context,
+            workspace,
+            team,
+            state: &mut own[0],
+            neighbours: [before, after],
+            lanes: Lanes::default(),
+            site: 0,
+        }
     }
 
     /// Whether a write to a register must keep the inactive lanes.
@@ -139,6 +153,18 @@ impl<'a> Batch<'a> {
             Op::PerItem(call) => self.per_item(call, instruction),
             Op::Poison if self.context.checks.arithmetic => {
                 self.report(self.lanes.mask, Detail::Arithmetic(Arithmetic::Constant));
+            }
+            Op::Mark(marker) => {
+                let subject = Subject {
+                    lanes: self.lanes.mask,
+                    operands: &marker.operands,
+                    inputs: instruction.inputs(),
+                    access: None,
+                };
+                return self.notify(&marker.event, subject);
+            }
+            Op::Assign => {
+                self.state.registers.copy(instruction.from[0], instruction.from[1], &self.lanes, true, false)
             }
             Op::Poison | Op::Apply(_) | Op::Move { .. } => {}
             Op::Meet(_) | Op::Call(_) | Op::Unsupported(_) => return false,

@@ -79,7 +79,7 @@ impl<'a> Context<'a> {
         let module = launch.program.module();
         let kernel = &module.kernels[launch.kernel];
         let (locals, local_bytes) = place_locals(launch, module, code);
-        let geometry = Geometry::new(launch.range, &launch.options, code, local_bytes);
+        let geometry = Geometry::new(launch, code, local_bytes);
 
         let mut checks = launch.options.checks;
         let items = geometry.group_size as u64 + u64::from(code.traits.has_async_copies);

@@ -4,7 +4,7 @@ use clscope_findings::WorkItem;
 
 use crate::code::{Code, Query};
 use crate::lanes::{CHUNK, MAX_LANES};
-use crate::{NdRange, Options};
+use crate::{Launch, NdRange};
 
 /// Narrower batches pay more for each instruction, but keep a large frame in the second-level cache.
 const REGISTER_BUDGET: usize = 384 * 1024;
@@ -27,6 +27,8 @@ pub(crate) struct Geometry {
     /// The lanes of a batch.
     pub width: usize,
     pub batches_per_team: usize,
+    /// An observer wants each work-item to run alone.
+    pub serial: bool,
 }
 
 /// One work-group.
@@ -55,7 +57,9 @@ fn split(linear: u64, sizes: [u64; 3]) -> [u64; 3] {
 }
 
 impl Geometry {
-    pub fn new(range: NdRange, options: &Options, code: &Code, local_bytes: usize) -> Self {
+    pub fn new(launch: &Launch<'_>, code: &Code, local_bytes: usize) -> Self {
+        let (range, options) = (launch.range, &launch.options);
+        let serial = launch.observer.is_some_and(|observer| observer.one_at_a_time());
         let groups = range.groups();
         let group_total = groups.iter().product::<u64>();
         let group_count = if options.quick { group_total.min(2) } else { group_total };
@@ -66,7 +70,7 @@ impl Geometry {
             width /= 2;
         }
         let room = (width / group_size).min(LOCAL_BUDGET / local_bytes.max(1)) as u64;
-        let groups_per_team = room.min(group_count).max(1) as usize;
+        let groups_per_team = if serial { 1 } else { room.min(group_count).max(1) as usize };
         let members = groups_per_team * group_size;
         let batches_per_team = members.div_ceil(width);
         Self {
@@ -80,6 +84,7 @@ impl Geometry {
             team_count: group_count.div_ceil(groups_per_team as u64),
             width: members.div_ceil(batches_per_team).next_multiple_of(CHUNK),
             batches_per_team,
+            serial,
         }
     }
 

@@ -19,6 +19,7 @@ use crate::check::stamp::Reach;
 use crate::code::{BlockId, Instruction, Meeting, Op, Purpose, Reg};
 use crate::emit::{Among, CollectiveBody, Datum};
 use crate::lanes::{Lanes, Mask};
+use crate::observe::Event;
 
 /// The meeting that a block consists of.
 #[derive(Clone, Copy)]
@@ -102,8 +103,12 @@ impl Team {
         {
             return false;
         }
+        let [flags, scope] = [0, 1].map(|index| first.registers.get(venue.instruction.from[index], 0));
+        self.notify_groups(context, workspace, 0..self.state.groups.len(), |group| Event::Barrier {
+            group,
+            flags,
+        });
         if context.checks.data_races {
-            let [flags, scope] = [0, 1].map(|index| first.registers.get(venue.instruction.from[index], 0));
             let clock = self.state.order.tick();
             for slot in 0..self.state.groups.len() {
                 self.state.order.barrier(
@@ -189,20 +194,27 @@ impl Team {
             }
         }
         match venue.meeting.purpose {
-            Purpose::Barrier if context.checks.data_races => {
+            Purpose::Barrier => {
                 let (batch, lane) = party.leader();
                 let [flags, scope] = [0, 1]
                     .map(|index| self.batches[batch].registers.get(venue.instruction.from[index], lane));
-                let clock = self.state.order.tick();
-                self.state.order.barrier(
-                    party.members.clone(),
-                    whole_group,
-                    flags,
-                    Reach::of_scope(scope),
-                    clock,
-                );
+                if whole_group {
+                    self.notify_groups(context, workspace, slot..slot + 1, |group| Event::Barrier {
+                        group,
+                        flags,
+                    });
+                }
+                if context.checks.data_races {
+                    let clock = self.state.order.tick();
+                    self.state.order.barrier(
+                        party.members.clone(),
+                        whole_group,
+                        flags,
+                        Reach::of_scope(scope),
+                        clock,
+                    );
+                }
             }
-            Purpose::Barrier => {}
             Purpose::Collective(ref body, bits) => self.combine(context, venue, party, body, bits),
             Purpose::AsyncCopy(_) | Purpose::Wait(_) => self.hold_async(context, workspace, venue, party),
         }
@@ -246,7 +258,7 @@ impl Team {
     }
 
     /// Where a lane is, if it is at `venue`, and otherwise only who it is.
-    pub(super) fn place_of(
+    fn place_of(
         &self,
         context: &Context<'_>,
         venue: Option<Venue<'_>>,
@@ -313,11 +325,12 @@ impl Team {
         };
         let (batch, lane) = party.leader();
         let detail = Detail::Divergence { sync, operation: venue.meeting.name.to_string(), divergence };
-        workspace.log.add(
+        self.report(
+            context,
+            workspace,
+            batch * context.geometry.width + lane,
             venue.instruction.site,
-            self.state.number,
             detail,
-            self.place_of(context, Some(venue), batch, lane),
         );
     }
 }

@@ -20,4 +20,5 @@ pub(crate) mod report;
 mod schedule;
 mod shared;
 mod team;
+mod view;
 pub(crate) mod worker;

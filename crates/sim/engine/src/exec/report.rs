@@ -1,20 +1,22 @@
 //! Turns faults into findings, one for each kind of fault and place.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
 use clscope_findings::{
     self as findings, Access, AsyncFault, Detail, Finding, Frame, Kind, Object, ObjectKind, Origin,
     RaceScope, Severity, Space, Use,
 };
 use clscope_ir::{AddressSpace, DataKind, DataType, Handle, Location, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::access::{Request, Target};
 use super::batch::Batch;
 use super::context::Context;
+use super::view::Subject;
 use crate::code::SiteId;
 use crate::emit::OriginId;
 use crate::lanes::Mask;
+use crate::observe::Event;
 use crate::pointer::Tag;
 
 /// What makes two faults one finding.
@@ -23,8 +25,18 @@ struct Key {
     site: SiteId,
     kind: Kind,
     severity: Severity,
-    /// The other site of a race.
-    other: Option<SiteId>,
+    /// The other site of a race, or the hash of a plugin's message.
+    other: Option<u32>,
+}
+
+impl Key {
+    fn new(site: SiteId, detail: &Detail) -> Self {
+        let other = match detail {
+            Detail::Plugin { plugin, message, .. } => Some(FxBuildHasher.hash_one((plugin, message)) as u32),
+            _ => None,
+        };
+        Self { site, kind: detail.kind(), severity: detail.severity(), other }
+    }
 }
 
 /// A read of undefined memory.
@@ -48,25 +60,19 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    /// Counts a fault, and makes its finding if it is the first of its kind there. Returns whether it is.
-    fn record(&mut self, key: Key, team: u64, count: u64, make: impl FnOnce() -> Finding) -> bool {
-        match self.findings.entry(key) {
-            Entry::Occupied(mut known) => {
-                known.get_mut().1.count += count;
-                false
-            }
-            Entry::Vacant(vacant) => {
-                self.recorded += 1;
-                vacant.insert(((team, self.recorded), Finding { count, ..make() }));
-                true
-            }
-        }
+    /// Counts a fault of which there is a finding already, and returns whether there is.
+    fn count(&mut self, key: Key, count: u64) -> bool {
+        self.findings.get_mut(&key).map(|known| known.1.count += count).is_some()
     }
 
-    /// Records a fault that no batch is at.
-    pub fn add(&mut self, site: SiteId, team: u64, detail: Detail, place: findings::Site) {
-        let key = Key { site, kind: detail.kind(), severity: detail.severity(), other: None };
-        self.record(key, team, 1, || Finding::new(detail, place));
+    fn insert(&mut self, key: Key, team: u64, finding: Finding) {
+        self.recorded += 1;
+        self.findings.insert(key, ((team, self.recorded), finding));
+    }
+
+    /// Records a fault that is at no place in the kernel.
+    pub fn add(&mut self, team: u64, detail: Detail) {
+        self.insert(Key::new(0, &detail), team, Finding::on_host(detail));
     }
 
     /// Keeps the provisional races of these groups, which have met as they should or finished.
@@ -159,10 +165,7 @@ impl Context<'_> {
 
     /// Where a work-item is, given a site and the sites of the calls in progress, innermost first.
     pub fn place(&self, sites: impl IntoIterator<Item = SiteId>, group: u64, item: usize) -> findings::Site {
-        let all = &self.code.sites;
-        let inlined =
-            sites.into_iter().flat_map(|site| std::iter::successors(Some(site), |&s| all[s as usize].caller));
-        let stack = inlined.map(|site| &all[site as usize]).map(|site| Frame {
+        let stack = self.code.stack(sites).map(|site| Frame {
             function: self.module.functions[site.function].name.clone(),
             location: self.location(site.location),
         });
@@ -249,14 +252,6 @@ impl Batch<'_> {
         (self.team.first_group + (member / size) as u64, member % size)
     }
 
-    /// The present site and those of the calls in progress.
-    fn sites(&self) -> Vec<SiteId> {
-        let blocks = &self.context.code.blocks;
-        let calls =
-            self.state.schedule.calls().filter_map(|call| blocks[call.0 as usize].instructions.last());
-        [self.site].into_iter().chain(calls.map(|call| call.site)).collect()
-    }
-
     pub(super) fn describe_access(&self, request: &Request, lane: usize) -> Access {
         let address = self.state.registers.get(request.pointer[0], lane).wrapping_add(request.skip);
         let tag = self.tag_of(request.pointer, lane);
@@ -269,14 +264,18 @@ impl Batch<'_> {
         }
     }
 
-    fn record(&mut self, key: Key, count: u64, make: impl FnOnce(&Self) -> Finding) -> bool {
-        let finding = (!self.workspace.log.findings.contains_key(&key)).then(|| make(self));
-        self.workspace.log.record(key, self.team.number, count, || finding.expect("the key is new"))
-    }
-
-    fn finding(&self, lane: usize, detail: Detail) -> Finding {
-        let (group, item) = self.identity(lane);
-        Finding::new(detail, self.context.place(self.sites(), group, item))
+    /// Counts a fault, and makes its finding if it is the first of its kind there. Returns whether it is.
+    fn record(&mut self, key: Key, lane: usize, count: u64, make: impl FnOnce(&Self) -> Detail) -> bool {
+        let is_new = !self.workspace.log.count(key, count);
+        if is_new {
+            let (group, item) = self.identity(lane);
+            let calls = self.state.schedule.call_sites(&self.context.code.blocks, lane);
+            let site = self.context.place([self.site].into_iter().chain(calls), group, item);
+            let finding = Finding { count, ..Finding::new(make(self), site) };
+            self.workspace.log.insert(key, self.team.number, finding.clone());
+            self.notify(&Event::Finding(&finding), Subject { lanes: Mask::one(lane), ..Subject::default() });
+        }
+        is_new
     }
 
     /// Reports a fault of some lanes at the present site, with the first of them as the example.
@@ -285,17 +284,16 @@ impl Batch<'_> {
     }
 
     pub(super) fn report_at(&mut self, lane: usize, count: u64, detail: Detail) {
-        let key = Key { site: self.site, kind: detail.kind(), severity: detail.severity(), other: None };
-        self.record(key, count, |batch| batch.finding(lane, detail));
+        self.record(Key::new(self.site, &detail), lane, count, |_| detail);
     }
 
     pub(super) fn report_undefined(&mut self, lanes: Mask, origin: OriginId, usage: Use) {
         let (Some(lane), true) = (lanes.first(), self.context.checks.uninitialized) else { return };
         let severity = if let Use::Copy { .. } = usage { Severity::Warning } else { Severity::Error };
         let key = Key { site: self.site, kind: Kind::Uninitialized, severity, other: None };
-        self.record(key, lanes.count() as u64, |batch| {
+        self.record(key, lane, lanes.count() as u64, |batch| {
             let origin = batch.workspace.log.explain(batch.context, origin);
-            batch.finding(lane, Detail::Uninitialized { usage, origin })
+            Detail::Uninitialized { usage, origin }
         });
     }
 
@@ -317,15 +315,12 @@ impl Batch<'_> {
             let other_site = stamps.site(earlier);
             let (site, other) = (self.site.max(other_site), Some(self.site.min(other_site)));
             let key = Key { site, kind: Kind::DataRace, severity: Severity::Error, other };
-            let is_new = self.record(key, conflict.count, |batch| {
-                let detail = Detail::DataRace {
-                    access: batch.describe_access(&target.request, lane),
-                    object: object.clone(),
-                    other_access: conflict.earlier_kind,
-                    other: context.place([other_site], stamps.group(earlier), stamps.item(earlier) as usize),
-                    scope: if same_group { RaceScope::SameGroup } else { RaceScope::BetweenGroups },
-                };
-                batch.finding(lane, detail)
+            let is_new = self.record(key, lane, conflict.count, |batch| Detail::DataRace {
+                access: batch.describe_access(&target.request, lane),
+                object: object.clone(),
+                other_access: conflict.earlier_kind,
+                other: context.place([other_site], stamps.group(earlier), stamps.item(earlier) as usize),
+                scope: if same_group { RaceScope::SameGroup } else { RaceScope::BetweenGroups },
             });
             if is_new && same_group {
                 self.workspace.log.provisional.push((group, key));

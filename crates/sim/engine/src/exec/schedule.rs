@@ -10,7 +10,7 @@ use std::hash::{Hash, Hasher};
 use clscope_findings::{Detail, Use};
 
 use super::batch::Batch;
-use crate::code::{Block, BlockId, Exit, Instruction, LoopKind, Op, Reg};
+use crate::code::{Block, BlockId, Exit, Instruction, LoopKind, Op, Reg, SiteId};
 use crate::lanes::{Lanes, Mask};
 
 /// The back edges that a batch takes before its team looks at its progress.
@@ -57,6 +57,12 @@ impl Frame {
         }
     }
 
+    /// Has lanes wait for the next round, or with `alone` for one of their own after all others.
+    fn put_off(&mut self, block: BlockId, lanes: Mask, alone: bool) {
+        let last = self.waiting.first().filter(|_| alone).map_or(self.round, |last| last.round);
+        self.wait(last + 1, block, lanes);
+    }
+
     fn arrive(&mut self, block: BlockId, lanes: Mask) {
         match self.arrived.iter_mut().find(|other| other.0 == block) {
             Some(other) => other.1 |= lanes,
@@ -85,6 +91,8 @@ pub(crate) struct Schedule {
     /// The first block at which other lanes of this round wait.
     horizon: BlockId,
     fuel: i32,
+    /// Each lane runs alone.
+    serial: bool,
     /// Polling iterations since an atomic last changed memory, and since lanes were last put off.
     idle: u32,
     idle_this_turn: u32,
@@ -95,12 +103,13 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    pub fn start(&mut self, lanes: Mask) {
+    pub fn start(&mut self, lanes: Mask, serial: bool) {
+        self.serial = serial;
         self.callers.clear();
         self.frame.waiting.clear();
         self.frame.arrived.clear();
         if !lanes.is_empty() {
-            self.frame.wait(self.frame.round, 0, lanes);
+            self.release(lanes, 0);
         }
         (self.fuel, self.idle, self.idle_this_turn, self.changed, self.contended) =
             (FUEL, 0, 0, false, false);
@@ -122,7 +131,11 @@ impl Schedule {
             *arrived -= lanes;
             !arrived.is_empty()
         });
-        frame.wait(frame.round, block, lanes);
+        if self.serial {
+            lanes.iter().for_each(|lane| frame.put_off(block, Mask::one(lane), true));
+        } else {
+            frame.wait(frame.round, block, lanes);
+        }
     }
 
     /// Whether its lanes have polled for long without changing anything.
@@ -130,9 +143,10 @@ impl Schedule {
         self.idle as i32 >= FUEL / IDLE_COST / 2
     }
 
-    /// The blocks that end with the calls in progress, innermost first, each with the lanes in the call.
-    pub fn calls(&self) -> impl Iterator<Item = (BlockId, Mask)> + '_ {
-        self.callers.iter().rev().map(|caller| (caller.block, caller.lanes))
+    /// The calls that a lane is inside, innermost first.
+    pub fn call_sites<'s>(&'s self, blocks: &'s [Block], lane: usize) -> impl Iterator<Item = SiteId> + 's {
+        let callers = self.callers.iter().rev().filter(move |caller| caller.lanes.contains(lane));
+        callers.filter_map(|caller| Some(blocks[caller.block as usize].instructions.last()?.site))
     }
 
     /// The lanes that could run, in the innermost routine, with the next to run first.
@@ -311,7 +325,7 @@ impl Batch<'_> {
         }
         if schedule.idle_this_turn >= IDLE_TURN {
             schedule.idle_this_turn = 0;
-            schedule.frame.wait(schedule.frame.round + 1, latch, lanes);
+            schedule.frame.put_off(latch, lanes, schedule.serial);
             return None;
         }
         // In lock-step, only one of the lanes that fight for a word wins in each iteration, which takes
@@ -333,7 +347,7 @@ impl Batch<'_> {
         let schedule = &mut self.state.schedule;
         (schedule.fuel, schedule.contended, schedule.idle_this_turn) = (FUEL, false, 0);
         for header in block.exit.successors() {
-            schedule.frame.wait(schedule.frame.round + 1, header, self.lanes.mask);
+            schedule.frame.put_off(header, self.lanes.mask, schedule.serial);
         }
         self.team.last_loop = (block.exit_site, self.state.first_member + self.lanes.first);
     }
@@ -355,7 +369,9 @@ impl Batch<'_> {
                 self.report(lanes, Detail::Unsupported { what: what.to_string() });
                 return false;
             }
-            _ => schedule.frame.arrive(id, lanes),
+            Op::Meet(_) => schedule.frame.arrive(id, lanes),
+            // An observer has asked for the end.
+            _ => return false,
         }
         true
     }

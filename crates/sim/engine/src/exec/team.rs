@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clscope_findings::Detail;
 use rustc_hash::FxHashMap;
 
 use super::async_copy::PendingCopy;
@@ -18,8 +19,9 @@ use crate::check::shadow::{PAGE, Page};
 use crate::check::undefined::Undefined;
 use crate::code::{Input, Query, Reg, SiteId};
 use crate::emit::OriginId;
-use crate::lanes::Mask;
+use crate::lanes::{Lanes, Mask};
 use crate::memory::OutOfMemory;
+use crate::observe::Event;
 use crate::simd::vectorised;
 
 /// One work-group of a team.
@@ -149,7 +151,7 @@ impl Team {
                 Input::Constant(bits) => bits,
                 Input::Tag(tag) => tag.bits(),
                 Input::Argument { index, component } => context.argument(index, component),
-                Input::Undefined(..) => 0,
+                Input::Undefined(..) | Input::Promoted { .. } => 0,
                 Input::Query(query, axis) => {
                     self.patterns.push(Pattern { reg, query, axis: axis.into(), parts: Vec::new() });
                     continue;
@@ -171,7 +173,7 @@ impl Team {
     }
 
     /// Puts the work-items of one team's groups at the start of the kernel.
-    pub fn start(&mut self, context: &Context<'_>, number: u64) {
+    pub fn start(&mut self, context: &Context<'_>, workspace: &mut Workspace, number: u64) {
         let (geometry, state) = (&context.geometry, &mut self.state);
         let first_group = number * geometry.groups_per_team as u64;
         let groups = first_group..geometry.group_count.min(first_group + geometry.groups_per_team as u64);
@@ -197,7 +199,11 @@ impl Team {
             let batch = &mut self.batches[index];
             batch.live = batch.present;
             batch.in_scope.fill(Mask::EMPTY);
-            batch.schedule.start(batch.present);
+            batch.schedule.start(batch.present, geometry.serial);
+        }
+        if context.launch.observer.is_some() {
+            self.forget_promoted(context);
+            self.notify_groups(context, workspace, 0..self.state.groups.len(), Event::GroupBegin);
         }
     }
 
@@ -278,8 +284,8 @@ impl Team {
     pub fn run_slice(&mut self, context: &Context<'_>, workspace: &mut Workspace) -> Slice {
         loop {
             let mut out_of_fuel = false;
-            for batch in self.batches.iter_mut().filter(|batch| !batch.live.is_empty()) {
-                match Batch::new(context, workspace, &mut self.state, batch).run() {
+            for index in 0..self.batches.len() {
+                match self.batch(context, workspace, index).run() {
                     Pause::Blocked => {}
                     Pause::OutOfFuel => out_of_fuel = true,
                     Pause::Aborted => return Slice::Aborted,
@@ -288,6 +294,7 @@ impl Team {
             if self.batches.iter().all(|batch| batch.live.is_empty()) {
                 self.check_copies_finished(context, workspace);
                 workspace.log.confirm(self.group_numbers());
+                self.notify_groups(context, workspace, 0..self.state.groups.len(), Event::GroupEnd);
                 return Slice::Finished;
             }
             self.hold_meetings(context, workspace);
@@ -295,6 +302,30 @@ impl Team {
                 return Slice::Unfinished;
             }
         }
+    }
+
+    pub fn batch<'a>(
+        &'a mut self,
+        context: &'a Context<'a>,
+        workspace: &'a mut Workspace,
+        index: usize,
+    ) -> Batch<'a> {
+        Batch::new(context, workspace, &mut self.state, &mut self.batches, index)
+    }
+
+    /// Reports a fault of a member while no batch is running.
+    pub fn report(
+        &mut self,
+        context: &Context<'_>,
+        workspace: &mut Workspace,
+        member: usize,
+        site: SiteId,
+        detail: Detail,
+    ) {
+        let (index, lane) = (member / context.geometry.width, member % context.geometry.width);
+        let mut batch = self.batch(context, workspace, index);
+        (batch.site, batch.lanes) = (site, Lanes::one(lane));
+        batch.report_at(lane, 1, detail);
     }
 
     pub fn group_numbers(&self) -> Range<u64> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use clscope_findings::{self as findings, Detail, Hang};
+use clscope_findings::{Detail, Hang};
 use parking_lot::Mutex;
 
 use super::context::Context;
@@ -213,13 +213,14 @@ impl<'a> Worker<'a> {
         let Some(number) = self.claimed.next() else { return false };
         match self.free.pop().map_or_else(|| self.new_team(), Ok) {
             Ok(mut team) => {
-                team.start(context, number);
+                team.start(context, self.workspace, number);
                 self.resident.push(team);
                 true
             }
             Err(OutOfMemory(size)) => {
                 let what = format!("a work-group that needs {size} bytes, more than the host can provide");
-                self.abort(0, number, Detail::Unsupported { what }, findings::Site::default());
+                context.aborted.store(true, Ordering::Relaxed);
+                self.workspace.log.add(number, Detail::Unsupported { what });
                 false
             }
         }
@@ -289,26 +290,17 @@ impl<'a> Worker<'a> {
             self.crew.changes.fetch_add(1, Ordering::AcqRel);
         } else if self.set_state(Some(Some(changes))) && self.crew.changes.load(Ordering::Acquire) == changes
         {
-            let team = self.resident.remove(0);
-            self.report_hang(&team);
+            let mut team = self.resident.remove(0);
+            self.report_hang(&mut team);
             return self.retire(team);
         }
         std::thread::sleep(Duration::from_micros(100));
     }
 
-    fn report_hang(&mut self, team: &Team) {
-        let ((site, member), size) = (team.state.last_loop, self.context.geometry.group_size);
-        let blocks = &self.context.code.blocks;
-        let calls = team.batches[member / self.context.geometry.width].schedule.calls();
-        let calls = calls.filter_map(|call| Some(blocks[call.0 as usize].instructions.last()?.site));
-        let group = team.state.first_group + (member / size) as u64;
-        let place = self.context.place([site].into_iter().chain(calls), group, member % size);
-        self.abort(site, team.state.number, Detail::Hang(Hang::Kernel), place);
-    }
-
-    fn abort(&mut self, site: u32, team: u64, detail: Detail, place: findings::Site) {
+    fn report_hang(&mut self, team: &mut Team) {
         if !self.context.aborted.swap(true, Ordering::Relaxed) {
-            self.workspace.log.add(site, team, detail, place);
+            let (site, member) = team.state.last_loop;
+            team.report(self.context, self.workspace, member, site, Detail::Hang(Hang::Kernel));
         }
     }
 

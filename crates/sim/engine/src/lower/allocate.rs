@@ -11,7 +11,7 @@ use crate::code::{Block, BlockId, Code, Exit, Instruction, Op, Reg, Routine};
 use crate::emit::Slot;
 
 pub(super) fn allocate(draft: Draft, watched: &BitSet, id: u64) -> Code {
-    let Draft { slots, routines, sites, objects, traits, .. } = draft;
+    let Draft { slots, routines, sites, objects, traits, promoted, .. } = draft;
     let mut allocator = Allocator::new(&slots);
 
     let mut callers_first: Vec<_> = (0..routines.len()).collect();
@@ -39,7 +39,21 @@ pub(super) fn allocate(draft: Draft, watched: &BitSet, id: u64) -> Code {
     let (inputs, mut wide): (Vec<_>, Vec<_>) = inputs.unzip();
     wide.extend((0..2 * end[0].max(end[1])).map(|index| index % 2 == 1));
     let frame_words = (end[0] + 2 * end[1]) as usize;
-    Code { id, blocks, routines: finished, sites, inputs, wide, frame_words, objects, traits }
+    let promoted = promoted.into_iter().map(|(variable, copy)| {
+        (variable, (copy.ty, copy.slots.iter().map(|slot| allocator.registers[slot.index()]).collect()))
+    });
+    Code {
+        id,
+        blocks,
+        routines: finished,
+        sites,
+        inputs,
+        wide,
+        frame_words,
+        objects,
+        traits,
+        promoted: promoted.collect(),
+    }
 }
 
 /// Counts of narrow and of wide registers.

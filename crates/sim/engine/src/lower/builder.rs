@@ -12,6 +12,7 @@ use crate::code::{
 };
 use crate::emit::{Among, CollectiveBody, Emit, ItemBody, Operand, Slot};
 use crate::lane_op::LaneOp;
+use crate::observe::{Event, Marker};
 use crate::pointer::Tag;
 
 /// A block that may not have its place yet.
@@ -23,6 +24,8 @@ pub(super) struct Builder<'a> {
     address_of: &'a dyn Fn(Handle<Variable>) -> u64,
     parameter_count: u32,
     pub draft: Draft,
+    /// Whether to emit what an observer needs.
+    pub observed: bool,
     /// The functions that are called, in the order of their routines.
     pub called: Vec<Handle<Function>>,
     /// The source of what is being emitted.
@@ -55,6 +58,7 @@ impl<'a> Builder<'a> {
             address_of,
             parameter_count,
             draft: Draft::default(),
+            observed: false,
             called: Vec::new(),
             site: 0,
             builtin_name: String::new(),
@@ -268,6 +272,25 @@ impl<'a> Builder<'a> {
         self.split();
     }
 
+    /// Emits an observer's event, if there is an observer.
+    pub fn mark(&mut self, event: Event<'static>, operands: &[Operand]) {
+        if self.observed {
+            let (operands, inputs) = flatten(operands);
+            self.push(Op::Mark(Box::new(Marker { event, operands })), &[], &inputs);
+        }
+    }
+
+    /// Keeps an observer's copy of a variable that has no address.
+    pub fn assign(&mut self, variable: Handle<Variable>, value: &Operand) {
+        let bits = value.ty.scalar.bits();
+        let inputs = (0..value.ty.width).map(|component| Input::Promoted { variable, component, bits });
+        let copy = Operand::new(value.ty.scalar, inputs.map(|input| self.input(input, Class::of_bits(bits))));
+        for (&to, &from) in copy.slots.iter().zip(&value.slots) {
+            self.push(Op::Assign, &[], &[to, from]);
+        }
+        self.draft.promoted.insert(variable, copy);
+    }
+
     /// Reports a slot that is not wholly defined, as the argument of `function` or else as an index.
     pub fn defined(&mut self, slot: Slot, function: Option<Box<str>>) -> Slot {
         let info = self.draft.slots[slot.index()];
@@ -336,21 +359,11 @@ impl Emit for Builder<'_> {
     }
 
     fn per_item(&mut self, arguments: &[Operand], result: Option<Type>, body: ItemBody) -> Option<Operand> {
-        let mut inputs = Vec::new();
-        let mut starts = Vec::new();
-        for argument in arguments {
-            starts.push((argument.ty, inputs.len()));
-            inputs.extend(&argument.slots);
-            if argument.ty.scalar.is_pointer() {
-                self.draft.written.push(argument.slots[1]);
-            }
-        }
+        let (starts, inputs) = flatten(arguments);
+        let pointers = arguments.iter().filter(|argument| argument.ty.scalar.is_pointer());
+        self.draft.written.extend(pointers.map(|pointer| pointer.slots[1]));
         let value = result.map(|ty| self.fresh(ty));
-        let op = PerItemOp {
-            body,
-            arguments: starts.into(),
-            result_bits: result.map_or(0, |ty| ty.scalar.bits()),
-        };
+        let op = PerItemOp { body, arguments: starts, result_bits: result.map_or(0, |ty| ty.scalar.bits()) };
         self.push(Op::PerItem(Box::new(op)), value.as_ref().map_or(&[], |value| &value.slots), &inputs);
         value
     }
@@ -375,6 +388,16 @@ impl Emit for Builder<'_> {
         self.meet(among, Purpose::Collective(body, result.scalar.bits()), &inputs, &agreed, &value.slots);
         value
     }
+}
+
+/// Each operand's type and first position among the slots of all, and those slots.
+fn flatten(operands: &[Operand]) -> (Box<[(Type, usize)]>, Vec<Slot>) {
+    let mut slots = Vec::new();
+    let starts = operands.iter().map(|operand| {
+        slots.extend(&operand.slots);
+        (operand.ty, slots.len() - operand.slots.len())
+    });
+    (starts.collect(), slots)
 }
 
 /// The classes of the slots of a value.

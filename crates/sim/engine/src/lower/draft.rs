@@ -1,9 +1,11 @@
 //! Code before register allocation. A slot is assigned once, except by the moves that stand for phis.
 
+use clscope_ir::{Handle, Variable};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::code::{BlockId, Exit, Input, Objects, Op, Site, SiteId, Traits};
-use crate::emit::Slot;
+use crate::emit::{Operand, Slot};
 
 /// What a slot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +87,7 @@ pub(super) struct Draft {
     pub written: Vec<Slot>,
     /// The tags of pointers that are stored or turned into integers.
     pub escaped: Vec<Slot>,
+    pub promoted: FxHashMap<Handle<Variable>, Operand>,
 }
 
 impl Slot {

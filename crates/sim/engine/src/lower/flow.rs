@@ -168,7 +168,7 @@ fn add_roots(block: &DraftBlock, roots: &mut Vec<Slot>) {
     roots.extend(block.exit.operand());
     for step in block.steps.iter().filter(|_| !block.blind) {
         match &step.op {
-            Op::Apply(_) | Op::Move { .. } => {}
+            Op::Apply(_) | Op::Move { .. } | Op::Mark(_) | Op::Assign => {}
             Op::Meet(meeting) => roots.extend(&step.inputs[..meeting.arguments]),
             _ => roots.extend(&step.inputs),
         }

@@ -8,6 +8,7 @@ use super::builder::{Builder, Label, classes, pointer};
 use super::draft::Class;
 use crate::code::{Exit, Input, LoopKind, Op, SiteId};
 use crate::emit::{Emit, Operand, Slot};
+use crate::observe::{Event, Position};
 use crate::pointer::Tag;
 
 /// One copy of a function's body.
@@ -64,6 +65,7 @@ impl<'m> Builder<'m> {
             let input = |(component, class)| self.input(Input::Argument { index, component }, class);
             arguments.push(Operand { ty, slots: (0..).zip(classes(ty)).map(input).collect() });
         }
+        self.mark(Event::ItemsBegin, &[]);
         self.body(kernel.function, &arguments, None, None);
         self.end_routine(kernel.function, Vec::new(), Vec::new());
 
@@ -125,7 +127,7 @@ impl<'m> Builder<'m> {
                 .extend(instance.loops_around(id).filter_map(|l| instance.loops[l.index()].iteration));
             for index in 0..block.instructions.len() {
                 self.locate(block.instructions[index].location, handle, caller);
-                self.instruction(&mut instance, &block.instructions[index..]);
+                self.instruction(&mut instance, Position { function: handle, block: id, index });
             }
             self.locate(block.terminator_location, handle, caller);
             self.terminator(&mut instance, id);
@@ -240,6 +242,11 @@ impl<'m> Builder<'m> {
             })
         };
         let operand = terminator.operand().map(|value| self.operand(instance, value));
+        let index = function.blocks[from].instructions.len();
+        self.mark(
+            Event::Before(Position { function: instance.handle, block: from, index }),
+            operand.as_slice(),
+        );
         let exit = match (terminator, operand) {
             (&Terminator::Jump(to), _) => return self.edge(instance, from, to),
             (&Terminator::Branch { then, otherwise, .. }, Some(condition)) => Exit::Branch {
@@ -272,6 +279,9 @@ impl<'m> Builder<'m> {
                 self.copy_all(result.slots.into_iter().zip(value.slots).collect());
             }
             value => instance.result = value,
+        }
+        if instance.after.is_none() {
+            self.mark(Event::ItemsEnd, &[]);
         }
         instance.after.map_or(Exit::Finish, Exit::Jump)
     }

@@ -10,16 +10,24 @@ use super::function::Instance;
 use crate::bit_set::sign_extend;
 use crate::code::{CopyOp, IndexCheck, Op};
 use crate::emit::{Emit, Operand, Slot};
+use crate::observe::{Event, Position};
 use crate::pointer::Tag;
 
 impl Builder<'_> {
-    /// Lowers the first of `rest`, the remaining instructions of a block.
-    pub fn instruction(&mut self, instance: &mut Instance<'_>, rest: &[ir::Instruction]) {
+    pub fn instruction(&mut self, instance: &mut Instance<'_>, position: Position) {
+        let rest = &instance.function.blocks[position.block].instructions[position.index..];
         let ir::Instruction { result, op, .. } = &rest[0];
-        let mut operands = Vec::new();
-        if !matches!(op, ir::Op::Assign(..)) {
-            op.for_each_operand(|value| operands.push(self.operand(instance, value)));
+        if let ir::Op::Assign(variable, value) = *op {
+            if self.observed {
+                let value = self.operand(instance, value);
+                self.assign(variable, &value);
+            }
+            return;
         }
+        let mut operands = Vec::new();
+        op.for_each_operand(|value| operands.push(self.operand(instance, value)));
+        self.mark(Event::Before(position), &operands);
+        let site = self.site;
         let ty = result.map(|result| instance.function.values[result].ty);
         let value = match (op, ty) {
             (&ir::Op::Call(callee, _), _) => self.call(callee, &operands),
@@ -41,8 +49,10 @@ impl Builder<'_> {
                 None
             }
         };
-        if let Some((result, ty)) = result.zip(ty) {
-            let value = value.unwrap_or_else(|| self.splat(ty, 0));
+        let value = ty.map(|ty| value.unwrap_or_else(|| self.splat(ty, 0)));
+        self.site = site;
+        self.mark(Event::After(position), value.as_slice());
+        if let Some((result, value)) = result.zip(value) {
             self.define(instance, result, value);
         }
     }

@@ -27,6 +27,7 @@ use crate::code::Code;
 pub(crate) fn lower(
     module: &Module,
     kernel: usize,
+    observed: bool,
     address_of: &dyn Fn(Handle<Variable>) -> u64,
 ) -> Result<Code, String> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -34,6 +35,7 @@ pub(crate) fn lower(
     let kernel = &module.kernels[kernel];
     let plan = Plan::new(module, kernel.function)?;
     let mut builder = Builder::new(module, &plan, address_of, kernel.parameters.len() as u32);
+    builder.observed = observed;
     builder.kernel(kernel);
     let mut draft = builder.finish();
     flow::find_written(&mut draft);
