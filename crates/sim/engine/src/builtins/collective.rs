@@ -82,7 +82,7 @@ fn broadcast(emit: &mut dyn Emit, call: Call, among: Among) -> Lowered {
         let id = emit.require_defined(id).slots[0];
         arguments.push(size_t(convert::cast(emit, call.component(index)?, Scalar::ULONG, id)));
     }
-    require(axes == 1)?;
+    arguments.extend((0..axes - 1).map(|axis| size_t(emit.local_size(axis))));
 
     let body: CollectiveBody = Box::new(move |columns, results| {
         let (ids, sizes) = columns[width..].split_at(axes);

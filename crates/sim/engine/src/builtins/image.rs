@@ -2,8 +2,8 @@
 //! finds races and forbidden accesses, and definedness is followed for each channel.
 
 use clscope_builtins::Scalar;
-use clscope_builtins::image::{ChannelOrder, Color, Coordinate, ImageDesc, OutsideImage, Sampler};
-use clscope_findings::{AccessKind, Bounds, Detail};
+use clscope_builtins::image::{ChannelOrder, Color, Coordinate, ImageDesc, OutsideImage, Sampler, TexelKind};
+use clscope_findings::{AccessKind, Bounds, Detail, Violation};
 use clscope_ir::{ArgType, ImageKind, Type};
 
 use super::{Call, Lowered, Unknown, convert, ir_scalar, require};
@@ -88,7 +88,6 @@ fn widened(texel: Scalar) -> Scalar {
 
 /// One call of a `read_image` or `write_image` function.
 struct TexelAccess {
-    function: String,
     kind: AccessKind,
     /// The type of the colour's components.
     texel: Scalar,
@@ -117,7 +116,7 @@ impl TexelAccess {
         let coordinate_type = call.component(coordinate)?;
         require(coordinate_type.bits() == 32 && call.arguments[coordinate].slots.len() >= axes)?;
         let real_coordinate = coordinate_type == Scalar::FLOAT;
-        Ok(Self { function: call.name().into(), kind, texel, coordinate, real_coordinate, axes })
+        Ok(Self { kind, texel, coordinate, real_coordinate, axes })
     }
 
     /// The first two arguments of the body.
@@ -128,7 +127,7 @@ impl TexelAccess {
     }
 
     fn read(&self, item: &mut dyn Item, sampler: Option<Sampler>) -> Option<[Datum; 4]> {
-        let image = item.image(IMAGE)?;
+        let image = self.image(item)?;
         let coordinate = self.coordinate(item);
         // For each component, a channel that it came from: an undefined one, if there was any.
         let mut sources = [Datum::default(); 4];
@@ -142,9 +141,7 @@ impl TexelAccess {
     }
 
     fn write(&self, item: &mut dyn Item) {
-        let (Some(image), Coordinate::Int(index)) = (item.image(IMAGE), self.coordinate(item)) else {
-            return;
-        };
+        let (Some(image), Coordinate::Int(index)) = (self.image(item), self.coordinate(item)) else { return };
         let Ok(position) = image.locate(index) else { return self.report_outside(item, &image, None) };
         let color = [0, 1, 2, 3].map(|component| item.get(COLOR, component));
         let element = image.format.encode(color.map(|component| component.bits as u32));
@@ -158,6 +155,24 @@ impl TexelAccess {
                 converted((element >> (8 * size * unit)) as u64 & u64::MAX >> (64 - 8 * size), source);
         }
         item.write(IMAGE, image.offset(position) as i64, size as u32, &stored[..count]);
+    }
+
+    /// The image. If its channels do not suit the function, that is reported and their bits pass as they are.
+    fn image(&self, item: &mut dyn Item) -> Option<ImageDesc> {
+        let image = item.image(IMAGE)?;
+        let wanted = match image.format.channel_type.kind() {
+            TexelKind::Float => Scalar::FLOAT,
+            TexelKind::Signed => Scalar::INT,
+            TexelKind::Unsigned => Scalar::UINT,
+        };
+        if widened(self.texel) != wanted {
+            if let (access, Some(object)) =
+                item.describe(IMAGE, self.kind, 0, image.format.element_size() as u64)
+            {
+                item.report(Detail::AccessViolation { access, object, violation: Violation::ChannelType });
+            }
+        }
+        Some(image)
     }
 
     fn coordinate(&self, item: &dyn Item) -> Coordinate {

@@ -1,0 +1,95 @@
+//! Every function that clang declares for the features that the device reports is one that the engine has.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+
+use clscope_frontend::features::{Version, clang_arguments};
+
+use crate::{compile, compiler};
+
+/// A function's name and its parameters' types.
+type Declaration = (String, Vec<String>);
+
+/// What `opencl-c.h` declares, from lines such as `|-FunctionDecl 0x1 <..> col:14 fabs 'float (float)'`.
+fn declarations(language: Version) -> BTreeSet<Declaration> {
+    let dump = Command::new(compiler().clang_path().unwrap())
+        .args(clang_arguments(language))
+        .args([
+            "-cl-no-stdinc",
+            "-include",
+            "opencl-c.h",
+            "-fsyntax-only",
+            "-Xclang",
+            "-ast-dump",
+            "/dev/null",
+        ])
+        .output()
+        .unwrap();
+    assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
+    let parse = |line: &str| {
+        let (head, signature) =
+            line.strip_prefix(['|', '`'])?.strip_prefix("-FunctionDecl ")?.split_once(" '")?;
+        let parameters = signature.split_once('(')?.1.split_once(")'")?.0.split(", ");
+        let types = parameters.filter(|ty| !matches!(*ty, "" | "void" | "...")).map(variable_type);
+        Some((head.rsplit(' ').next()?.to_owned(), types.collect()))
+    };
+    String::from_utf8_lossy(&dump.stdout).lines().filter_map(parse).collect()
+}
+
+/// A parameter's type without its own qualifiers.
+fn variable_type(parameter: &str) -> String {
+    match parameter.rsplit_once('*') {
+        Some((pointee, _)) => format!("{pointee}*"),
+        None => parameter.replace("__private ", "").replace("const ", ""),
+    }
+}
+
+/// A kernel that calls each function, with one variable of each type.
+fn caller(declarations: &BTreeSet<Declaration>) -> String {
+    let types: BTreeSet<_> = declarations.iter().flat_map(|(_, types)| types).collect();
+    let variables: BTreeMap<_, _> =
+        types.into_iter().enumerate().map(|(index, ty)| (ty, format!("v{index}"))).collect();
+    let (mut parameters, mut body) = (Vec::new(), String::new());
+    for (ty, variable) in &variables {
+        if ty.contains("image") || ty.contains("sampler_t") {
+            parameters.push(format!("{ty} {variable}"));
+        } else {
+            body += &format!("{ty} {variable};\n");
+        }
+    }
+    for (name, types) in declarations {
+        let arguments: Vec<_> = types.iter().map(|ty| variables[ty].as_str()).collect();
+        body += &format!("{name}({});\n", arguments.join(", "));
+    }
+    format!("kernel void all_of_them({}) {{\n{body}}}\n", parameters.join(", "))
+}
+
+#[test]
+fn every_declared_function_resolves() {
+    let mut seen = BTreeSet::new();
+    for language @ (major, minor, _) in [(3, 0, 0), (2, 0, 0), (1, 2, 0), (1, 0, 0)] {
+        let mut fresh = declarations(language);
+        // OpenCL C 2.0 always declares the functions of device-side enqueue, which is reported as absent.
+        fresh.retain(|(name, types)| {
+            let enqueues = |text: &String| {
+                ["ndrange_", "queue", "clk_event_t", "user_event", "reserve_id"]
+                    .iter()
+                    .any(|word| text.contains(word) && !text.contains("enqueued"))
+            };
+            !enqueues(name) && !types.iter().any(enqueues)
+        });
+        fresh.retain(|declaration| seen.insert(declaration.clone()));
+        let module = compile(&caller(&fresh), &format!("-w -cl-std=CL{major}.{minor}"));
+        let missing: Vec<_> =
+            module.builtins.items().iter().filter(|builtin| !clscope_engine::has_builtin(builtin)).collect();
+        assert!(
+            missing.is_empty(),
+            "OpenCL C {major}.{minor} lacks {} functions: {:?}",
+            missing.len(),
+            &missing[..missing.len().min(20)]
+        );
+        if major == 3 {
+            assert!(module.builtins.len() > 10_000, "only {} functions were tried", module.builtins.len());
+        }
+    }
+}
