@@ -2,6 +2,7 @@
 
 mod bundles;
 mod check;
+mod demo;
 mod diff;
 mod export;
 mod failure;
@@ -17,6 +18,7 @@ mod recordings;
 mod report;
 mod simulation;
 mod trace;
+mod view;
 
 use std::env;
 use std::ffi::OsString;
@@ -41,12 +43,18 @@ enum Command {
     Trace(trace::Args),
     Profile(profile::Args),
     Report(report::Args),
+    /// Write the timeline page of recordings, and open it
+    View(view::Args),
     Export(export::Args),
     Diff(diff::Args),
     /// Run a program on the simulator and report its bugs
     Check(check::Args),
     /// Run one launch from a .sim file, on the simulator or a real device
     Kernel(kernel::Args),
+    /// Profile a built-in program, then find the bug in a built-in kernel
+    Demo(demo::Args),
+    #[command(hide = true)]
+    DemoProgram(demo::ProgramArgs),
     /// Print where the libraries and the C headers are
     Paths(install::PathsArgs),
     /// Make the links ocltrace, ltpv, oclgrind and oclgrind-kernel
@@ -82,6 +90,9 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args, Manner::Clscope),
         Command::Kernel(args) => kernel::run(&args, Manner::Clscope),
+        Command::View(args) => view::run(&args),
+        Command::Demo(args) => demo::run(&args),
+        Command::DemoProgram(args) => demo::run_program(&args),
         Command::Paths(args) => install::paths(&args),
         Command::Links { folder } => install::links(&folder),
     }

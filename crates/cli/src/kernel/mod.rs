@@ -4,7 +4,7 @@
 
 mod arguments;
 mod compare;
-mod device;
+pub mod device;
 mod dump;
 mod memory;
 mod program;

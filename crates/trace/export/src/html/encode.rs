@@ -1,0 +1,250 @@
+//! Turns rows of items into the columns of a page.
+
+use std::thread;
+
+use clscope_analysis::{MemoryUse, Model, Span};
+
+use super::codec::{Column, TextBlocks, pack};
+use super::labels::{Label, Labels};
+use super::lanes::{Group, Kind, Lane, Times};
+use super::summary::{Bundle, Grain, Grains, bundles};
+use super::{DEFAULT_LIMIT, Options, fields};
+
+/// With the default limit, texts are left out rather than let the data grow past this.
+const MAX_DATA_BYTES: usize = 29_000_000;
+
+/// The graph of one process's memory keeps the extremes of this many stretches of time.
+const MAX_MEMORY_STRETCHES: u64 = 100_000;
+
+const NO_SLICE: u32 = u32::MAX;
+
+/// The bulk of a page.
+pub struct Data {
+    /// Named texts, each safe inside a `script` element.
+    pub sections: Vec<(&'static str, String)>,
+    pub labels: Labels,
+    pub places: Places,
+    /// A sentence for each thing that did not fit.
+    pub omissions: Vec<String>,
+}
+
+/// Which slice shows each call and command.
+pub struct Places {
+    calls: Vec<u32>,
+    commands: Vec<u32>,
+}
+
+impl Places {
+    pub fn call(&self, call: u32) -> Option<u32> {
+        self.calls.get(call as usize).copied().filter(|&slice| slice != NO_SLICE)
+    }
+
+    pub fn command(&self, command: u32) -> Option<u32> {
+        self.commands.get(command as usize).copied().filter(|&slice| slice != NO_SLICE)
+    }
+}
+
+/// Encodes the lanes, and notes in each where its rows went.
+pub fn encode(
+    model: &Model,
+    groups: &mut [Group],
+    grains: &Grains,
+    options: &Options,
+    progress: &mut dyn FnMut(u64, u64),
+) -> Data {
+    let mut lanes: Vec<&mut Lane> = groups.iter_mut().flat_map(|group| &mut group.lanes).collect();
+    lanes.sort_by_key(|lane| lane.kind != Kind::Queue);
+    let total = lanes.iter().flat_map(|lane| &lane.items).map(|row| row.len() as u64).sum();
+
+    let mut slices = SliceColumns::new(model);
+    let [mut memory_time, mut memory_bytes] = Default::default();
+    for lane in lanes {
+        if lane.kind == Kind::Memory {
+            let window = options.window.unwrap_or(Span::new(0, model.end_ns));
+            lane.rows =
+                encode_memory(&model.memory[lane.source], window, &mut memory_time, &mut memory_bytes);
+            continue;
+        }
+        lane.rows.push(slices.gap.len());
+        for row in &lane.items {
+            slices.push_row(lane.kind, row, grains.of(lane.kind), &mut |done| progress(done, total));
+            lane.rows.push(slices.gap.len());
+        }
+    }
+
+    let mut omissions = Vec::new();
+    let mut columns = vec![("memoryTime", memory_time), ("memoryBytes", memory_bytes)];
+    columns.extend(slices.command_columns());
+    columns.extend(slices.dependency_columns(options.call_limit(), &mut omissions));
+    let SliceColumns { gap, duration, idle, label, merged, texts, labels, places, .. } = slices;
+    columns.extend([
+        ("gap", gap),
+        ("duration", duration),
+        ("idle", idle),
+        ("label", label),
+        ("merged", merged),
+    ]);
+    let mut sections = pack_all(columns);
+    sections.push(("labels", pack(&labels.to_json(model))));
+
+    let budget = MAX_DATA_BYTES.saturating_mul(options.limit.div_ceil(DEFAULT_LIMIT));
+    let (texts, ends, is_whole) =
+        texts.finish(budget.saturating_sub(sections.iter().map(|(_, text)| text.len()).sum()));
+    sections.extend([("textEnd", pack(&ends.into_bytes())), ("texts", texts)]);
+    if !is_whole {
+        omissions.push("The page leaves out the arguments of later calls, to stay small. To see them, give `clscope view` --from and --to.".to_owned());
+    }
+    Data { sections, labels, places, omissions }
+}
+
+fn pack_all(columns: Vec<(&'static str, Column)>) -> Vec<(&'static str, String)> {
+    thread::scope(|scope| {
+        let jobs: Vec<_> = columns
+            .into_iter()
+            .map(|(name, column)| scope.spawn(move || (name, pack(&column.into_bytes()))))
+            .collect();
+        jobs.into_iter().map(|job| job.join().expect("packing does not panic")).collect()
+    })
+}
+
+/// The columns that every slice has.
+struct SliceColumns<'a> {
+    model: &'a Model,
+    gap: Column,
+    duration: Column,
+    idle: Column,
+    label: Column,
+    merged: Column,
+    texts: TextBlocks,
+    labels: Labels,
+    places: Places,
+    /// The start of each slice so far.
+    starts: Vec<u64>,
+    /// The commands of each slice of a queue. These slices come first.
+    commands: Vec<&'a [u32]>,
+    items_done: u64,
+}
+
+impl<'a> SliceColumns<'a> {
+    fn new(model: &'a Model) -> Self {
+        let [gap, duration, idle, label, merged] = Default::default();
+        let places = Places {
+            calls: vec![NO_SLICE; model.calls.len()],
+            commands: vec![NO_SLICE; model.commands.len()],
+        };
+        let (texts, labels, starts, commands) = Default::default();
+        Self {
+            model,
+            gap,
+            duration,
+            idle,
+            label,
+            merged,
+            texts,
+            labels,
+            places,
+            starts,
+            commands,
+            items_done: 0,
+        }
+    }
+
+    fn push_row(&mut self, kind: Kind, row: &'a [u32], grain: Grain, progress: &mut dyn FnMut(u64)) {
+        let times = Times::of(self.model, kind);
+        let (mut previous_end, mut text) = (0, String::new());
+        for Bundle { items, span } in bundles(self.model, kind, row, grain) {
+            let slice = self.gap.len();
+            let busy =
+                items.iter().fold(0, |busy: u64, &item| busy.saturating_add(times.span(item).duration_ns()));
+            let label = self.labels.number(Label::of_all(self.model, kind, items));
+            self.gap.push(span.start_ns - previous_end);
+            self.duration.push(span.duration_ns());
+            self.idle.push(span.duration_ns().saturating_sub(busy));
+            self.label.push(label.into());
+            self.merged.push(if items.len() > 1 { items.len() as u64 } else { 0 });
+            fields::describe(self.model, kind, items, &mut text);
+            self.texts.push(label, &text);
+            self.starts.push(span.start_ns);
+            previous_end = span.end_ns;
+
+            match kind {
+                Kind::Queue => {
+                    self.commands.push(items);
+                    items.iter().for_each(|&command| self.places.commands[command as usize] = slice);
+                }
+                Kind::Calls => items.iter().for_each(|&call| self.places.calls[call as usize] = slice),
+                _ => {}
+            }
+            self.items_done += items.len() as u64;
+            if slice.is_multiple_of(8192) {
+                progress(self.items_done);
+            }
+        }
+    }
+
+    /// What the slices of queues have beyond others. A summary has no call, and does not wait.
+    fn command_columns(&self) -> [(&'static str, Column); 4] {
+        let commands = &self.model.commands;
+        let [mut calls, mut queued, mut submit, mut bytes]: [Column; 4] = Default::default();
+        for (items, &start_ns) in self.commands.iter().zip(&self.starts) {
+            let (call, queued_ns, submit_ns) = match **items {
+                [only] => {
+                    let command = commands.get(only as usize);
+                    (self.places.call(command.call), command.queued_ns, command.submit_ns)
+                }
+                _ => (None, start_ns, start_ns),
+            };
+            calls.push_difference(call.map_or(-1, i64::from));
+            queued.push_signed(queued_ns.wrapping_sub(call.map_or(0, |call| self.starts[call as usize])) as i64);
+            submit.push(start_ns.saturating_sub(submit_ns));
+            bytes.push(
+                items.iter().fold(0, |sum: u64, &item| sum.saturating_add(commands.bytes[item as usize])),
+            );
+        }
+        [("call", calls), ("queued", queued), ("submit", submit), ("bytes", bytes)]
+    }
+
+    /// The dependencies between commands that are shown one by one.
+    fn dependency_columns(&self, limit: usize, omissions: &mut Vec<String>) -> [(&'static str, Column); 2] {
+        let alone =
+            |command| self.places.command(command).filter(|&slice| self.commands[slice as usize].len() == 1);
+        let shown =
+            self.model.dependencies.iter().filter_map(|&(waiter, awaited)| alone(waiter).zip(alone(awaited)));
+        let mut pairs: Vec<(u32, u32)> = shown.take(limit.saturating_add(1)).collect();
+        if pairs.len() > limit {
+            pairs.pop();
+            omissions.push(format!("The page shows only the first {limit} dependencies between commands."));
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        let [mut waiters, mut awaiteds]: [Column; 2] = Default::default();
+        for (waiter, awaited) in pairs {
+            waiters.push_difference(waiter.into());
+            awaiteds.push_difference(awaited.into());
+        }
+        [("waiter", waiters), ("awaited", awaiteds)]
+    }
+}
+
+/// Adds the steps that matter in `window`, and gives where they begin and end. Where there are very many,
+/// each short stretch of time keeps its highest step and its last.
+fn encode_memory(memory: &MemoryUse, window: Span, times: &mut Column, bytes: &mut Column) -> Vec<u32> {
+    let first = memory.time_ns.partition_point(|&time| time <= window.start_ns).saturating_sub(1);
+    let steps: Vec<usize> = (first..memory.time_ns.partition_point(|&time| time <= window.end_ns)).collect();
+    let stretch_ns = window.duration_ns() / MAX_MEMORY_STRETCHES + 1;
+    let is_dense = steps.len() as u64 > 2 * MAX_MEMORY_STRETCHES;
+
+    let begin = times.len();
+    for stretch in
+        steps.chunk_by(|&a, &b| is_dense && memory.time_ns[a] / stretch_ns == memory.time_ns[b] / stretch_ns)
+    {
+        let last = stretch[stretch.len() - 1];
+        let highest =
+            stretch.iter().copied().max_by_key(|&step| memory.bytes[step]).filter(|&step| step != last);
+        for step in highest.into_iter().chain([last]) {
+            times.push_difference(memory.time_ns[step] as i64);
+            bytes.push_difference(memory.bytes[step] as i64);
+        }
+    }
+    vec![begin, times.len()]
+}

@@ -1,0 +1,85 @@
+// A quantity that changes in steps, such as memory in use, with its maximum over any span in log time.
+
+import { firstAbove, nextAbove } from './sorted.js';
+
+const FAN_OUT = 16;
+
+export class Steps {
+  /**
+   * @param {Float64Array} times sorted
+   * @param {Float64Array} values each holds from its time until the next; before the first it is 0
+   */
+  constructor(times, values) {
+    this.times = times;
+    /** The values, then the maxima of each `FAN_OUT` of them, and so on. */
+    this.levels = [values];
+    for (let level = values; level.length > FAN_OUT; this.levels.push(level)) level = maximaOf(level);
+    this.peak = this.#maximum(0, values.length);
+  }
+
+  /**
+   * How many intervals are open, given when they open and close.
+   * @param {Float64Array} opens sorted
+   * @param {Float64Array} closes sorted, and as many
+   */
+  static ofIntervals(opens, closes) {
+    const times = new Float64Array(opens.length * 2);
+    const values = new Float64Array(opens.length * 2);
+    let [opened, closed, length] = [0, 0, 0];
+    while (closed < closes.length) {
+      const isOpening = opened < opens.length && opens[opened] <= closes[closed];
+      const time = isOpening ? opens[opened++] : closes[closed++];
+      if (length === 0 || times[length - 1] !== time) times[length++] = time;
+      values[length - 1] = opened - closed;
+    }
+    return new Steps(times.subarray(0, length), values.subarray(0, length));
+  }
+
+  /** @param {number} time */
+  at(time) {
+    const after = firstAbove(this.times, time);
+    return after === 0 ? 0 : this.levels[0][after - 1];
+  }
+
+  /**
+   * The highest value in each of `count` spans of equal length.
+   * @param {number} from
+   * @param {number} spanNs
+   * @param {number} count
+   */
+  maxima(from, spanNs, count) {
+    const maxima = new Float64Array(count);
+    let after = firstAbove(this.times, from);
+    for (let index = 0; index < count; index++) {
+      const first = Math.max(after - 1, 0);
+      after = nextAbove(this.times, from + (index + 1) * spanNs, after, this.times.length);
+      maxima[index] = this.#maximum(first, after);
+    }
+    return maxima;
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} to
+   */
+  #maximum(from, to) {
+    let highest = 0;
+    for (let depth = 0; from < to; depth++, from /= FAN_OUT, to /= FAN_OUT) {
+      const level = this.levels[depth];
+      const isTop = depth === this.levels.length - 1;
+      while (from < to && (isTop || from % FAN_OUT)) highest = Math.max(highest, level[from++]);
+      while (from < to && to % FAN_OUT) highest = Math.max(highest, level[--to]);
+    }
+    return highest;
+  }
+}
+
+/** @param {Float64Array} values */
+function maximaOf(values) {
+  const maxima = new Float64Array(Math.ceil(values.length / FAN_OUT));
+  for (let index = 0; index < values.length; index++) {
+    const group = (index / FAN_OUT) | 0;
+    if (values[index] > maxima[group]) maxima[group] = values[index];
+  }
+  return maxima;
+}

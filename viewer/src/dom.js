@@ -1,0 +1,72 @@
+// Building the document. Strings only ever become text nodes, so no recorded name can become markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Child[]} children those that are not nodes or text are left out
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  fill(made, children);
+  return made;
+}
+
+/**
+ * Replaces what `parent` holds.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function fill(parent, children) {
+  const fragment = document.createDocumentFragment();
+  for (const child of children) if (child) fragment.append(child);
+  parent.replaceChildren(fragment);
+}
+
+/**
+ * An element of page.html.
+ * @template {HTMLElement} [Type=HTMLElement]
+ * @param {string} id
+ * @param {new () => Type} [type]
+ */
+export function part(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof (type ?? HTMLElement))) throw new Error(`the page lacks its part "${id}"`);
+  return /** @type {Type} */ (found);
+}
+
+/**
+ * A small square of colour.
+ * @param {string} variable a colour's name in theme.css
+ */
+export function swatch(variable) {
+  const square = element('i', { className: 'swatch' });
+  square.style.background = `var(--${variable})`;
+  return square;
+}
+
+/**
+ * A button that looks like a link.
+ * @param {() => void} onclick
+ * @param {Child[]} children
+ */
+export function link(onclick, ...children) {
+  return element('button', { className: 'link', onclick }, ...children);
+}
+
+/**
+ * One bar, divided in proportion.
+ * @param {{ colour: string, amount: number, title: string }[]} shares
+ */
+export function dividedBar(shares) {
+  const pieces = shares
+    .filter(({ amount }) => amount > 0)
+    .map(({ colour, amount, title }) => {
+      const piece = element('i', { title });
+      Object.assign(piece.style, { background: `var(--${colour})`, flexGrow: String(amount) });
+      return piece;
+    });
+  return element('div', { className: 'divided' }, ...pieces);
+}

@@ -1,0 +1,43 @@
+// The advice, each piece with its evidence, its fix and a way to the timeline.
+
+import { element, link } from '../dom.js';
+import { formatDuration } from '../units.js';
+
+/** @import { Advice } from '../data/format.js' */
+/** @import { State } from '../state.js' */
+
+/**
+ * @param {State} state
+ * @param {Advice[]} advice
+ */
+export function adviceView(state, advice) {
+  if (advice.length === 0)
+    return [element('p', { className: 'aside' }, 'No advice: nothing in this run stands out.')];
+  return advice.map(({ rule, message, evidence, fix, stakeNs, target }) =>
+    element(
+      'article',
+      { className: 'advice' },
+      element(
+        'div',
+        { className: 'stake' },
+        stakeNs > 0 && element('b', { title: 'About how much the fix could save' }, formatDuration(stakeNs)),
+        element('code', {}, rule),
+      ),
+      element(
+        'div',
+        {},
+        element('h3', {}, ...withCode(message), ' ', target && link(() => state.jump(target, rule), 'Show')),
+        element('ul', {}, ...evidence.map((line) => element('li', {}, ...withCode(line)))),
+        element('p', {}, element('b', {}, 'Fix '), ...withCode(fix)),
+      ),
+    ),
+  );
+}
+
+/**
+ * Sets what stands between backticks as code.
+ * @param {string} sentence
+ */
+function withCode(sentence) {
+  return sentence.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? element('code', {}, piece) : piece));
+}

@@ -1,0 +1,106 @@
+// What there is to say about a slice, for the tooltip and the details alike.
+
+import { dividedBar, element, swatch } from '../dom.js';
+import { formatBytes, formatCount, formatDuration, formatRate } from '../units.js';
+
+/** @import { Category, Field } from '../data/format.js' */
+/** @import { State } from '../state.js' */
+
+/** @type {Record<Category, string>} */
+const CATEGORY_NAMES = {
+  kernel: 'kernel',
+  write: 'transfer to the device',
+  read: 'transfer to the host',
+  copy: 'memory command',
+  map: 'memory command',
+  sync: 'command',
+  enqueue: 'call',
+  wait: 'call',
+  build: 'call',
+  call: 'call',
+  range: 'range',
+  mark: 'mark',
+};
+
+/**
+ * A label's colour and name.
+ * @param {State} state
+ * @param {number} label
+ */
+export function labelTag({ profile, theme }, label) {
+  return element(
+    'span',
+    { className: 'tag' },
+    swatch(theme.labelColours[label]),
+    profile.slices.labels[label].name,
+  );
+}
+
+/**
+ * @param {State} state
+ * @param {number} slice
+ */
+export function sliceHeading(state, slice) {
+  const { slices } = state.profile;
+  const { category, problem } = slices.labelOf(slice);
+  return element(
+    'h2',
+    {},
+    labelTag(state, slices.label[slice]),
+    element('small', {}, CATEGORY_NAMES[category]),
+    problem && element('strong', { className: 'problem' }, problem),
+  );
+}
+
+/**
+ * How long a command was queued, submitted and running, as a bar with a key. Other slices have none.
+ * @param {State} state
+ * @param {number} slice
+ */
+export function stageBar({ profile: { slices, commands }, theme }, slice) {
+  if (slice >= commands.count || slices.merged[slice] || slices.end[slice] === commands.queued[slice]) return;
+  const stages = [
+    { name: 'queued', colour: 'queued', amount: commands.submit[slice] - commands.queued[slice] },
+    { name: 'submitted', colour: 'submitted', amount: slices.start[slice] - commands.submit[slice] },
+    { name: 'running', colour: theme.labelColours[slices.label[slice]], amount: slices.busy(slice) },
+  ].map((stage) => ({ ...stage, title: `${stage.name} ${formatDuration(stage.amount)}` }));
+  const key = stages.map(({ colour, title }) => element('span', {}, swatch(colour), title));
+  return element(
+    'div',
+    { className: 'stages' },
+    dividedBar(stages),
+    element('div', { className: 'key' }, ...key),
+  );
+}
+
+/**
+ * The few numbers that matter most.
+ * @param {State} state
+ * @param {number} slice
+ */
+export function mainFields({ profile: { slices, commands } }, slice) {
+  const [busy, merged, bytes] = [slices.busy(slice), slices.merged[slice], commands.bytes[slice] ?? 0];
+  const { category } = slices.labelOf(slice);
+  /** @type {Field[]} */
+  const fields = [];
+  if (merged) fields.push(['summary of', formatCount(merged)]);
+  if (busy > 0 || (slice >= commands.count && category !== 'mark')) {
+    fields.push([merged ? 'total time' : 'duration', formatDuration(busy)]);
+  }
+  if (bytes > 0)
+    fields.push(['size', formatBytes(bytes) + (bytes < 1024 ? '' : ` (${formatCount(bytes)} bytes)`)]);
+  if (bytes > 0 && busy > 0 && category !== 'map') {
+    fields.push(['bandwidth', formatRate((bytes / busy) * 1e9)]);
+  }
+  return fields;
+}
+
+/** @param {(Field | [string, Node])[]} fields */
+export function fieldList(fields) {
+  const entries = fields.flatMap(([name, value]) =>
+    value === ''
+      ? [element('dt', { className: 'heading' }, name)]
+      : [element('dt', {}, name), element('dd', {}, value)],
+  );
+  return element('dl', { className: 'fields' }, ...entries);
+}

@@ -1,0 +1,47 @@
+// Paints the time axis, with the pauses and the length of the span in hand.
+
+import { formatDuration, formatMoment } from '../units.js';
+import { TICK_SPACING } from './lanes.js';
+
+/** @import { State } from '../state.js' */
+/** @import { Surface } from './surface.js' */
+
+/**
+ * @param {State} state
+ * @param {Surface} surface
+ */
+export function paintRuler(state, surface) {
+  const { viewport } = state;
+  const middle = surface.height / 2;
+  surface.box('ground', 0, 0, surface.width, surface.height);
+  const { step, times } = viewport.ticks(TICK_SPACING);
+  for (const time of times) {
+    const x = viewport.x(time);
+    surface.box('rule', x, middle - 5, x + 1, surface.height);
+    surface.text('faint', time === 0 ? '0' : formatMoment(time, step, viewport.shown[1]), x + 5, middle);
+  }
+  for (const pause of state.profile.manifest.pauses) {
+    const [left, right] = pause.map((time) => surface.clamp(viewport.x(time)));
+    const name = `paused for ${formatDuration(pause[1] - pause[0])}`;
+    surface.box('pause', left, 0, right, surface.height);
+    const spare = right - left - surface.measure(name);
+    surface.text(
+      'faint',
+      spare > 8 ? name : 'paused',
+      left + Math.max(spare / 2, 4),
+      middle,
+      right - left - 8,
+    );
+  }
+
+  const span = state.dragged ?? state.measured;
+  if (span) {
+    const [left, right] = span.map((time) => surface.clamp(viewport.x(time)));
+    surface.box('accent', left, middle, right, middle + 1);
+    surface.outline('accent', left, -1, right, surface.height + 1);
+    surface.tag(formatDuration(span[1] - span[0]), (left + right) / 2, middle);
+  } else if (state.pointer !== undefined) {
+    const x = state.pointer * surface.width;
+    surface.tag(formatMoment(viewport.time(x), viewport.nsPerPixel, viewport.shown[1]), x, middle);
+  }
+}

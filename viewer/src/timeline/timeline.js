@@ -1,0 +1,102 @@
+// Keeps the timeline's canvases in step with the state, one frame at a time.
+
+import { part } from '../dom.js';
+import { formatDuration, formatMoment } from '../units.js';
+import { Headers } from './headers.js';
+import { paintLanes } from './lanes.js';
+import { ROW_HEIGHT } from './layout.js';
+import { paintOverlay } from './overlay.js';
+import { Overview } from './overview.js';
+import { paintRuler } from './ruler.js';
+import { Sheet, Surface } from './surface.js';
+
+/** @import { State } from '../state.js' */
+
+/** In this time a gliding view covers most of its way. */
+const GLIDE_MS = 35;
+
+export class Timeline {
+  scroller = part('lanes');
+  #isFrameRequested = false;
+  /** @type {number | undefined} when the previous frame of a glide was drawn */
+  #glidedAt;
+  #prefersStillness = matchMedia('(prefers-reduced-motion: reduce)');
+
+  /** @param {State} state */
+  constructor(state) {
+    this.state = state;
+    this.surface = new Surface(part('canvas', HTMLCanvasElement), state.theme);
+    this.ruler = new Surface(part('ruler', HTMLCanvasElement), state.theme);
+    this.sheet = new Sheet(this.surface);
+    this.overview = new Overview(state);
+    this.headers = new Headers(state);
+
+    state.on('picture', () => this.#requestFrame());
+    state.on('layout', () => this.#resize());
+    state.on('reveal', () => this.#scrollToSelection());
+    this.scroller.addEventListener('scroll', () => this.#requestFrame());
+    new ResizeObserver(() => this.#resize()).observe(this.scroller);
+    this.#followPixelRatio();
+    part('empty').hidden = state.profile.tracks.length > 0;
+  }
+
+  #followPixelRatio() {
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener(
+      'change',
+      () => this.#followPixelRatio(),
+      { once: true },
+    );
+    this.#resize();
+  }
+
+  #resize() {
+    const { clientWidth, clientHeight } = this.scroller;
+    const { style } = part('timeline');
+    style.setProperty('--lanes-width', `${clientWidth}px`);
+    style.setProperty('--lanes-height', `${clientHeight}px`);
+    style.setProperty('--content-height', `${this.state.layout.height}px`);
+    this.#paint();
+  }
+
+  #scrollToSelection() {
+    const { scroller, state } = this;
+    const top = state.layout.rowTops.get(state.profile.slices.rowOf(state.selected)) ?? scroller.scrollTop;
+    if (top < scroller.scrollTop || top + ROW_HEIGHT > scroller.scrollTop + scroller.clientHeight) {
+      scroller.scrollTop = top - scroller.clientHeight / 2;
+    }
+  }
+
+  #requestFrame() {
+    if (this.#isFrameRequested) return;
+    this.#isFrameRequested = true;
+    requestAnimationFrame((now) => {
+      this.#isFrameRequested = false;
+      const elapsed = this.#glidedAt === undefined ? 16 : now - this.#glidedAt;
+      const progress = this.#prefersStillness.matches ? 1 : 1 - Math.exp(-elapsed / GLIDE_MS);
+      const isGliding = this.state.viewport.glide(progress);
+      this.#glidedAt = isGliding ? now : undefined;
+      if (isGliding) this.#requestFrame();
+      this.#paint();
+    });
+  }
+
+  #paint() {
+    const { state, surface, sheet } = this;
+    const { scrollTop } = this.scroller;
+    surface.fit();
+    this.ruler.fit();
+    state.viewport.width = Math.max(surface.width, 1);
+    this.overview.paint();
+
+    const frame = { state, surface, sheet, scrollTop };
+    paintLanes(frame);
+    paintOverlay(frame);
+    paintRuler(state, this.ruler);
+    this.headers.show(scrollTop, scrollTop + surface.height);
+
+    const [from, to] = state.viewport.shown;
+    const readout = part('shown');
+    readout.textContent = `${formatDuration(to - from)} from ${formatMoment(from, (to - from) / 100)}`;
+    Object.assign(readout.dataset, { from, to });
+  }
+}

@@ -1,0 +1,94 @@
+// Numbers as people read them: times, sizes, rates and counts.
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [
+  [1e9, 's'],
+  [1e6, 'ms'],
+  [1e3, 'µs'],
+  [1, 'ns'],
+];
+
+/** @type {[number, string][]} */
+const BYTE_UNITS = [
+  [2 ** 40, 'TiB'],
+  [2 ** 30, 'GiB'],
+  [2 ** 20, 'MiB'],
+  [2 ** 10, 'KiB'],
+  [1, 'B'],
+];
+
+/** @type {[number, string][]} */
+const RATE_UNITS = [
+  [1e12, 'TB/s'],
+  [1e9, 'GB/s'],
+  [1e6, 'MB/s'],
+  [1e3, 'kB/s'],
+  [1, 'B/s'],
+];
+
+/**
+ * The largest unit of which `value`, once rounded, has at least one.
+ * @param {number} value
+ * @param {[number, string][]} units
+ */
+function unitFor(value, units) {
+  return units.find(([size]) => Math.abs(value) >= size * 0.9995) ?? units[units.length - 1];
+}
+
+/**
+ * @param {number} value
+ * @param {[number, string][]} units
+ */
+function inThreeDigits(value, units) {
+  const [size, name] = unitFor(value, units);
+  const amount = value / size;
+  const decimals = size === 1 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+  return `${amount.toFixed(decimals)} ${name}`;
+}
+
+/** @param {number} ns */
+export function formatDuration(ns) {
+  return inThreeDigits(ns, TIME_UNITS);
+}
+
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  return inThreeDigits(bytes, BYTE_UNITS);
+}
+
+/** @param {number} bytesPerSecond */
+export function formatRate(bytesPerSecond) {
+  return inThreeDigits(bytesPerSecond, RATE_UNITS);
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+  return count.toLocaleString('en-US', { maximumFractionDigits: 2 });
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun in the singular
+ */
+export function formatPlural(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** @param {number} fraction */
+export function formatPercent(fraction) {
+  return fraction > 0 && fraction < 0.0005 ? '<0.1%' : `${(fraction * 100).toFixed(1)}%`;
+}
+
+/**
+ * A moment, with just the digits that tell it from one `step` later.
+ * @param {number} ns
+ * @param {number} step
+ * @param {number} scale a time in whose unit to write it
+ */
+export function formatMoment(ns, step = 1, scale = ns) {
+  const [size, name] = unitFor(scale, TIME_UNITS);
+  const decimals = Math.max(0, Math.ceil(Math.log10(size / Math.max(step, 1)) - 1e-9));
+  const [whole, fraction] = (ns / size).toFixed(decimals).split('.');
+  const grouped = fraction ? `.${fraction.replace(/\d{3}(?=\d)/g, '$&\u202f')}` : '';
+  return `${whole}${grouped} ${name}`;
+}

@@ -1,0 +1,137 @@
+// Starts Chromium, and works a timeline page as a user would. The benchmark uses this too.
+
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+import { chromium } from 'playwright-core';
+
+/** @import { Browser, BrowserContextOptions, Page } from 'playwright-core' */
+
+/** Starts the browser that `CHROMIUM` names, or else the `chromium` on `PATH`. */
+export function launchBrowser() {
+  const onPath = process.env.PATH?.split(delimiter).map((folder) => join(folder, 'chromium'));
+  const executablePath = process.env.CHROMIUM ?? onPath?.find((path) => existsSync(path));
+  if (!executablePath) throw new Error('chromium is not on PATH: install it, or name one in CHROMIUM');
+  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+}
+
+export class TimelinePage {
+  /** @type {string[]} errors, and requests for anything but the page itself */
+  complaints = [];
+
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    page.setDefaultTimeout(60_000);
+    page.on('pageerror', (error) => this.complaints.push(`${error.stack}`));
+    page.on('console', (message) => message.type() === 'error' && this.complaints.push(message.text()));
+    page.on('request', (request) => request.isNavigationRequest() || this.complaints.push(request.url()));
+  }
+
+  /**
+   * A tab in which the view jumps rather than glides.
+   * @param {Browser} browser
+   * @param {BrowserContextOptions} options
+   */
+  static async create(browser, options = {}) {
+    const defaults = {
+      viewport: { width: 1440, height: 900 },
+      reducedMotion: /** @type {const} */ ('reduce'),
+    };
+    return new TimelinePage(await browser.newPage({ ...defaults, ...options }));
+  }
+
+  /** @param {string} path */
+  async open(path) {
+    await this.page.goto(pathToFileURL(path).href);
+    await this.page.waitForFunction(() => document.querySelector('#status[hidden], #status.failed'));
+    await this.settle();
+  }
+
+  /** Waits until what has changed is drawn. */
+  settle() {
+    return this.page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+  }
+
+  /** The span on screen, in nanoseconds. */
+  async shown() {
+    await this.settle();
+    const { from, to } = await this.page.locator('#shown').evaluate(({ dataset }) => ({ ...dataset }));
+    return { from: Number(from), to: Number(to), length: Number(to) - Number(from) };
+  }
+
+  /** @param {string[]} keys */
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+    await this.settle();
+  }
+
+  /**
+   * Searches, goes to the first match, and returns to the timeline.
+   * @param {string} query
+   */
+  async find(query) {
+    await this.press('Escape', 'F3', '/');
+    await this.page.keyboard.insertText(query);
+    await this.press('Enter');
+    await this.page.locator('#matches', { hasText: /^1 of/ }).waitFor();
+    await this.page.locator('#lanes').focus();
+  }
+
+  /**
+   * The fields in the details, once their heading has `name`.
+   * @param {string} name
+   * @returns {Promise<Record<string, string>>}
+   */
+  async details(name) {
+    await this.page.locator('#details h2').getByText(name, { exact: true }).waitFor();
+    const pairs = await this.page
+      .locator('#details dd')
+      .evaluateAll((values) =>
+        values.map((value) => [value.previousSibling?.textContent, value.textContent]),
+      );
+    return Object.fromEntries(pairs);
+  }
+
+  /**
+   * A point in the first row of a lane.
+   * @param {string} title
+   * @param {number} across from 0 at the canvas's left edge to 1 at its right
+   * @returns {Promise<[number, number]>}
+   */
+  async pointIn(title, across) {
+    const canvas = await this.page.locator('#canvas').boundingBox();
+    const lane = await this.page.locator('.lane', { hasText: title }).first().boundingBox();
+    if (!canvas || !lane) throw new Error(`the lane ${title} is not on screen`);
+    return [canvas.x + canvas.width * across, lane.y + 13];
+  }
+
+  /**
+   * @param {[number, number]} from
+   * @param {[number, number]} to
+   */
+  async drag(from, to) {
+    await this.page.mouse.move(...from);
+    await this.page.mouse.down();
+    await this.page.mouse.move(...to, { steps: 2 });
+    await this.page.mouse.up();
+  }
+
+  /**
+   * The part of the canvas that has one of the theme's colours.
+   * @param {string} colour its name in theme.css
+   */
+  async coverage(colour) {
+    await this.settle();
+    return this.page.locator('#canvas').evaluate((/** @type {HTMLCanvasElement} */ canvas, name) => {
+      const wanted = parseInt(getComputedStyle(canvas).getPropertyValue(`--${name}`).trim().slice(1), 16);
+      const data = canvas.getContext('2d')?.getImageData(0, 0, canvas.width, canvas.height).data ?? [];
+      let count = 0;
+      for (let at = 0; at < data.length; at += 4) {
+        if (((data[at] << 16) | (data[at + 1] << 8) | data[at + 2]) === wanted) count++;
+      }
+      return count / (data.length / 4);
+    }, colour);
+  }
+}
