@@ -1,0 +1,62 @@
+/* Scenarios for fake_driver.c. */
+#include "host.h"
+
+static void open_fake_queue(void)
+{
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+}
+
+static void extensions(void)
+{
+    cl_platform_id both[2];
+    cl_int (*terminate[2])(cl_context);
+    OK(clGetPlatformIDs(2, both, NULL));
+    for (int i = 0; i < 2; i++)
+        terminate[i] = clGetExtensionFunctionAddressForPlatform(both[i], "clTerminateContextKHR");
+    REQUIRE(terminate[0](NULL) + terminate[1](NULL) == CL_INVALID_OPERATION);
+    int (*add)(int, int) = clGetExtensionFunctionAddressForPlatform(both[0], "clAddFAKE");
+    REQUIRE(add(2, 3) == 5);
+}
+
+static void on_complete(cl_event event, cl_int status, void *data)
+{
+    REQUIRE(status == CL_COMPLETE && data == &queue);
+    clWaitForEvents(1, &event);
+}
+
+static void nested(void)
+{
+    cl_event event;
+    open_fake_queue();
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, on_complete, &queue));
+    OK(clFinish(queue));
+}
+
+static void list_devices(void)
+{
+    cl_platform_id all[4];
+    cl_uint count;
+    OK(clGetPlatformIDs(4, all, &count));
+    for (cl_uint i = 0; i < count; i++) {
+        char name[64];
+        OK(clGetDeviceIDs(all[i], CL_DEVICE_TYPE_DEFAULT, 1, &device, NULL));
+        OK(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
+        fprintf(stderr, "%s\n", name);
+    }
+}
+
+static void markers(void)
+{
+    open_fake_queue();
+    for (int i = 0; i < 400; i++) {
+        OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
+        OK(clFinish(queue));
+        usleep(1000);
+    }
+}
+
+MAIN(SCENARIO(extensions), SCENARIO(nested), SCENARIO(list_devices), SCENARIO(markers))
