@@ -125,8 +125,8 @@ impl Function {
     }
 
     #[inline]
-    pub fn from_id(id: u16) -> Option<Self> {
-        ROWS.get(usize::from(id)).map(|row| row.function)
+    pub const fn from_id(id: u16) -> Option<Self> {
+        if (id as usize) < Self::COUNT { Some(ROWS[id as usize].function) } else { None }
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -134,7 +134,7 @@ impl Function {
     }
 
     #[inline]
-    pub fn row(self) -> &'static Row {
+    pub const fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
 
@@ -144,7 +144,7 @@ impl Function {
     }
 
     #[inline]
-    pub fn params(self) -> &'static [Param] {
+    pub const fn params(self) -> &'static [Param] {
         self.row().params
     }
 
@@ -160,7 +160,7 @@ impl Function {
 
     /// Whether it is in any of `classes`.
     #[inline]
-    pub fn is(self, classes: Class) -> bool {
+    pub const fn is(self, classes: Class) -> bool {
         self.row().classes.meets(classes)
     }
 }

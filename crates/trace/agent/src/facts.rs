@@ -8,7 +8,7 @@ use clscope_loader::info;
 use clscope_opencl::{self as cl, Class, Dispatch, Function, ObjectKind, Type};
 use clscope_record::{Extra, KernelLimits};
 
-use crate::intercept::{Outcome, Passage};
+use crate::passage::{Outcome, Passage};
 use crate::{Args, pointees};
 
 pub type Facts = Vec<(Extra, Vec<u8>)>;
@@ -22,11 +22,6 @@ const BUILD_FAILURES: [i32; 6] = [
     cl::CL_INVALID_LINKER_OPTIONS,
 ];
 
-/// Whether a call of `function` can have any.
-pub fn concern(function: Function) -> bool {
-    function.is(Class::CREATE | Class::BUILD)
-}
-
 /// # Safety
 /// The driver must have returned `outcome` for the passage's arguments.
 pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
@@ -39,7 +34,7 @@ pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
             let program = if function == Function::clLinkProgram { outcome.result } else { args[0] };
             build_logs(api, program as _, &mut facts);
         }
-        if outcome.status != cl::CL_SUCCESS || !concern(function) {
+        if outcome.status != cl::CL_SUCCESS || !function.is(Class::CREATE) {
             return facts;
         }
         match function.row().returns {

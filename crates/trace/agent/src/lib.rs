@@ -1,21 +1,22 @@
 //! The library inside the traced program.
 //!
-//! Calls arrive by one of the [`ways_in`] and go through [`intercept`], which appends them to the calling
+//! Calls arrive by one of the [`ways_in`] and go through [`quick`] or [`passage`], which append them to the calling
 //! thread's stream. Whatever can be worked out later is left to the reader. Without a run to join, the
 //! library only forwards.
 
 mod callbacks;
 mod clock;
 mod facts;
-mod intercept;
 mod loans;
 mod only_device;
+mod passage;
 mod paused;
 mod peek;
 mod plan;
 mod pointees;
 mod process;
 mod profile;
+mod quick;
 mod ranges;
 mod session;
 mod standalone;

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use clscope_opencl::{self as cl, Function, Pass, Type};
 
-use crate::intercept::Outcome;
+use crate::passage::Outcome;
 use crate::plan::Plan;
 use crate::{Args, callbacks};
 

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clscope_opencl::{self as cl, Function};
 
-use crate::intercept::Outcome;
+use crate::passage::Outcome;
 use crate::thread::Writer;
 use crate::{Args, lock};
 

@@ -3,13 +3,13 @@
 use clscope_opencl::{Class, Function, Len, ObjectKind, Pass, Type};
 use clscope_record::Options;
 
-use crate::{facts, only_device, profile};
+use crate::{profile, quick};
 
 /// The parameters that matter, by index, and the steps that apply.
 #[derive(Clone, Copy)]
 pub struct Plan {
-    /// The call goes to the driver as it is, and nothing but its arguments is recorded.
-    pub is_plain: bool,
+    /// Calls may take the quick path.
+    pub is_quick: bool,
     pub is_selected: bool,
     /// Calls are recorded even when they are not selected, since later ones depend on them.
     pub is_structural: bool,
@@ -58,8 +58,10 @@ impl Plan {
             | Class::BUILD);
         let lists_objects = matches!(function, Function::clGetPlatformIDs | Function::clGetDeviceIDs);
 
-        let mut plan = Self {
-            is_plain: false,
+        let is_special = options.stacks || options.lockstep || options.profile && profile::concerns(function);
+
+        Self {
+            is_quick: quick::fits(function) && is_selected && !is_special,
             is_selected,
             is_structural: changes_objects && !is_about_events || lists_objects,
             sets_argument: options.profile && function.name().starts_with("clSetKernelArg"),
@@ -71,16 +73,6 @@ impl Plan {
             event: find(Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) }),
             wait_list: function.param("event_wait_list"),
             blocking: function.blocking_param(),
-        };
-        let is_special = function.is(Class::WAIT | Class::BUILD)
-            || facts::concern(function)
-            || options.profile && profile::concerns(function)
-            || options.device.is_some() && only_device::concerns(function);
-        let takes_loans = plan.error_code.or(plan.callback).or(plan.event).is_some() || counted.is_some();
-        let returns_status = function.row().returns == Some(Type::Status);
-        plan.is_plain = returns_status
-            && is_selected
-            && !(is_special || takes_loans || options.stacks || options.lockstep);
-        plan
+        }
     }
 }

@@ -10,7 +10,7 @@ use clscope_opencl::{self as cl, Function, Len, Pass, Type};
 use clscope_record::{MAX_PART_BYTES, Record};
 
 use crate::Args;
-use crate::intercept::Outcome;
+use crate::passage::Outcome;
 use crate::peek::{self, Peeked};
 use crate::plan::Plan;
 

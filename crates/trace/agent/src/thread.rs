@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use clscope_record::{self as record, Note, Stream};
 
 use crate::clock::Clock;
+use crate::process::Process;
 use crate::session::{self, Session, guarded};
 use crate::{lock, process};
 
@@ -26,6 +27,8 @@ thread_local! {
 pub struct Writer {
     pub stream: Stream,
     pub clock: Clock,
+    pub session: &'static Session,
+    pub process: &'static Process,
     /// For each range that is open, whether its beginning was recorded.
     pub open_ranges: Vec<bool>,
 }
@@ -56,10 +59,16 @@ impl Inside {
     /// The thread's writer, unless no stream can be made. No call to the driver may be made while it is
     /// borrowed, as that may run a callback which records.
     #[inline(always)]
-    pub fn writer(&mut self, session: &Session) -> Option<&mut Writer> {
+    pub fn writer(&mut self, session: &'static Session) -> Option<&mut Writer> {
         if self.0.writer.get().is_null() {
             self.0.writer.set(attach(session).map_or(ptr::null_mut(), Box::into_raw));
         }
+        self.attached()
+    }
+
+    /// The same, if the thread has recorded before.
+    #[inline(always)]
+    pub fn attached(&mut self) -> Option<&mut Writer> {
         // SAFETY: the writer is this thread's, and `self` is borrowed for as long as it is.
         unsafe { self.0.writer.get().as_mut() }
     }
@@ -98,7 +107,7 @@ pub fn after_fork() {
 }
 
 #[cold]
-fn attach(session: &Session) -> Option<Box<Writer>> {
+fn attach(session: &'static Session) -> Option<Box<Writer>> {
     if session.run.failure().is_some() {
         return None;
     }
@@ -112,7 +121,13 @@ fn attach(session: &Session) -> Option<Box<Writer>> {
     let mut writer = idle.or_else(|| {
         let stream =
             Stream::create(session.run.clone(), identity).map_err(|error| session.run.fail(&error)).ok()?;
-        Some(Box::new(Writer { stream, clock: Clock::new(session.uses_counter), open_ranges: Vec::new() }))
+        Some(Box::new(Writer {
+            stream,
+            clock: Clock::new(session.uses_counter),
+            session,
+            process,
+            open_ranges: Vec::new(),
+        }))
     })?;
 
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();

@@ -15,7 +15,7 @@ pub struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     /// The argument of parameter `index`.
-    #[inline]
+    #[inline(always)]
     pub fn argument(self, index: usize) -> Value<'a> {
         let (word, pass) = (self.call.args[index], self.call.function.params()[index].pass);
         match pass {
@@ -66,7 +66,7 @@ impl<'a> Decoder<'a> {
     pub fn each(
         self,
         list: List<'a>,
-        visit: &mut dyn FnMut(Option<&'static str>, Value<'a>) -> bool,
+        visit: &mut impl FnMut(Option<&'static str>, Value<'a>) -> bool,
     ) -> bool {
         match list {
             List::Array { of: Type::Property, part } => {
@@ -156,8 +156,17 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(self, of: Type, word: u64) -> Value<'a> {
+        // The commonest types are told apart without a call.
+        match of {
+            Type::UInt | Type::Size => Value::Unsigned(word),
+            Type::Status => Self::status(word as i32),
+            _ => self.named_scalar(of, word),
+        }
+    }
+
+    fn named_scalar(self, of: Type, word: u64) -> Value<'a> {
         let token = |word: u64| Token::find(word).map_or(Value::Hex(word), |token| Value::Name(token.name));
         match of {
             Type::Object(_) | Type::Address if word == 0 => Value::Null,
@@ -166,9 +175,7 @@ impl<'a> Decoder<'a> {
                 None => Value::Hex(word),
             },
             Type::Address => self.region(word).unwrap_or(Value::Pointer(word)),
-            Type::UInt | Type::Size => Value::Unsigned(word),
             Type::Int => Value::Signed((word as i32).into()),
-            Type::Status => Self::status(word as i32),
             Type::Bool => match word {
                 0 => Value::Name("CL_FALSE"),
                 1 => Value::Name("CL_TRUE"),
@@ -185,7 +192,7 @@ impl<'a> Decoder<'a> {
                 (None, status @ ..0) => Self::status(status),
                 (None, _) => token(word),
             },
-            Type::Hex | Type::Char | Type::Byte | Type::Property | Type::Struct(_) => Value::Hex(word),
+            _ => Value::Hex(word),
         }
     }
 

@@ -41,6 +41,7 @@ pub struct Printer<W> {
     /// Added to a record's time, it gives the wall clock's.
     to_unix_ns: u64,
     objects: Objects,
+    has_stacks: bool,
     stacks: Stacks,
     totals: Totals,
     first_pid: Option<u32>,
@@ -61,6 +62,7 @@ impl<W: Write> Printer<W> {
             selected: run.options().selected(),
             to_unix_ns: run.start_unix_ns().wrapping_sub(run.start_ns()),
             objects: Objects::default(),
+            has_stacks: run.options().stacks,
             stacks: Stacks::default(),
             totals: Totals::default(),
             first_pid: None,
@@ -143,7 +145,7 @@ impl<W: Write> Printer<W> {
         }
 
         let start = sink.text.len();
-        let stack = self.stacks.frames(origin, call);
+        let stack = if self.has_stacks { self.stacks.frames(origin, call) } else { Vec::new() };
         let unix_ns = call.start_ns.wrapping_add(self.to_unix_ns);
         let mut below = String::new();
         if layout.json {
@@ -239,16 +241,20 @@ impl Layout {
             sink.text.push('>');
         }
         sink.text.push('\n');
-        sink.text.push_str(below);
+        if !below.is_empty() {
+            sink.text.push_str(below);
+        }
         sink.end_entry(calls);
     }
 }
 
 /// Seconds, with six decimals.
-#[inline]
+#[inline(always)]
 fn write_seconds(ns: u64, out: &mut String) {
-    let mut digits = itoa::Buffer::new();
-    out.push_str(digits.format(ns / 1_000_000_000));
-    out.push('.');
-    out.push_str(&digits.format(1_000_000 + ns / 1000 % 1_000_000)[1..]);
+    let micros = (ns / 1000 % 1_000_000) as u32;
+    let digit = |unit: u32| b'0' + (micros / unit % 10) as u8;
+    spell::write_number(ns / 1_000_000_000, out);
+    let decimals = [b'.', digit(100_000), digit(10_000), digit(1000), digit(100), digit(10), digit(1)];
+    // SAFETY: these are ASCII characters.
+    out.push_str(unsafe { str::from_utf8_unchecked(&decimals) });
 }

@@ -74,11 +74,11 @@ impl Style {
         text
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_value<'a>(self, decoder: Decoder<'a>, value: Value<'a>, out: &mut String) {
         match value {
             Value::Name(name) => out.push_str(name),
-            Value::Unsigned(number) => out.push_str(itoa::Buffer::new().format(number)),
+            Value::Unsigned(number) => write_number(number, out),
             Value::Signed(number) => out.push_str(itoa::Buffer::new().format(number)),
             Value::Null => out.push_str(if self.ocltrace { "(nil)" } else { "NULL" }),
             Value::Object { object, handle } => {
@@ -175,15 +175,26 @@ impl Style {
     }
 }
 
-#[inline]
 fn write_object(object: &Object, out: &mut String) {
     out.push_str(object.kind.label());
     out.push('#');
-    out.push_str(itoa::Buffer::new().format(object.number));
+    write_number(object.number, out);
     if let Some(label) = &object.label {
         out.push('<');
-        write_escaped(label.as_bytes(), false, out);
+        if label.bytes().all(|byte| byte.is_ascii_graphic()) {
+            out.push_str(label);
+        } else {
+            write_escaped(label.as_bytes(), false, out);
+        }
         out.push('>');
+    }
+}
+
+#[inline(always)]
+pub(crate) fn write_number(number: u64, out: &mut String) {
+    match u8::try_from(number) {
+        Ok(digit @ ..10) => out.push((b'0' + digit).into()),
+        _ => out.push_str(itoa::Buffer::new().format(number)),
     }
 }
 
@@ -209,8 +220,7 @@ pub fn escape(text: impl AsRef<[u8]>) -> String {
     out
 }
 
-#[inline]
-pub(crate) fn write_escaped(text: &[u8], is_quoted: bool, out: &mut String) {
+fn write_escaped(text: &[u8], is_quoted: bool, out: &mut String) {
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
             match character {

@@ -45,7 +45,7 @@ pub fn disguises(function: Function) -> bool {
 /// # Safety
 /// `args` must be valid for the route's function.
 pub unsafe fn call_in_disguise(
-    session: &Session,
+    session: &'static Session,
     inside: &mut Inside,
     route: &'static Route,
     args: &Args,
@@ -153,7 +153,7 @@ unsafe fn set_property(route: &Route, args: &Args) -> u64 {
 }
 
 /// Lets go of finished commands first, and takes the agent's reference off an event that it still holds.
-unsafe fn reference_count(session: &Session, inside: &mut Inside, route: &Route, args: &Args) -> u64 {
+unsafe fn reference_count(session: &'static Session, inside: &mut Inside, route: &Route, args: &Args) -> u64 {
     // SAFETY: the caller vouches for `args`. An answer is changed only after the driver has written it.
     unsafe {
         if route.function != Function::clGetEventInfo {

@@ -16,7 +16,7 @@ pub use disguise::{call_in_disguise, disguises};
 pub use queue::Queues;
 use queue::{Queue, Sweep};
 
-use crate::intercept::{Outcome, Passage};
+use crate::passage::{Outcome, Passage};
 use crate::process;
 use crate::session::{self, guarded};
 use crate::thread::Inside;

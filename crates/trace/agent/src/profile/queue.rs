@@ -158,7 +158,7 @@ impl Queue {
     }
 
     /// Records the commands that have finished, and lets their events go.
-    pub fn sweep(&'static self, session: &Session, inside: &mut Inside, how: Sweep) {
+    pub fn sweep(&'static self, session: &'static Session, inside: &mut Inside, how: Sweep) {
         let (api, mut held) = {
             let mut state = lock(&self.0);
             if state.held.len() < if how == Sweep::IfCrowded { state.crowd } else { 1 } {

@@ -8,4 +8,4 @@ mod routes;
 mod stand_in;
 
 pub use extensions::look_up;
-pub use routes::Route;
+pub use routes::{Route, Target};

@@ -8,10 +8,10 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-use clscope_opencl::{Dispatch, Function, MAX_PARAMS, Word};
+use clscope_opencl::{Dispatch, Function, Word};
 
 use crate::Args;
-use crate::intercept::intercept;
+use crate::quick::intercept;
 
 /// The first slot is the stand-in's.
 const SLOTS: usize = 8;
@@ -75,16 +75,11 @@ pub(super) fn wrap(
 }
 
 #[inline(always)]
-unsafe fn enter(function: Function, slot: usize, given: &[u64]) -> u64 {
-    let mut args = [0; MAX_PARAMS];
-    args[..given.len()].copy_from_slice(given);
-    // SAFETY: routes are never freed. Only the stand-in's wrappers are given out before they have one.
-    unsafe {
-        match ROUTES[function as usize][slot].load(Acquire).as_ref() {
-            Some(route) => intercept(route, &args),
-            None => intercept(super::stand_in::connect(function), &args),
-        }
-    }
+fn route(function: Function, slot: usize) -> &'static Route {
+    // SAFETY: routes are never freed.
+    let route = unsafe { ROUTES[function as usize][slot % SLOTS].load(Acquire).as_ref() };
+    // Only the stand-in's wrappers are given out before they have one.
+    route.unwrap_or_else(|| super::stand_in::connect(function))
 }
 
 struct Wrappers([*const c_void; SLOTS]);
@@ -96,13 +91,20 @@ macro_rules! define_wrappers {
     ($(fn $name:ident($($param:ident: $type:ty),*) -> $returns:ty;)*) => {
         #[allow(non_snake_case, reason = "the API's own names")]
         pub(super) mod wrappers {
-            use super::{Function, Word, enter};
+            use std::mem::transmute;
+
+            use super::{Function, Word, c_void, intercept, route};
             $(
                 pub unsafe extern "C-unwind" fn $name<const SLOT: usize>($($param: $type),*) -> $returns {
                     #[inline(never)]
                     unsafe extern "C-unwind" fn shared($($param: $type,)* slot: usize) -> $returns {
-                        // SAFETY: these are the program's arguments, and the word is this function's result.
-                        unsafe { Word::from_word(enter(Function::$name, slot, &[$($param.to_word()),*])) }
+                        const ID: u16 = Function::$name as u16;
+                        type Signature = unsafe extern "C-unwind" fn($($type),*) -> $returns;
+                        // SAFETY: these are the program's arguments, and the route leads to this function.
+                        unsafe {
+                            let call = |address| transmute::<*const c_void, Signature>(address)($($param),*).to_word();
+                            Word::from_word(intercept::<ID, _>(route(Function::$name, slot), [$($param.to_word()),*], call))
+                        }
                     }
                     // SAFETY: as above.
                     unsafe { shared($($param,)* SLOT) }

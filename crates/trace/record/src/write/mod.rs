@@ -4,8 +4,7 @@ mod window;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Release, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 use clscope_opencl::{Function, Type};
 use window::Window;
@@ -76,6 +75,40 @@ impl Stream {
             record.words(&[status as u64]);
         }
         record
+    }
+
+    /// Records a call's start if there is room at hand. It cannot panic or block, and is a handful of stores.
+    #[inline(always)]
+    pub fn try_enter<const N: usize>(&mut self, time_ns: u64, function: Function, args: [u64; N]) -> bool {
+        self.try_append(Head::new(kind::ENTER, function as u16, false), time_ns, args)
+    }
+
+    /// The same for the successful end of a call that returns a status. `pointee` is a parameter's index and
+    /// the 4 or 8 bytes that it points to; with any other length nothing is recorded.
+    #[inline(always)]
+    pub fn try_exit(&mut self, time_ns: u64, function: Function, pointee: Option<(usize, &[u8])>) -> bool {
+        let head = Head::new(kind::EXIT, function as u16, false);
+        match pointee {
+            None => self.try_append(head, time_ns, [0]),
+            Some((index, bytes)) => as_word(bytes).is_some_and(|word| {
+                self.try_append(head, time_ns, [0, PartHead::new(index as u8, bytes.len(), false).0, word])
+            }),
+        }
+    }
+
+    #[inline(always)]
+    fn try_append<const N: usize>(&mut self, head: Head, time_ns: u64, words: [u64; N]) -> bool {
+        let has_room = N + 2 < self.window.room();
+        if has_room {
+            let cursor = self.window.cursor();
+            // SAFETY: there is room for the record and the word after it.
+            unsafe {
+                cursor.add(1).write(time_ns);
+                cursor.add(2).cast::<[u64; N]>().write(words);
+                self.window.publish(cursor, head.with_words(N + 2));
+            }
+        }
+        has_room
     }
 
     /// Records how a command ended.
@@ -189,10 +222,7 @@ impl<'a> Record<'a> {
 
     #[inline(always)]
     fn part(&mut self, tag: u8, bytes: &[u8], is_cut: bool) {
-        if let Ok(word) = bytes
-            .try_into()
-            .map(u64::from_le_bytes)
-            .or_else(|_| bytes.try_into().map(|half| u32::from_le_bytes(half).into()))
+        if let Some(word) = as_word(bytes)
             && self.length < MAX_RECORD_BYTES / 8 - 2
         {
             self.words(&[PartHead::new(tag, bytes.len(), is_cut).0, word]);
@@ -220,16 +250,21 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn publish(self) -> bool {
         if !self.is_lost {
-            let cursor = self.window.cursor();
-            // SAFETY: `extend` has made room for the record and one word more. Readers stop at a zero head.
-            unsafe {
-                cursor.add(self.length).write_volatile(0);
-                AtomicU64::from_ptr(cursor).store(self.head.with_words(self.length).0, Release);
-            }
-            self.window.advance(self.length);
+            // SAFETY: `extend` has made room for the record and the word after it.
+            unsafe { self.window.publish(self.window.cursor(), self.head.with_words(self.length)) };
         }
         !self.is_lost
     }
+}
+
+/// The commonest lengths of a part, which need no call to copy.
+#[inline(always)]
+fn as_word(bytes: &[u8]) -> Option<u64> {
+    bytes
+        .try_into()
+        .map(u64::from_le_bytes)
+        .or_else(|_| bytes.try_into().map(|half| u32::from_le_bytes(half).into()))
+        .ok()
 }
 
 /// Long parts stop short of a record's limit, so that the short ones after them still fit.

@@ -90,9 +90,18 @@ impl Window {
         (self.limit as usize - self.cursor as usize) / 8
     }
 
+    /// Shows readers the record that has been written at `cursor`, and moves past it.
+    ///
+    /// # Safety
+    /// `cursor` must be the window's, with room for the record and the word after it.
     #[inline(always)]
-    pub fn advance(&mut self, words: usize) {
-        self.cursor = self.cursor.wrapping_add(words);
+    pub unsafe fn publish(&mut self, cursor: *mut u64, head: Head) {
+        // SAFETY: the caller's promise. Readers stop at a zero head, so the next one is cleared first.
+        unsafe {
+            self.cursor = cursor.add(head.words());
+            cursor.add(head.words()).write(0);
+            AtomicU64::from_ptr(cursor).store(head.0, Release);
+        }
     }
 
     /// Makes room for `words` at the cursor, keeping what has been written there, and tells whether it could.

@@ -1,4 +1,4 @@
-//! The path of a call: record its entry, pass it to the driver, record its exit.
+//! The general path of a call: record its entry, pass it to the driver, record its exit.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,26 +15,6 @@ use crate::ways_in::{self, Route};
 use crate::{Args, only_device, process, profile};
 
 const MAX_FRAMES: usize = 64;
-
-/// Makes the call, and records it if it is the program's own.
-///
-/// # Safety
-/// `args` must be the arguments that the program passed to the route's function.
-#[inline(never)]
-pub unsafe fn intercept(route: &'static Route, args: &Args) -> u64 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let Some(inside) = Inside::enter() else { return route.call(args) };
-        let Some(session) = session::get() else { return route.call(args) };
-        let plan = &session.plans[route.function as usize];
-        let passage = Passage { session, route, plan, args, inside };
-        if plan.is_plain && session.run.state() == State::Recording && process::current().backlog.is_empty() {
-            passage.plain()
-        } else {
-            passage.full()
-        }
-    }
-}
 
 /// A call on its way through the agent. `args` are the program's own.
 pub struct Passage<'a> {
@@ -63,36 +43,50 @@ enum Visibility {
     Unrecorded,
 }
 
-impl Passage<'_> {
-    /// The common case, which is kept to two readings of the clock and a dozen stores.
-    #[inline(always)]
-    unsafe fn plain(mut self) -> u64 {
-        let (session, function, plan, args) = (self.session, self.route.function, self.plan, self.args);
-        let writer_id = guarded(session, || {
-            let Writer { stream, clock, .. } = self.inside.writer(session)?;
-            stream
-                .enter(clock.now(), function, false, &args[..function.params().len()])
-                .publish()
-                .then(|| self.inside.writer_id())
-        });
-        // SAFETY: these are the program's arguments.
-        let result = unsafe { self.route.call(args) };
-        let outcome = Outcome { result, status: result as i32, count: 0, event: 0 };
-        let is_recorded = guarded(session, || {
-            let Writer { stream, clock, .. } = self.same_writer(writer_id.flatten())?;
-            let mut record = stream.exit(clock.now(), function, result, outcome.status);
-            // SAFETY: the outcome is that of these arguments.
-            unsafe { pointees::after_call(&mut record, function, plan, args, &outcome) };
-            record.publish().then_some(())
-        });
-        if is_recorded.flatten().is_none() {
-            session.run.drop_call();
-        }
-        result
+impl<'a> Passage<'a> {
+    fn new(session: &'static Session, inside: Inside, route: &'static Route, args: &'a Args) -> Self {
+        Self { session, route, plan: &session.plans[route.function as usize], args, inside }
     }
 
+    /// Makes and records a call of the program's.
+    ///
+    /// # Safety
+    /// `args` must be the arguments that the program passed to the route's function.
     #[inline(never)]
-    unsafe fn full(mut self) -> u64 {
+    pub unsafe fn run(inside: Inside, route: &'static Route, args: &'a Args) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match session::get() {
+                Some(session) => Self::new(session, inside, route, args).pass(),
+                None => route.call(args),
+            }
+        }
+    }
+
+    /// Records an exit that the quick path could not: a failure, a long argument, or one without room at hand.
+    ///
+    /// # Safety
+    /// The driver must have returned `result` for `args`.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn end_quick_call(
+        inside: Inside,
+        route: &'static Route,
+        args: &'a Args,
+        result: u64,
+        end_ns: u64,
+    ) {
+        let Some(session) = session::get() else { return };
+        let outcome = Outcome { result, status: result as i32, count: 0, event: 0 };
+        let record = || {
+            Self::new(session, inside, route, args).record_exit(end_ns, &outcome, None, &Facts::new(), true)
+        };
+        if guarded(session, record) != Some(true) {
+            session.run.drop_call();
+        }
+    }
+
+    unsafe fn pass(mut self) -> u64 {
         let (session, visibility) = (self.session, self.visibility());
         let is_timed =
             session.run.options().profile && visibility != Visibility::Unrecorded && self.is_recording();
