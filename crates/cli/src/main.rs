@@ -1,6 +1,7 @@
 //! The `clscope` command: arguments, launching and progress.
 
 mod bundles;
+mod capture;
 mod check;
 mod demo;
 mod diff;
@@ -55,6 +56,7 @@ enum Command {
     Demo(demo::Args),
     #[command(hide = true)]
     DemoProgram(demo::ProgramArgs),
+    Capture(capture::Args),
     /// Print where the libraries and the C headers are
     Paths(install::PathsArgs),
     /// Make the links ocltrace, ltpv, oclgrind and oclgrind-kernel
@@ -93,6 +95,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::View(args) => view::run(&args),
         Command::Demo(args) => demo::run(&args),
         Command::DemoProgram(args) => demo::run_program(&args),
+        Command::Capture(args) => capture::run(&args),
         Command::Paths(args) => install::paths(&args),
         Command::Links { folder } => install::links(&folder),
     }

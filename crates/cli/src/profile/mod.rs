@@ -41,24 +41,28 @@ pub struct Args {
     schedule: schedule::Args,
 
     #[command(flatten)]
-    recorder: recorder::Args,
+    selection: recorder::Selection,
+
+    #[command(flatten)]
+    program: recorder::Program,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    profile(args, Recorder::new(&args.recorder)?)
+    profile(args, Recorder::new(&args.program)?)
 }
 
 /// Runs the command line of `ltpv`. Programs built with LTPV's own header look for its library in `LD_PRELOAD`.
 pub fn ltpv(words: Vec<OsString>) -> Result<u8> {
     let command = Args::command().name("ltpv").version(concat!("(clscope) ", env!("CARGO_PKG_VERSION")));
     let args = Args::from_arg_matches(&command.get_matches_from(words))?;
-    let mut recorder = Recorder::new(&args.recorder)?;
+    let mut recorder = Recorder::new(&args.program)?;
     recorder.launch.append_to_list("LD_PRELOAD", &bundles::AGENT.folder()?.join("libltpv.so"));
     profile(&args, recorder)
 }
 
 fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
     recorder.options.profile = true;
+    args.selection.apply(&mut recorder.options)?;
     let folder = match &args.output {
         Some(pattern) => output::path(pattern, &recorder.inputs())?,
         None => new_folder(recorder.program_name())

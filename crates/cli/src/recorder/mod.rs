@@ -1,4 +1,4 @@
-//! Runs a program with the agent in it: what `trace` and `profile` share.
+//! Runs a program with the agent in it: what `trace`, `profile` and `capture` share.
 
 pub mod folder;
 
@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clscope_loader::{Library, devices, search};
 use clscope_record::{self as record, Options, Run};
+use tempfile::TempDir;
 
 use crate::bundles;
-use crate::failure::remark;
+use crate::failure::{Failure, remark};
 use crate::launch::{Ending, Launch, Running};
 
-/// The options that say what to record, and the program.
+/// The options that say what to record.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Args {
+pub struct Selection {
     /// Only these functions: names, globs and classes (create, retain, release, query, enqueue, launch,
     /// transfer, wait, build, kernel, memory, event), with commas between them; `!` negates
     #[arg(short = 'e', long = "trace", value_name = "SET")]
@@ -25,7 +26,19 @@ pub struct Args {
     /// Record the call stack of each call
     #[arg(short = 'k', long)]
     stack: bool,
+}
 
+impl Selection {
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        options.only = (!self.sets.is_empty()).then(|| clscope_text::select(&self.sets.join(","))).transpose()?;
+        options.stacks = self.stack;
+        Ok(())
+    }
+}
+
+/// The program, and the options that say which OpenCL it gets.
+#[derive(clap::Args)]
+pub struct Program {
     /// Forward calls to this OpenCL library instead of the program's own loader
     #[arg(short, long, value_name = "LIB")]
     library: Option<PathBuf>,
@@ -52,9 +65,8 @@ pub struct Recorder {
 
 impl Recorder {
     /// Checks all that can be checked before anything is written.
-    pub fn new(args: &Args) -> Result<Self> {
+    pub fn new(args: &Program) -> Result<Self> {
         let mut launch = Launch::new(&args.program)?;
-        let only = (!args.sets.is_empty()).then(|| clscope_text::select(&args.sets.join(","))).transpose()?;
         let library = args.library.as_deref().map(locate).transpose()?;
         let rpath_loader = launch.rpath_loader();
         let device = args
@@ -72,7 +84,7 @@ impl Recorder {
         let command = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         Ok(Self {
             launch,
-            options: Options { only, stacks: args.stack, library, device, ..Options::default() },
+            options: Options { library, device, ..Options::default() },
             command,
         })
     }
@@ -91,6 +103,14 @@ impl Recorder {
     pub fn create_run(&self, folder: &Path) -> Result<Run> {
         Run::create(folder, self.command.clone(), self.options.clone())
             .with_context(|| format!("cannot record into {}", folder.display()))
+    }
+
+    /// Begins a run that is not kept, in a folder that goes when the second value does.
+    pub fn create_transient_run(&mut self) -> Result<(Run, TempDir)> {
+        self.options.transient = true;
+        let unusable = || Failure::internal("cannot use the temporary folder, which TMPDIR names");
+        let scratch = tempfile::Builder::new().prefix("clscope-run-").tempdir().with_context(unusable)?;
+        Ok((self.create_run(scratch.path()).with_context(unusable)?, scratch))
     }
 
     /// Starts the program. If it cannot be started, no recording is left behind.

@@ -7,13 +7,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 use clscope_record::{self as record, Follower, Integrity, Recording, Run};
 use clscope_text::{Layout, Printer, Style};
 use destination::Destination;
 
-use crate::failure::{Failure, remark};
+use crate::failure::remark;
 use crate::launch::{Ending, Running};
 use crate::output;
 use crate::recorder::{self, Recorder, folder};
@@ -54,7 +54,10 @@ pub struct Args {
     force: bool,
 
     #[command(flatten)]
-    recorder: recorder::Args,
+    selection: recorder::Selection,
+
+    #[command(flatten)]
+    program: recorder::Program,
 
     /// Print help
     #[arg(short, short_alias = '?', long, action = ArgAction::Help)]
@@ -147,7 +150,8 @@ fn trace(args: &Args, name: &str, layout: Layout) -> Result<u8> {
         writeln!(io::stdout(), "Usage: {name} {flags} [--] PROG [ARGS]")?;
         return Ok(0);
     }
-    let mut recorder = Recorder::new(&args.recorder)?;
+    let mut recorder = Recorder::new(&args.program)?;
+    args.selection.apply(&mut recorder.options)?;
     let inputs = recorder.inputs();
     let kept = args.record.as_ref().map(|pattern| output::path(pattern, &inputs)).transpose()?;
     kept.iter().try_for_each(|kept| folder::check(kept, args.force))?;
@@ -157,21 +161,11 @@ fn trace(args: &Args, name: &str, layout: Layout) -> Result<u8> {
     let shared_output = destination.shared_with_program().filter(|_| !no_calls);
     let summary = args.statistics || args.calls_and_statistics;
     let layout = Layout { no_calls, summary, interleaved: shared_output.is_some(), ..layout };
-    recorder.options = record::Options {
-        transient: kept.is_none(),
-        lockstep: layout.interleaved,
-        shared_output,
-        ..recorder.options
-    };
+    (recorder.options.lockstep, recorder.options.shared_output) = (layout.interleaved, shared_output);
 
-    let scratch;
-    let run = match &kept {
-        Some(kept) => folder::clear(kept).and_then(|()| recorder.create_run(kept))?,
-        None => {
-            let no_scratch = || Failure::internal("cannot use the temporary folder, which TMPDIR names");
-            scratch = tempfile::Builder::new().prefix("clscope-trace-").tempdir().with_context(no_scratch)?;
-            recorder.create_run(scratch.path()).with_context(no_scratch)?
-        }
+    let (run, _scratch) = match &kept {
+        Some(kept) => (folder::clear(kept).and_then(|()| recorder.create_run(kept))?, None),
+        None => recorder.create_transient_run().map(|(run, scratch)| (run, Some(scratch)))?,
     };
     let mut printer = Printer::new(&run, layout, destination.file());
     let mut running = recorder.start(&run)?;

@@ -5,6 +5,7 @@
 //! library only forwards.
 
 mod callbacks;
+mod capture;
 mod clock;
 mod facts;
 mod loans;

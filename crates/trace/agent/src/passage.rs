@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use clscope_capture::Capturer;
 use clscope_opencl::{self as cl, Class, Function};
 use clscope_record::{Extra, ModuleFacts, Note, State};
 
@@ -12,7 +13,7 @@ use crate::pointees::{self, Trust};
 use crate::session::{self, Session, guarded};
 use crate::thread::{Inside, Writer};
 use crate::ways_in::{self, Route};
-use crate::{Args, only_device, process, profile};
+use crate::{Args, capture, only_device, process, profile};
 
 const MAX_FRAMES: usize = 64;
 
@@ -122,6 +123,8 @@ impl<'a> Passage<'a> {
                 // SAFETY: as above.
                 unsafe { process::current().backlog.keep(self.route.function, self.args, &outcome) };
             }
+            // SAFETY: the outcome is that of these arguments.
+            unsafe { capture::observe(&session.run, self.route, loans.args(), result, outcome.status) };
             profile::after(&mut self, &outcome, before.flatten());
             is_recorded
         });
@@ -145,6 +148,7 @@ impl<'a> Passage<'a> {
         let names_events = self.plan.event.is_some()
             || self.route.function.is(Class::CREATE | Class::RETAIN | Class::RELEASE);
         match self.session.run.state() {
+            _ if self.session.run.options().capture.is_some() => Visibility::Unrecorded,
             State::Recording if is_selected => Visibility::Shown,
             State::Recording if is_structural || names_events || sets_argument => Visibility::Hidden,
             State::Paused if is_structural => Visibility::Hidden,
@@ -206,6 +210,9 @@ impl<'a> Passage<'a> {
                     guarded(self.session, || {
                         profile::call_in_disguise(self.session, &mut self.inside, route, args)
                     })
+                }
+                (function, _) if options.capture.is_some() && Capturer::launches(function) => {
+                    guarded(self.session, || capture::launch(&self.session.run, route, args))
                 }
                 _ => Some(route.call(args)),
             };

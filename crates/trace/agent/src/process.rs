@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::sync::{Mutex, OnceLock};
 
+use clscope_capture::Capturer;
 use clscope_record as record;
 
 use crate::paused::Backlog;
@@ -23,6 +24,7 @@ pub struct Process {
     pub modules_noted: AtomicU64,
     pub backlog: Backlog,
     pub queues: Queues,
+    pub capturer: OnceLock<Capturer>,
 }
 
 static CURRENT: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());

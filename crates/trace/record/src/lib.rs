@@ -19,7 +19,7 @@ pub use event::{CommandTimes, DeviceFacts, Event, ModuleFacts, Note, Origin};
 pub use layout::{MAX_PART_BYTES, VERSION};
 pub use os::{monotonic_ns, unix_ns};
 pub use read::{Follower, Integrity, Recording, files, trim};
-pub use run::{Description, Ending, Options, Run, State};
+pub use run::{Capture, Description, Ending, Options, Run, State};
 pub use write::{Process, Record, Stream};
 
 /// The variable through which a program learns the folder to record into.

@@ -1,0 +1,46 @@
+//! Hands calls to the capturer, in a run of `clscope capture`.
+
+use clscope_capture::{Capturer, Ledger, Request};
+use clscope_opencl::{self as cl, Word};
+use clscope_record::Run;
+
+use crate::ways_in::Route;
+use crate::{Args, peek, process};
+
+fn capturer(run: &Run) -> Option<&'static Capturer> {
+    let wanted = run.options().capture.as_ref()?;
+    Some(process::current().capturer.get_or_init(|| {
+        Capturer::new(Request {
+            kernels: wanted.kernels.parse().unwrap_or_default(),
+            launches: wanted.first..=wanted.last,
+            folder: wanted.folder.clone(),
+            ledger: Ledger::new(run.folder()),
+        })
+    }))
+}
+
+/// Makes a call for which [`Capturer::launches`] holds.
+///
+/// # Safety
+/// `args` must be valid for the route's function.
+pub unsafe fn launch(run: &Run, route: &Route, args: &Args) -> u64 {
+    let list = route.function.params().len() - 2;
+    let bytes = args[list - 1] as usize * 8;
+    let is_readable = !peek::array(args[list], bytes, clscope_record::MAX_PART_BYTES).is_cut;
+    // SAFETY: the caller's promise, and the wait list has been read.
+    unsafe {
+        match capturer(run).filter(|_| is_readable) {
+            Some(capturer) => capturer.launch(route.api, route.function, args, |args| route.call(args) as i32).to_word(),
+            None => route.call(args),
+        }
+    }
+}
+
+/// # Safety
+/// The driver must have returned `result` and `status` for `args`.
+pub unsafe fn observe(run: &Run, route: &Route, args: &Args, result: u64, status: i32) {
+    if let Some(capturer) = capturer(run).filter(|_| status == cl::CL_SUCCESS) {
+        // SAFETY: the caller's promise.
+        unsafe { capturer.observe(route.api, route.function, args, result) };
+    }
+}
