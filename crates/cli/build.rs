@@ -16,8 +16,16 @@ const LIBRARIES: [(&str, &str, &str); 3] = [
     ("simulator", "clscope-runtime", "crates/sim"),
     ("audit", "clscope-audit", "crates/trace/audit"),
 ];
-const SHARED: [&str; 8] =
-    ["Cargo.toml", "Cargo.lock", "include", "crates/host", "crates/loader", "crates/opencl", "crates/simfile", "crates/stack"];
+const SHARED: [&str; 8] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    "include",
+    "crates/host",
+    "crates/loader",
+    "crates/opencl",
+    "crates/simfile",
+    "crates/stack",
+];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

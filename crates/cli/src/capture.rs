@@ -41,7 +41,9 @@ fn launches(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
     let (first, last) = if text == "all" { ("1", "") } else { text.split_once("..").unwrap_or((text, text)) };
     let last = if last.is_empty() { Some(u64::MAX) } else { last.trim_start_matches('=').parse().ok() };
     let range = first.parse().ok().zip(last).map(|(first, last)| first..=last);
-    range.filter(|range| *range.start() > 0 && !range.is_empty()).ok_or("give a number from 1, a range such as 2..5, or `all`")
+    range
+        .filter(|range| *range.start() > 0 && !range.is_empty())
+        .ok_or("give a number from 1, a range such as 2..5, or `all`")
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -79,7 +81,12 @@ fn files_in_the_way(folder: &Path, args: &Args) -> impl Iterator<Item = PathBuf>
         let is_ours = ["sim", "cl"].contains(&kind) || kind.ends_with(".bin");
         Some(is_ours && args.kernel.matches(kernel) && args.launch.contains(&number.parse().ok()?))
     };
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).filter(move |path| is_wanted(path) == Some(true))
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(move |path| is_wanted(path) == Some(true))
 }
 
 fn summarise(ledger: &Ledger, folder: &Path, args: &Args) {
@@ -87,14 +94,19 @@ fn summarise(ledger: &Ledger, folder: &Path, args: &Args) {
     let (counts, fates) = (ledger.counts(), ledger.fates());
     let mut saved = 0;
     for (launch, fate) in &fates {
-        let (launch, file) = (escape(launch), escape(folder.join(format!("{launch}.sim")).to_string_lossy().as_bytes()));
+        let (launch, file) =
+            (escape(launch), escape(folder.join(format!("{launch}.sim")).to_string_lossy().as_bytes()));
         saved += usize::from(matches!(fate, Fate::Saved(_)));
         match fate {
-            Fate::Saved(doubts) if !doubts.is_empty() => remark(format_args!("saved {file}, but {}", escape(doubts))),
+            Fate::Saved(doubts) if !doubts.is_empty() => {
+                remark(format_args!("saved {file}, but {}", escape(doubts)))
+            }
             Fate::Saved(_) if saved <= LISTED => remark(format_args!("saved {file}")),
             Fate::Saved(_) => {}
             Fate::Refused(reason) => remark(format_args!("cannot capture {launch}: {}", escape(reason))),
-            Fate::Waiting => remark(format_args!("cannot capture {launch}: the program ended before that launch could start")),
+            Fate::Waiting => remark(format_args!(
+                "cannot capture {launch}: the program ended before that launch could start"
+            )),
         }
     }
     if saved > LISTED {
@@ -103,12 +115,21 @@ fn summarise(ledger: &Ledger, folder: &Path, args: &Args) {
 
     let matching: Vec<_> = counts.iter().filter(|(kernel, _)| args.kernel.matches(kernel)).collect();
     for (kernel, count) in matching.iter().filter(|(_, count)| *count < args.launch.start()) {
-        remark(format_args!("`{}` has no launch {}: its last was launch {count}", escape(kernel), args.launch.start()));
+        remark(format_args!(
+            "`{}` has no launch {}: its last was launch {count}",
+            escape(kernel),
+            args.launch.start()
+        ));
     }
     if counts.is_empty() && fates.is_empty() {
-        remark("nothing was captured: the program launched no kernel that clscope could see; `clscope trace` shows its calls");
+        remark(
+            "nothing was captured: the program launched no kernel that clscope could see; `clscope trace` shows its calls",
+        );
     } else if matching.is_empty() && fates.is_empty() {
         let launched = counts.keys().map(escape).collect::<Vec<_>>().join(", ");
-        remark(format_args!("nothing was captured: no kernel matches `{}`; the program launched {launched}", args.kernel));
+        remark(format_args!(
+            "nothing was captured: no kernel matches `{}`; the program launched {launched}",
+            args.kernel
+        ));
     }
 }

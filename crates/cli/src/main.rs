@@ -5,11 +5,13 @@ mod capture;
 mod check;
 mod demo;
 mod diff;
+mod doctor;
 mod export;
 mod failure;
 mod install;
 mod kernel;
 mod launch;
+mod manual;
 mod oclgrind;
 mod output;
 mod profile;
@@ -27,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::simulation::Manner;
 
@@ -57,6 +59,8 @@ enum Command {
     #[command(hide = true)]
     DemoProgram(demo::ProgramArgs),
     Capture(capture::Args),
+    /// List loaders, devices and clang, try each way in, and say how to mend what is wrong
+    Doctor,
     /// Print where the libraries and the C headers are
     Paths(install::PathsArgs),
     /// Make the links ocltrace, ltpv, oclgrind and oclgrind-kernel
@@ -65,6 +69,17 @@ enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Print the script that completes clscope's commands and flags
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    #[command(hide = true)]
+    ManPages {
+        folder: PathBuf,
+    },
+    #[command(hide = true)]
+    Probe(doctor::ProbeArgs),
 }
 
 fn main() -> ExitCode {
@@ -96,6 +111,10 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Demo(args) => demo::run(&args),
         Command::DemoProgram(args) => demo::run_program(&args),
         Command::Capture(args) => capture::run(&args),
+        Command::Doctor => doctor::run(),
+        Command::Probe(args) => doctor::probe(&args),
+        Command::Completions { shell } => manual::completions(Cli::command(), shell),
+        Command::ManPages { folder } => manual::man_pages(Cli::command(), &folder),
         Command::Paths(args) => install::paths(&args),
         Command::Links { folder } => install::links(&folder),
     }

@@ -30,7 +30,8 @@ pub struct Selection {
 
 impl Selection {
     pub fn apply(&self, options: &mut Options) -> Result<()> {
-        options.only = (!self.sets.is_empty()).then(|| clscope_text::select(&self.sets.join(","))).transpose()?;
+        options.only =
+            (!self.sets.is_empty()).then(|| clscope_text::select(&self.sets.join(","))).transpose()?;
         options.stacks = self.stack;
         Ok(())
     }
@@ -82,11 +83,7 @@ impl Recorder {
         launch.append_to_list("OPENCL_LAYERS", &bundles::AGENT.library()?);
 
         let command = args.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        Ok(Self {
-            launch,
-            options: Options { library, device, ..Options::default() },
-            command,
-        })
+        Ok(Self { launch, options: Options { library, device, ..Options::default() }, command })
     }
 
     /// The files that no output may replace.

@@ -54,24 +54,34 @@ fn a_failed_build_shows_its_log() {
 #[test]
 fn verbose_lines_have_whole_arrays() {
     let sandbox = with_program("calls");
-    assert!(trace(&sandbox, &["./calls", "long_wait_list"]).ends_with("event#31, event#32, ...}) = CL_SUCCESS\n"));
+    assert!(
+        trace(&sandbox, &["./calls", "long_wait_list"]).ends_with("event#31, event#32, ...}) = CL_SUCCESS\n")
+    );
     let text = trace(&sandbox, &["-v", "./calls", "long_wait_list"]);
     let wait = text.lines().last().unwrap();
-    assert!(wait.starts_with("[tid ") && wait.contains("clWaitForEvents(num_events=100, event_list={event#1@0x"), "{wait}");
+    assert!(
+        wait.starts_with("[tid ") && wait.contains("clWaitForEvents(num_events=100, event_list={event#1@0x"),
+        "{wait}"
+    );
     assert_eq!(wait.matches("event#").count(), 100);
 }
 
 #[test]
 fn polls_are_one_line_and_many_calls() {
     let sandbox = with_program("calls");
-    let poll = "clGetEventInfo(event#1, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, {CL_SUBMITTED}, NULL) = CL_SUCCESS";
+    let poll =
+        "clGetEventInfo(event#1, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, {CL_SUBMITTED}, NULL) = CL_SUCCESS";
     let text = trace(&sandbox, &["-C", "./calls", "polling"]);
     expect_lines(&text, &[&format!("{poll} (500 times)")]);
     assert!(text.contains("{CL_COMPLETE}, NULL) = CL_SUCCESS\ndone\n"), "{text}");
     assert_eq!(total(&text, "clGetEventInfo"), (501, 0));
     assert_eq!(trace(&sandbox, &["--no-collapse", "./calls", "polling"]).matches(poll).count(), 500);
-    let json = trace(&sandbox, &["--json", "-o", "/dev/stdout", "-e", "clGetEventInfo", "./calls", "polling"]);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(json.lines().next().unwrap()).unwrap()["count"], 500);
+    let json =
+        trace(&sandbox, &["--json", "-o", "/dev/stdout", "-e", "clGetEventInfo", "./calls", "polling"]);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(json.lines().next().unwrap()).unwrap()["count"],
+        500
+    );
 }
 
 #[test]
@@ -80,7 +90,10 @@ fn rejected_calls_stay_rejected() {
     let plain = sandbox.command("./calls").arg("rejected").run().expect_status(0).stdout;
     assert!(plain.lines().all(|status| status.starts_with('-')), "{plain}");
     assert_eq!(trace(&sandbox, &["-v", "-o", "trace.txt", "./calls", "rejected"]), plain);
-    assert_eq!(sandbox.clscope(&["profile", "--no-html", "./calls", "rejected"]).run().expect_status(0).stdout, plain);
+    assert_eq!(
+        sandbox.clscope(&["profile", "--no-html", "./calls", "rejected"]).run().expect_status(0).stdout,
+        plain
+    );
     expect_lines(
         &trace(&sandbox, &["./calls", "rejected"]),
         &[

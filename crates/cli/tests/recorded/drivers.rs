@@ -14,14 +14,20 @@ fn fake_driver() -> Sandbox {
 
 fn clscope(sandbox: &Sandbox, args: &[&str], scenario: &str) -> Command {
     let mut command = sandbox.clscope(args);
-    command.args(["./on_fake_driver", scenario]).env("OCL_ICD_VENDORS", sandbox.path("fake.so")).env("OCL_ICD_PLATFORM_SORT", "none");
+    command
+        .args(["./on_fake_driver", scenario])
+        .env("OCL_ICD_VENDORS", sandbox.path("fake.so"))
+        .env("OCL_ICD_PLATFORM_SORT", "none");
     command
 }
 
 #[test]
 fn extension_functions_are_traced_for_each_platform() {
     let text = clscope(&fake_driver(), &["trace"], "extensions").run().expect_status(0).stdout;
-    expect_lines(&text, &["clTerminateContextKHR(NULL) = CL_SUCCESS", "clTerminateContextKHR(NULL) = CL_INVALID_OPERATION"]);
+    expect_lines(
+        &text,
+        &["clTerminateContextKHR(NULL) = CL_SUCCESS", "clTerminateContextKHR(NULL) = CL_INVALID_OPERATION"],
+    );
     assert!(text.ends_with("\"clAddFAKE\") = <fn>\n | clscope does not know this function: calls to it are passed through and not traced\n"), "{text}");
 }
 
@@ -39,7 +45,10 @@ fn the_program_is_shown_one_device() {
     assert_eq!(seen(&["trace"]), "Abacus\nSlide Rule\n");
     assert_eq!(seen(&["trace", "--device", "slide"]), "Slide Rule\n");
     assert_eq!(seen(&["trace", "--device", "0"]), "Abacus\n");
-    clscope(&sandbox, &["trace", "--device", "2"], "list_devices").run().expect_status(2).expect_stderr("1: Slide Rule (Second)");
+    clscope(&sandbox, &["trace", "--device", "2"], "list_devices")
+        .run()
+        .expect_status(2)
+        .expect_stderr("1: Slide Rule (Second)");
 }
 
 #[test]
@@ -50,5 +59,8 @@ fn a_clock_that_drifts_and_jumps_is_fitted_to_the_hosts() {
     let query = "select count(*), sum(m.queued_ns < c.start_ns), sum(m.end_ns > w.end_ns), sum(abs(m.end_ns - m.start_ns - 100000) > 2000)
         from commands m join calls c on c.id = m.call_id
         join calls w on w.start_ns = (select min(start_ns) from calls where name = 'clFinish' and start_ns >= c.end_ns)";
-    assert_eq!(sandbox.command("sqlite3").args(["run.db", query]).run().expect_status(0).stdout, "400|0|0|0\n");
+    assert_eq!(
+        sandbox.command("sqlite3").args(["run.db", query]).run().expect_status(0).stdout,
+        "400|0|0|0\n"
+    );
 }

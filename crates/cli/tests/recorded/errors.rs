@@ -16,7 +16,12 @@ fn a_program_that_cannot_run() {
     sandbox.write("text", "words");
     sandbox.write("earlier.txt", "an earlier trace");
     for command in ["trace", "profile"] {
-        refused(&sandbox, &[command, "-o", "earlier.txt", "./absent"], 127, "cannot run ./absent: No such file");
+        refused(
+            &sandbox,
+            &[command, "-o", "earlier.txt", "./absent"],
+            127,
+            "cannot run ./absent: No such file",
+        );
         refused(&sandbox, &[command, "text"], 127, "did you mean ./text?");
         refused(&sandbox, &[command, "./text"], 126, "it is not executable");
     }
@@ -27,7 +32,12 @@ fn a_program_that_cannot_run() {
 #[test]
 fn bad_options() {
     let sandbox = clscope_testkit::sandbox!();
-    refused(&sandbox, &["trace", "-l", "libabsent.so", "true"], 2, "libabsent.so: cannot open shared object file");
+    refused(
+        &sandbox,
+        &["trace", "-l", "libabsent.so", "true"],
+        2,
+        "libabsent.so: cannot open shared object file",
+    );
     refused(&sandbox, &["trace", "-l", "libm.so.6", "true"], 2, "libm.so.6 is not an OpenCL library");
     refused(&sandbox, &["trace", "-o", "absent/trace.txt", "true"], 2, "cannot write absent/trace.txt");
     refused(&sandbox, &["trace", "-e", "clFinnish", "true"], 2, "`clFinnish` matches no OpenCL function");
@@ -42,7 +52,12 @@ fn no_output_replaces_anything_that_it_should_not() {
     sandbox.write("work/notes", "precious");
     sandbox.write("page.html", "precious");
     refused(&sandbox, &["trace", "-o", "calls", "./calls", "stack"], 2, "that would replace");
-    refused(&sandbox, &["trace", "-o", "./input.dat", "./calls", "stack", "input.dat"], 2, "that would replace");
+    refused(
+        &sandbox,
+        &["trace", "-o", "./input.dat", "./calls", "stack", "input.dat"],
+        2,
+        "that would replace",
+    );
     refused(&sandbox, &["trace", "--force", "--record", "work", "./calls", "stack"], 2, "is not a recording");
     refused(&sandbox, &["profile", "--force", "-o", "work", "./calls", "stack"], 2, "is not a recording");
     refused(&sandbox, &["profile", "--force", "-o", "page.clscope", "./calls", "stack"], 2, "page.html");
@@ -73,5 +88,8 @@ fn the_libraries_are_unpacked_wherever_that_is_possible() {
         HOME=\"$PWD/my home\" clscope trace ./calls stack
         rm .cache/clscope/lib/agent-*/libclscope_agent.so; HOME=$PWD clscope trace ./calls stack";
     let outcome = sandbox.shell(script).run().expect_status(0);
-    assert_eq!((outcome.stdout, outcome.stderr.as_str()), ("clFlush(NULL) = CL_INVALID_COMMAND_QUEUE\n".repeat(19), ""));
+    assert_eq!(
+        (outcome.stdout, outcome.stderr.as_str()),
+        ("clFlush(NULL) = CL_INVALID_COMMAND_QUEUE\n".repeat(19), "")
+    );
 }

@@ -20,7 +20,11 @@ fn ranges_work_without_opencl_and_do_nothing_without_the_profiler() {
         sandbox.shell("rm -rf a b; clscope profile --no-html -o a ./ranges && CLSCOPE_OUTPUT=b LD_PRELOAD=$(clscope paths agent) ./ranges").run().expect_status(0);
         for report in ["a", "b"].map(|name| report(&sandbox, name)) {
             let names = ["outer", "inner", "total += twice(1, 2)", "named", "nested", "in lane 3"];
-            assert_eq!(names.map(|name| cell(&report, "ranges", name, "count")), [1, 3, 1, 1, 1, 1], "{report}");
+            assert_eq!(
+                names.map(|name| cell(&report, "ranges", name, "count")),
+                [1, 3, 1, 1, 1, 1],
+                "{report}"
+            );
         }
     }
 }
@@ -28,8 +32,16 @@ fn ranges_work_without_opencl_and_do_nothing_without_the_profiler() {
 #[test]
 fn ranges_can_be_compiled_out() {
     let sandbox = clscope_testkit::sandbox!();
-    sandbox.compile(source("ranges.c"), "ranges", &["-DLTPV_PROFILING_ON=0", "-DCLSCOPE_DISABLE", &include_flag(&sandbox)]);
-    sandbox.clscope(&["profile", "--no-html", "-o", "run", "./ranges"]).run().expect_status(0).expect_stdout("8\n");
+    sandbox.compile(
+        source("ranges.c"),
+        "ranges",
+        &["-DLTPV_PROFILING_ON=0", "-DCLSCOPE_DISABLE", &include_flag(&sandbox)],
+    );
+    sandbox
+        .clscope(&["profile", "--no-html", "-o", "run", "./ranges"])
+        .run()
+        .expect_status(0)
+        .expect_stdout("8\n");
     assert_eq!(report(&sandbox, "run")["ranges"], serde_json::json!([]));
 }
 
@@ -49,7 +61,12 @@ fn events_are_printed_in_both_layouts() {
     let sandbox = clscope_testkit::sandbox!();
     sandbox.compile(source("events.cpp"), "events", &[&include_flag(&sandbox), "-lOpenCL"]);
     let outcome = sandbox.command("./events").run().expect_status(0).expect_stdout("\nlater 7 ");
-    let shape: String = outcome.expect_stderr("untimed : no times").stdout.chars().filter(|c| !c.is_ascii_digit()).collect();
-    let stages = |name: &str| format!("{name} : Queue to Submit:  us\n{name} : Submit to Start :  us\n{name} : Start to End :  us\n\n");
+    let shape: String =
+        outcome.expect_stderr("untimed : no times").stdout.chars().filter(|c| !c.is_ascii_digit()).collect();
+    let stages = |name: &str| {
+        format!(
+            "{name} : Queue to Submit:  us\n{name} : Submit to Start :  us\n{name} : Start to End :  us\n\n"
+        )
+    };
     assert_eq!(shape, stages("object") + &stages("handle") + "later    \n");
 }

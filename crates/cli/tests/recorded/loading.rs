@@ -23,21 +23,48 @@ fn copy_loader(sandbox: &Sandbox, has_layers: bool) -> String {
 fn every_kind_of_program(has_layers: bool) {
     let sandbox = clscope_testkit::sandbox!();
     let loader = copy_loader(&sandbox, has_layers);
-    let link = |name: &str, tags: &str| sandbox.compile(source("loading.c"), name, &["-DLINKED", "-lOpenCL", &format!("-Wl,{tags},-rpath,$ORIGIN/lib")]);
+    let link = |name: &str, tags: &str| {
+        sandbox.compile(
+            source("loading.c"),
+            name,
+            &["-DLINKED", "-lOpenCL", &format!("-Wl,{tags},-rpath,$ORIGIN/lib")],
+        )
+    };
     link("rpath", "--disable-new-dtags");
     link("runpath", "--enable-new-dtags");
     sandbox.compile(source("loading.c"), "linked", &["-DLINKED", "-lOpenCL"]);
     sandbox.compile(source("loading.c"), "opens", &[]);
 
     let by_path = if has_layers { vec!["./opens", &loader] } else { vec!["--audit", "./opens", &loader] };
-    let on_search_path = [vec!["./linked"], vec!["./opens", "libOpenCL.so"], vec!["./opens", "libOpenCL.so.1"], vec!["--audit", "./linked"]];
+    let on_search_path = [
+        vec!["./linked"],
+        vec!["./opens", "libOpenCL.so"],
+        vec!["./opens", "libOpenCL.so.1"],
+        vec!["--audit", "./linked"],
+    ];
     let by_itself = [vec!["./rpath"], vec!["./runpath"], by_path];
-    for (args, search_path) in on_search_path.iter().map(|args| (args, "lib")).chain(by_itself.iter().map(|args| (args, ""))) {
+    for (args, search_path) in
+        on_search_path.iter().map(|args| (args, "lib")).chain(by_itself.iter().map(|args| (args, "")))
+    {
         let mut command = sandbox.clscope(&["trace"]);
-        let outcome = command.args(args).env("LD_LIBRARY_PATH", search_path).env("LD_DEBUG", "files").run().expect_status(0);
+        let outcome = command
+            .args(args)
+            .env("LD_LIBRARY_PATH", search_path)
+            .env("LD_DEBUG", "files")
+            .run()
+            .expect_status(0);
         assert_eq!(outcome.stdout, BOTH_CALLS, "{args:?}");
-        let loaders: Vec<_> = outcome.stderr.lines().filter(|line| line.contains("calling init") && line.contains("libOpenCL") && !line.contains("/agent-")).collect();
-        assert!(!loaders.is_empty() && loaders.iter().all(|line| !line.contains("-linux-gnu/")), "{args:?} did not get its own loader: {loaders:?}");
+        let loaders: Vec<_> = outcome
+            .stderr
+            .lines()
+            .filter(|line| {
+                line.contains("calling init") && line.contains("libOpenCL") && !line.contains("/agent-")
+            })
+            .collect();
+        assert!(
+            !loaders.is_empty() && loaders.iter().all(|line| !line.contains("-linux-gnu/")),
+            "{args:?} did not get its own loader: {loaders:?}"
+        );
     }
     if !has_layers {
         sandbox.clscope(&["trace", "./opens", &loader]).run().expect_status(0).expect_stderr("try --audit");
@@ -69,17 +96,24 @@ fn the_library_flag_chooses_the_loader() {
 fn a_program_built_with_address_sanitizer_runs() {
     let sandbox = clscope_testkit::sandbox!();
     sandbox.compile(source("calls.c"), "calls", &["-fsanitize=address", "-lOpenCL"]);
-    let outcome = sandbox.clscope(&["trace", "-k", "./calls", "decoded"]).env("ASAN_OPTIONS", "detect_leaks=0").run();
+    let outcome =
+        sandbox.clscope(&["trace", "-k", "./calls", "decoded"]).env("ASAN_OPTIONS", "detect_leaks=0").run();
     assert_eq!(outcome.expect_status(0).expect_stdout("clReleaseMemObject(mem#5)").stderr, "");
 }
 
 #[test]
 fn the_simulator_can_be_traced_and_profiled() {
     let sandbox = crate::support::with_program("commands");
-    for script in ["clscope trace clscope check ./commands every_kind", "clscope check clscope trace ./commands every_kind"] {
+    for script in [
+        "clscope trace clscope check ./commands every_kind",
+        "clscope check clscope trace ./commands every_kind",
+    ] {
         let outcome = sandbox.shell(script).run().expect_status(0);
         assert_eq!(outcome.stdout.matches("clEnqueueNDRangeKernel(").count(), 1, "{script}");
     }
-    sandbox.shell("clscope profile --no-html -o run -l $(clscope paths simulator) ./commands every_kind").run().expect_status(0);
+    sandbox
+        .shell("clscope profile --no-html -o run -l $(clscope paths simulator) ./commands every_kind")
+        .run()
+        .expect_status(0);
     assert_eq!(crate::support::cell(&crate::support::report(&sandbox, "run"), "kernels", "fill", "count"), 1);
 }

@@ -1,6 +1,8 @@
-//! End-to-end tests of `trace` and `profile`: the agent in real programs, on PoCL and on a fake driver.
+//! End-to-end tests of `trace`, `profile` and `capture`: the agent in real programs, on PoCL and on a fake driver.
 
+mod capturing;
 mod decoding;
+mod doctor;
 mod drivers;
 mod endings;
 mod errors;

@@ -39,7 +39,10 @@ fn filters_keep_the_names() {
     let sandbox = with_program("calls");
     let text = trace(&sandbox, &["-e", "clWait*,launch", "./calls", "decoded"]);
     assert_eq!(text.lines().count(), 3, "{text}");
-    assert!(text.starts_with("clEnqueueNDRangeKernel(queue#1, kernel#1<fill>,") && text.ends_with("clWaitForEvents(1, {event#2}) = CL_SUCCESS\n"));
+    assert!(
+        text.starts_with("clEnqueueNDRangeKernel(queue#1, kernel#1<fill>,")
+            && text.ends_with("clWaitForEvents(1, {event#2}) = CL_SUCCESS\n")
+    );
 
     let failed = trace(&sandbox, &["-Z", "-C", "-e", "!query", "./calls", "decoded"]);
     assert_eq!(failed.lines().take_while(|line| line.contains("CL_INVALID")).count(), 3, "{failed}");
@@ -52,7 +55,11 @@ fn stacks_give_function_file_and_line() {
     let source = include_str!("programs/calls.c");
     let line = 1 + source.lines().position(|line| line.contains("clFlush(NULL)")).unwrap();
     let frames: Vec<_> = text.lines().skip(1).collect();
-    assert!(frames[0].starts_with(" > deep_in_the_program at ") && frames[0].ends_with(&format!("calls.c:{line}")), "{text}");
+    assert!(
+        frames[0].starts_with(" > deep_in_the_program at ")
+            && frames[0].ends_with(&format!("calls.c:{line}")),
+        "{text}"
+    );
     assert!(frames.len() == 3 && frames[2].starts_with(" > main at "), "{text}");
 }
 
@@ -63,7 +70,10 @@ fn json_has_an_object_a_line() {
     let find = |name: &str| lines.iter().find(|line| line["name"] == name).unwrap();
     assert_eq!(find("clCreateSubBuffer")["args"]["buffer_create_info"], json!({"origin": 128, "size": 64}));
     let launch = find("clEnqueueNDRangeKernel");
-    assert_eq!((&launch["args"]["kernel"], &launch["args"]["local_work_size"]), (&json!("kernel#1<fill>"), &json!([48])));
+    assert_eq!(
+        (&launch["args"]["kernel"], &launch["args"]["local_work_size"]),
+        (&json!("kernel#1<fill>"), &json!([48]))
+    );
     assert_eq!((&launch["status"], &launch["error"]), (&json!(-54), &json!("CL_INVALID_WORK_GROUP_SIZE")));
     assert_eq!(cell(lines.last().unwrap(), "summary", "clCreateKernel", "errors"), 1);
 }
@@ -71,7 +81,9 @@ fn json_has_an_object_a_line() {
 #[test]
 fn a_live_trace_keeps_its_order_with_the_programs_output() {
     let sandbox = with_program("calls");
-    let expected: String = (0..50).map(|i| format!("before {i}\nclSetKernelArg(NULL, 0, {i}, NULL) = CL_INVALID_KERNEL\n")).collect();
+    let expected: String = (0..50)
+        .map(|i| format!("before {i}\nclSetKernelArg(NULL, 0, {i}, NULL) = CL_INVALID_KERNEL\n"))
+        .collect();
     assert_eq!(trace(&sandbox, &["./calls", "printing"]), expected);
     sandbox.shell("clscope trace -o /dev/stderr ./calls printing > both.txt 2>&1").run().expect_status(0);
     assert_eq!(sandbox.read("both.txt"), expected);
@@ -83,8 +95,17 @@ fn a_stored_run_reads_as_it_was_printed() {
     let live = trace(&sandbox, &["-tTk", "--record", "run", "./calls", "decoded"]);
     assert_eq!(sandbox.clscope(&["report", "--calls", "-tT", "run"]).run().expect_status(0).stdout, live);
     let report = report(&sandbox, "run");
-    assert_eq!((&report["complete"], &report["dropped"], &report["processes"]), (&json!(true), &json!(0), &json!(1)));
-    assert_eq!([cell(&report, "calls", "clCreateKernel", "count"), cell(&report, "calls", "clCreateKernel", "errors")], [2, 1]);
+    assert_eq!(
+        (&report["complete"], &report["dropped"], &report["processes"]),
+        (&json!(true), &json!(0), &json!(1))
+    );
+    assert_eq!(
+        [
+            cell(&report, "calls", "clCreateKernel", "count"),
+            cell(&report, "calls", "clCreateKernel", "errors")
+        ],
+        [2, 1]
+    );
     assert_eq!(sandbox.shell("stat -c %a run run/*").run().stdout, "700\n600\n600\n");
 }
 
@@ -99,7 +120,12 @@ fn a_long_trace_goes_round_its_ring_and_leaves_nothing() {
 #[test]
 fn output_paths_take_patterns() {
     let sandbox = with_program("calls");
-    sandbox.clscope(&["trace", "-o", "%q{JOB}-%r.txt", "./calls", "stack"]).env("JOB", "night").env("PMI_RANK", "3").run().expect_status(0);
+    sandbox
+        .clscope(&["trace", "-o", "%q{JOB}-%r.txt", "./calls", "stack"])
+        .env("JOB", "night")
+        .env("PMI_RANK", "3")
+        .run()
+        .expect_status(0);
     assert_eq!(sandbox.read("night-3.txt"), "clFlush(NULL) = CL_INVALID_COMMAND_QUEUE\n");
 }
 
@@ -109,7 +135,11 @@ fn ocltrace_prints_as_the_original_does() {
     sandbox.clscope(&["links", "bin"]).run().expect_status(0);
     sandbox.clscope(&["links", "bin"]).run().expect_status(0);
     let text = sandbox.command("bin/ocltrace").args(["./calls", "decoded"]).run().expect_status(0).stdout;
-    let without_addresses: String = text.split("0x").map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit() || ('a'..='f').contains(&c))).collect::<Vec<_>>().join("@");
+    let without_addresses: String = text
+        .split("0x")
+        .map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit() || ('a'..='f').contains(&c)))
+        .collect::<Vec<_>>()
+        .join("@");
     expect_lines(
         &without_addresses,
         &[
@@ -118,7 +148,9 @@ fn ocltrace_prints_as_the_original_does() {
             "clEnqueueNDRangeKernel(@, @, 1, NULL, {64}, {48}, 0, (nil), (nil)) = CL_INVALID_WORK_GROUP_SIZE",
         ],
     );
-    for (flag, part) in [("-?", "--statistics"), ("--usage", "Usage: ocltrace [-c"), ("-V", "ocltrace (clscope) ")] {
+    for (flag, part) in
+        [("-?", "--statistics"), ("--usage", "Usage: ocltrace [-c"), ("-V", "ocltrace (clscope) ")]
+    {
         sandbox.command("bin/ocltrace").arg(flag).run().expect_status(0).expect_stdout(part);
     }
     sandbox.command("bin/ocltrace").run().expect_status(64);

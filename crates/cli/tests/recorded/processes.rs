@@ -25,7 +25,12 @@ fn sixty_four_threads() {
         assert_eq!(tags(&text, "[tid ").len(), 64);
         let numbers = numbers(&text);
         let mut last = [0; 64];
-        assert!(numbers[1..].iter().all(|&number| std::mem::replace(&mut last[(number - 1) / 2000], number) < number), "out of order");
+        assert!(
+            numbers[1..]
+                .iter()
+                .all(|&number| std::mem::replace(&mut last[(number - 1) / 2000], number) < number),
+            "out of order"
+        );
         assert!(sorted(numbers).into_iter().eq(0..=128_000));
     }
 }
@@ -73,6 +78,8 @@ fn a_program_may_close_its_descriptors_and_change_folder() {
 fn the_program_keeps_its_input_and_gets_no_more_descriptors() {
     let sandbox = clscope_testkit::sandbox!();
     let script = "cat; ls /proc/self/fd; grep -E 'Sig(Ign|Blk)' /proc/self/status";
-    let run = |before: &str| sandbox.shell(&format!("echo input | {before} sh -c \"{script}\"")).run().expect_status(0).stdout;
+    let run = |before: &str| {
+        sandbox.shell(&format!("echo input | {before} sh -c \"{script}\"")).run().expect_status(0).stdout
+    };
     assert_eq!(run("clscope trace -o trace.txt --record run"), run(""));
 }

@@ -22,7 +22,8 @@ fn every_kind_of_command_has_its_times_and_bytes() {
     let sandbox = with_program("commands");
     let report = profile(&sandbox, &["./commands", "every_kind"]);
     assert_eq!((&report["complete"], &report["dropped"], launches(&report)), (&true.into(), &0.into(), 1));
-    let bytes = ["write", "read", "copy", "fill", "map"].map(|kind| cell(&report, "transfers", kind, "bytes"));
+    let bytes =
+        ["write", "read", "copy", "fill", "map"].map(|kind| cell(&report, "transfers", kind, "bytes"));
     assert_eq!(bytes, [256 + 96, 16, 128, 64 + 48, 32], "{}", report["transfers"]);
     let events = sandbox.clscope(&["report", "--events=relative", "run"]).run().expect_status(0).stdout;
     assert_eq!(events.lines().count(), 10, "{events}");
@@ -38,8 +39,17 @@ fn a_command_buffer_is_a_command() {
 #[test]
 fn the_program_cannot_tell() {
     let sandbox = with_program("commands");
-    let plain = sandbox.command("./commands").arg("suspicious").run().expect_status(0).expect_stdout("times -7").expect_stdout("times 0");
-    assert_eq!(sandbox.clscope(&["profile", "--no-html", "./commands", "suspicious"]).run().expect_status(0).stdout, plain.stdout);
+    let plain = sandbox
+        .command("./commands")
+        .arg("suspicious")
+        .run()
+        .expect_status(0)
+        .expect_stdout("times -7")
+        .expect_stdout("times 0");
+    assert_eq!(
+        sandbox.clscope(&["profile", "--no-html", "./commands", "suspicious"]).run().expect_status(0).stdout,
+        plain.stdout
+    );
 }
 
 #[test]
@@ -61,7 +71,9 @@ fn objects_made_while_paused_have_their_names_and_arguments() {
     assert_eq!((launches(&report), report["calls"].as_array().unwrap().len()), (3, 2));
     let mut hidden_arguments = 0;
     let count = |_: &_, event: clscope_record::Event| {
-        hidden_arguments += usize::from(matches!(event, clscope_record::Event::Call(call) if call.hidden && call.function.name() == "clSetKernelArg"));
+        hidden_arguments += usize::from(
+            matches!(event, clscope_record::Event::Call(call) if call.hidden && call.function.name() == "clSetKernelArg"),
+        );
     };
     clscope_record::Recording::open(&sandbox.path("run")).unwrap().read(count).unwrap();
     assert_eq!(hidden_arguments, 2);
@@ -92,7 +104,11 @@ fn wait_for(sandbox: &Sandbox, state: clscope_record::State) {
 fn a_signal_toggles_recording() {
     let sandbox = with_program("commands");
     let report = steer(&sandbox, &["--paused"], |clscope, launch| {
-        for (count, then) in [(1, clscope_record::State::Recording), (20, clscope_record::State::Paused), (300, clscope_record::State::Recording)] {
+        for (count, then) in [
+            (1, clscope_record::State::Recording),
+            (20, clscope_record::State::Paused),
+            (300, clscope_record::State::Recording),
+        ] {
             launch(count);
             kill(clscope, libc::SIGUSR1);
             wait_for(&sandbox, then);
@@ -124,7 +140,10 @@ fn each_run_gets_a_new_name_a_summary_and_a_page() {
     for name in ["commands-1", "commands-2"] {
         let outcome = sandbox.clscope(&["profile", "./commands", "every_kind"]).run().expect_status(0);
         assert_eq!(outcome.expect_stderr("fill").expect_stderr(&format!("{name}.html")).stdout, "");
-        assert!(sandbox.path(format!("{name}.clscope/run")).exists() && sandbox.read(&format!("{name}.html")).contains("<canvas"));
+        assert!(
+            sandbox.path(format!("{name}.clscope/run")).exists()
+                && sandbox.read(&format!("{name}.html")).contains("<canvas")
+        );
     }
 }
 

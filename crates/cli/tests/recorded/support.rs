@@ -32,7 +32,13 @@ pub fn trace(sandbox: &Sandbox, args: &[&str]) -> String {
 /// The numbers of the lines that `numbered_call` leaves. Every line that mentions one must be whole.
 #[track_caller]
 pub fn numbers(trace: &str) -> Vec<usize> {
-    let number = |line: &str| line.split_once("clSetKernelArg(NULL, 0, ")?.1.strip_suffix(", NULL) = CL_INVALID_KERNEL")?.parse().ok();
+    let number = |line: &str| {
+        line.split_once("clSetKernelArg(NULL, 0, ")?
+            .1
+            .strip_suffix(", NULL) = CL_INVALID_KERNEL")?
+            .parse()
+            .ok()
+    };
     let lines = trace.lines().filter(|line| line.contains("clSetKernelArg("));
     lines.map(|line| number(line).unwrap_or_else(|| panic!("a torn line: {line}"))).collect()
 }
@@ -40,7 +46,10 @@ pub fn numbers(trace: &str) -> Vec<usize> {
 /// The calls and errors in the row of `function` in the table of `-c`.
 #[track_caller]
 pub fn total(trace: &str, function: &str) -> (u64, u64) {
-    let row = trace.lines().rfind(|line| line.ends_with(&format!(" {function}"))).unwrap_or_else(|| panic!("no {function} in:\n{trace}"));
+    let row = trace
+        .lines()
+        .rfind(|line| line.ends_with(&format!(" {function}")))
+        .unwrap_or_else(|| panic!("no {function} in:\n{trace}"));
     let words: Vec<_> = row.split_whitespace().collect();
     (words[2].parse().unwrap(), words[3].parse().unwrap())
 }

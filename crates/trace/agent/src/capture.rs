@@ -30,7 +30,9 @@ pub unsafe fn launch(run: &Run, route: &Route, args: &Args) -> u64 {
     // SAFETY: the caller's promise, and the wait list has been read.
     unsafe {
         match capturer(run).filter(|_| is_readable) {
-            Some(capturer) => capturer.launch(route.api, route.function, args, |args| route.call(args) as i32).to_word(),
+            Some(capturer) => {
+                capturer.launch(route.api, route.function, args, |args| route.call(args) as i32).to_word()
+            }
             None => route.call(args),
         }
     }

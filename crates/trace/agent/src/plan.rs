@@ -58,7 +58,10 @@ impl Plan {
             | Class::BUILD);
         let lists_objects = matches!(function, Function::clGetPlatformIDs | Function::clGetDeviceIDs);
 
-        let is_special = options.stacks || options.lockstep || options.capture.is_some() || options.profile && profile::concerns(function);
+        let is_special = options.stacks
+            || options.lockstep
+            || options.capture.is_some()
+            || options.profile && profile::concerns(function);
 
         Self {
             is_quick: quick::fits(function) && is_selected && !is_special,

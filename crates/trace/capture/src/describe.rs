@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use clscope_loader::info::{self, Plain};
 use clscope_opencl::{self as cl, Dispatch};
-use clscope_simfile::{Access, Addressing, Argument, ChannelOrder, ChannelType, Data, Element, Filter, Image, ImageType, Object, Sampler, SimFile, Svm};
+use clscope_simfile::{
+    Access, Addressing, Argument, ChannelOrder, ChannelType, Data, Element, Filter, Image, ImageType, Object,
+    Sampler, SimFile, Svm,
+};
 
 use crate::objects::{Setting, Snapshot};
 use crate::sources::Sources;
@@ -58,12 +61,15 @@ pub unsafe fn launch(api: &Dispatch, snapshot: &Snapshot, name: &str, stem: &str
     // SAFETY: the caller's promise.
     unsafe {
         for (&index, setting) in &snapshot.kernel.settings {
-            let argument = describer.argument(index, setting).map_err(|reason| format!("argument {index} {reason}"))?;
+            let argument =
+                describer.argument(index, setting).map_err(|reason| format!("argument {index} {reason}"))?;
             describer.launch.file.arguments.push(argument);
         }
     }
     for &address in &snapshot.kernel.indirect {
-        describer.allocation(address).map_err(|reason| format!("a pointer of clSetKernelExecInfo {reason}"))?;
+        describer
+            .allocation(address)
+            .map_err(|reason| format!("a pointer of clSetKernelExecInfo {reason}"))?;
     }
     Ok(describer.launch)
 }
@@ -100,12 +106,23 @@ impl Describer<'_> {
                 }
                 Setting::Size(8) if !self.takes_no_value(index, 24) => of(Object::Null),
                 Setting::Size(size) => Argument { size, ..of(Object::Plain) },
-                Setting::Bytes(ref bytes) if *bytes == [0; 8] && self.takes_no_value(index, 8) => of(Object::Null),
+                Setting::Bytes(ref bytes) if *bytes == [0; 8] && self.takes_no_value(index, 8) => {
+                    of(Object::Null)
+                }
                 Setting::Bytes(ref bytes) => {
                     let element = if bytes.len() % 4 == 0 { Element::UInt } else { Element::UChar };
-                    let values: Vec<_> = bytes.chunks(element.size()).map(|value| element.format_exactly(element.bits(value), true)).collect();
+                    let values: Vec<_> = bytes
+                        .chunks(element.size())
+                        .map(|value| element.format_exactly(element.bits(value), true))
+                        .collect();
                     let data = Data::Values(values.join(" "));
-                    Argument { size: bytes.len() as u64, element: Some(element), hex: true, data, ..of(Object::Plain) }
+                    Argument {
+                        size: bytes.len() as u64,
+                        element: Some(element),
+                        hex: true,
+                        data,
+                        ..of(Object::Plain)
+                    }
                 }
             })
         }
@@ -117,7 +134,8 @@ impl Describer<'_> {
         let name = CString::new(self.launch.file.kernel.as_str()).unwrap_or_default();
         // SAFETY: the kernel that is being launched keeps its program alive.
         unsafe {
-            let kernel = self.api.clCreateKernel(self.snapshot.kernel.program as _, name.as_ptr(), null_mut());
+            let kernel =
+                self.api.clCreateKernel(self.snapshot.kernel.program as _, name.as_ptr(), null_mut());
             let is_accepted = self.api.clSetKernelArg(kernel, index as u32, size, null()) == cl::CL_SUCCESS;
             self.api.clReleaseKernel(kernel);
             is_accepted
@@ -135,7 +153,10 @@ impl Describer<'_> {
     unsafe fn root(&self, memory: cl::cl_mem) -> cl::cl_mem {
         // SAFETY: the caller vouches for the object, which keeps its parent alive.
         unsafe {
-            let parent = self.ask::<cl::cl_mem>(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT).ok().filter(|parent| !parent.is_null());
+            let parent = self
+                .ask::<cl::cl_mem>(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT)
+                .ok()
+                .filter(|parent| !parent.is_null());
             parent.map_or(memory, |parent| self.root(parent))
         }
     }
@@ -156,13 +177,20 @@ impl Describer<'_> {
         }
         // SAFETY: the caller vouches for the object, and the snapshot's other objects are alive too.
         unsafe {
-            let (kind, flags) = (self.ask(memory, cl::CL_MEM_TYPE)?, self.ask::<u64>(memory, cl::CL_MEM_FLAGS)?);
+            let (kind, flags) =
+                (self.ask(memory, cl::CL_MEM_TYPE)?, self.ask::<u64>(memory, cl::CL_MEM_FLAGS)?);
             // A part is saved by itself unless another argument shares its buffer, which may be far larger.
-            let others = self.snapshot.kernel.settings.values().filter_map(|other| if let Setting::Memory(other) = other { Some(*other as cl::cl_mem) } else { None });
-            let is_shared = others.filter(|&other| other != memory).any(|other| self.root(other) == self.root(memory));
-            let parent = Some(self.ask::<cl::cl_mem>(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT)?).filter(|parent| !parent.is_null() && is_shared);
+            let others = self.snapshot.kernel.settings.values().filter_map(|other| {
+                if let Setting::Memory(other) = other { Some(*other as cl::cl_mem) } else { None }
+            });
+            let is_shared =
+                others.filter(|&other| other != memory).any(|other| self.root(other) == self.root(memory));
+            let parent = Some(self.ask::<cl::cl_mem>(memory, cl::CL_MEM_ASSOCIATED_MEMOBJECT)?)
+                .filter(|parent| !parent.is_null() && is_shared);
             let parent = match parent {
-                Some(parent) if self.ask::<u32>(parent, cl::CL_MEM_TYPE)? == cl::CL_MEM_OBJECT_BUFFER => Some(self.name_of(parent)?),
+                Some(parent) if self.ask::<u32>(parent, cl::CL_MEM_TYPE)? == cl::CL_MEM_OBJECT_BUFFER => {
+                    Some(self.name_of(parent)?)
+                }
                 _ => None,
             };
 
@@ -171,12 +199,23 @@ impl Describer<'_> {
                 let object = parent.map_or(Object::Plain, |parent| Object::Part { parent, offset });
                 (object, self.ask(memory, cl::CL_MEM_SIZE)?, Place::Buffer(memory))
             } else {
-                let image = self.image(memory, known(ImageType::from_code(kind), "a type")?, parent.is_some())?;
-                let size = image.extent.iter().product::<u64>() * self.ask::<u64>(memory, cl::CL_IMAGE_ELEMENT_SIZE)?;
-                (Object::Image { image, parent }, size, Place::Image { image: memory, region: image.extent.map(|length| length as usize) })
+                let image =
+                    self.image(memory, known(ImageType::from_code(kind), "a type")?, parent.is_some())?;
+                let size = image.extent.iter().product::<u64>()
+                    * self.ask::<u64>(memory, cl::CL_IMAGE_ELEMENT_SIZE)?;
+                (
+                    Object::Image { image, parent },
+                    size,
+                    Place::Image { image: memory, region: image.extent.map(|length| length as usize) },
+                )
             };
             let is_readable = flags & (cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_WRITE_ONLY) == 0;
-            Ok(self.named(memory as u64, Argument { object, extra, size, access: access(flags), ..Argument::default() }, place, is_readable))
+            Ok(self.named(
+                memory as u64,
+                Argument { object, extra, size, access: access(flags), ..Argument::default() },
+                place,
+                is_readable,
+            ))
         }
     }
 
@@ -192,7 +231,12 @@ impl Describer<'_> {
         Argument { name: Some(name), ..argument }
     }
 
-    unsafe fn image(&self, memory: cl::cl_mem, image_type: ImageType, has_parent: bool) -> Result<Image, String> {
+    unsafe fn image(
+        &self,
+        memory: cl::cl_mem,
+        image_type: ImageType,
+        has_parent: bool,
+    ) -> Result<Image, String> {
         let lengths: &[u32] = match image_type {
             ImageType::Image1d | ImageType::Image1dBuffer => &[cl::CL_IMAGE_WIDTH],
             ImageType::Image1dArray => &[cl::CL_IMAGE_WIDTH, cl::CL_IMAGE_ARRAY_SIZE],
@@ -211,29 +255,57 @@ impl Describer<'_> {
                 image_type,
                 extent,
                 channel_order: known(ChannelOrder::from_code(format.image_channel_order), "a channel order")?,
-                channel_type: known(ChannelType::from_code(format.image_channel_data_type), "a channel type")?,
-                row_pitch: if has_parent && image_type == ImageType::Image2d { self.ask(memory, cl::CL_IMAGE_ROW_PITCH)? } else { 0 },
+                channel_type: known(
+                    ChannelType::from_code(format.image_channel_data_type),
+                    "a channel type",
+                )?,
+                row_pitch: if has_parent && image_type == ImageType::Image2d {
+                    self.ask(memory, cl::CL_IMAGE_ROW_PITCH)?
+                } else {
+                    0
+                },
             })
         }
     }
 
     unsafe fn sampler(&self, sampler: cl::cl_sampler) -> Result<Sampler, String> {
         // SAFETY: the caller vouches for the sampler, and `info` passes buffers of the size that it states.
-        let ask = |name| info::value::<u32>(|n, v, r| unsafe { self.api.clGetSamplerInfo(sampler, name, n, v, r) }).map_err(unanswered);
+        let ask = |name| {
+            info::value::<u32>(|n, v, r| unsafe { self.api.clGetSamplerInfo(sampler, name, n, v, r) })
+                .map_err(unanswered)
+        };
         Ok(Sampler {
             normalized: ask(cl::CL_SAMPLER_NORMALIZED_COORDS)? != 0,
-            addressing: known(Addressing::from_code(ask(cl::CL_SAMPLER_ADDRESSING_MODE)?), "an addressing mode")?,
+            addressing: known(
+                Addressing::from_code(ask(cl::CL_SAMPLER_ADDRESSING_MODE)?),
+                "an addressing mode",
+            )?,
             filter: known(Filter::from_code(ask(cl::CL_SAMPLER_FILTER_MODE)?), "a filter")?,
         })
     }
 
     /// The name and the start of the allocation that holds `address`, which gets an extra header if it has none yet.
     fn allocation(&mut self, address: u64) -> Result<(String, u64), String> {
-        let found = self.snapshot.allocations.range(..=address).next_back().filter(|(start, allocation)| address - **start < allocation.bytes);
-        let (&start, allocation) = found.ok_or("points to memory of unknown size; allocate it with clSVMAlloc")?;
+        let found = self
+            .snapshot
+            .allocations
+            .range(..=address)
+            .next_back()
+            .filter(|(start, allocation)| address - **start < allocation.bytes);
+        let (&start, allocation) =
+            found.ok_or("points to memory of unknown size; allocate it with clSVMAlloc")?;
         if !self.names.contains_key(&start) {
-            let object = Object::Svm(Svm { fine_grained: allocation.flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0, address: Some(start) });
-            let argument = Argument { object, extra: true, size: allocation.bytes, access: access(allocation.flags), ..Argument::default() };
+            let object = Object::Svm(Svm {
+                fine_grained: allocation.flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0,
+                address: Some(start),
+            });
+            let argument = Argument {
+                object,
+                extra: true,
+                size: allocation.bytes,
+                access: access(allocation.flags),
+                ..Argument::default()
+            };
             let argument = self.named(start, argument, Place::Shared(start), true);
             self.launch.file.arguments.push(argument);
         }

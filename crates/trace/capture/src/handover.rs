@@ -7,8 +7,8 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 
 use clscope_loader::info;
@@ -61,12 +61,20 @@ impl Handover {
     ///
     /// # Safety
     /// `args` must be the program's arguments to `function`, and the launch's objects alive.
-    pub unsafe fn start(api: &'static Dispatch, request: &'static Request, launch: Launch, function: Function, args: &Args) -> Result<Self, String> {
+    pub unsafe fn start(
+        api: &'static Dispatch,
+        request: &'static Request,
+        launch: Launch,
+        function: Function,
+        args: &Args,
+    ) -> Result<Self, String> {
         let (queue, wait_list) = (args[0] as cl::cl_command_queue, function.params().len() - 2);
         let mut contents = Vec::new();
         for read in &launch.reads {
             let mut bytes = Vec::new();
-            bytes.try_reserve_exact(read.bytes as usize).map_err(|_| format!("there is no memory for a copy of {} bytes", read.bytes))?;
+            bytes
+                .try_reserve_exact(read.bytes as usize)
+                .map_err(|_| format!("there is no memory for a copy of {} bytes", read.bytes))?;
             bytes.resize(read.bytes as usize, 0);
             contents.push(bytes);
         }
@@ -75,17 +83,38 @@ impl Handover {
         // SAFETY: the driver checks the queue and the wait list. Each target has its read's size, and is kept
         // by the reference that the read's callback drops.
         unsafe {
-            let context = info::value(|n, v, r| api.clGetCommandQueueInfo(queue, cl::CL_QUEUE_CONTEXT, n, v, r)).map_err(failed("asking for the context"))?;
+            let context =
+                info::value(|n, v, r| api.clGetCommandQueueInfo(queue, cl::CL_QUEUE_CONTEXT, n, v, r))
+                    .map_err(failed("asking for the context"))?;
             let mut status = 0;
             let gate = api.clCreateUserEvent(context, &raw mut status);
             info::check(status).map_err(failed("clCreateUserEvent"))?;
-            let parts = Arc::new(Parts { api, request, launch, contents, gate, sizes: OnceLock::new(), has_failed: AtomicBool::new(false) });
+            let parts = Arc::new(Parts {
+                api,
+                request,
+                launch,
+                contents,
+                gate,
+                sizes: OnceLock::new(),
+                has_failed: AtomicBool::new(false),
+            });
 
-            let reader = Reader { api, context, queue, count: args[wait_list - 1] as u32, after: args[wait_list] as _ };
+            let reader = Reader {
+                api,
+                context,
+                queue,
+                count: args[wait_list - 1] as u32,
+                after: args[wait_list] as _,
+            };
             for (read, target) in parts.launch.reads.iter().zip(targets) {
                 let event = reader.enqueue(read, target).map_err(failed("reading its memory"))?;
                 // If this fails, the reference is never dropped, and the driver can still write to the target.
-                let status = api.clSetEventCallback(event, cl::CL_COMPLETE, Some(on_read), Arc::into_raw(parts.clone()).cast_mut().cast());
+                let status = api.clSetEventCallback(
+                    event,
+                    cl::CL_COMPLETE,
+                    Some(on_read),
+                    Arc::into_raw(parts.clone()).cast_mut().cast(),
+                );
                 api.clReleaseEvent(event);
                 info::check(status).map_err(failed("clSetEventCallback"))?;
             }
@@ -127,7 +156,12 @@ unsafe fn sizes(function: Function, args: &Args) -> Sizes {
         let given = unsafe { words(args[index], args[2]) };
         [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest))
     };
-    Sizes { dimensions: args[2] as u32, offset: array(3, 0), global: array(4, 1), local: (args[5] != 0).then(|| array(5, 1)) }
+    Sizes {
+        dimensions: args[2] as u32,
+        offset: array(3, 0),
+        global: array(4, 1),
+        local: (args[5] != 0).then(|| array(5, 1)),
+    }
 }
 
 /// Enqueues reads that wait for what the launch waits for.
@@ -146,24 +180,87 @@ impl Reader<'_> {
         // SAFETY: the caller vouches for the objects and for the target's size.
         let status = unsafe {
             match read.from {
-                Place::Shared(address) => api.clEnqueueSVMMemcpy(queue, cl::CL_FALSE, target, address as _, bytes, count, after, &raw mut event),
-                Place::Buffer(buffer) if read.is_readable => api.clEnqueueReadBuffer(queue, buffer, cl::CL_FALSE, 0, bytes, target, count, after, &raw mut event),
-                Place::Image { image, region } if read.is_readable => {
-                    api.clEnqueueReadImage(queue, image, cl::CL_FALSE, origin.as_ptr(), region.as_ptr(), 0, 0, target, count, after, &raw mut event)
-                }
+                Place::Shared(address) => api.clEnqueueSVMMemcpy(
+                    queue,
+                    cl::CL_FALSE,
+                    target,
+                    address as _,
+                    bytes,
+                    count,
+                    after,
+                    &raw mut event,
+                ),
+                Place::Buffer(buffer) if read.is_readable => api.clEnqueueReadBuffer(
+                    queue,
+                    buffer,
+                    cl::CL_FALSE,
+                    0,
+                    bytes,
+                    target,
+                    count,
+                    after,
+                    &raw mut event,
+                ),
+                Place::Image { image, region } if read.is_readable => api.clEnqueueReadImage(
+                    queue,
+                    image,
+                    cl::CL_FALSE,
+                    origin.as_ptr(),
+                    region.as_ptr(),
+                    0,
+                    0,
+                    target,
+                    count,
+                    after,
+                    &raw mut event,
+                ),
                 from => {
                     let (mut status, mut copied) = (0, null_mut());
-                    let copy = api.clCreateBuffer(context, cl::CL_MEM_READ_WRITE, bytes, null_mut(), &raw mut status);
+                    let copy = api.clCreateBuffer(
+                        context,
+                        cl::CL_MEM_READ_WRITE,
+                        bytes,
+                        null_mut(),
+                        &raw mut status,
+                    );
                     info::check(status)?;
                     status = match from {
-                        Place::Image { image, region } => {
-                            api.clEnqueueCopyImageToBuffer(queue, image, copy, origin.as_ptr(), region.as_ptr(), 0, count, after, &raw mut copied)
-                        }
-                        Place::Buffer(buffer) => api.clEnqueueCopyBuffer(queue, buffer, copy, 0, 0, bytes, count, after, &raw mut copied),
+                        Place::Image { image, region } => api.clEnqueueCopyImageToBuffer(
+                            queue,
+                            image,
+                            copy,
+                            origin.as_ptr(),
+                            region.as_ptr(),
+                            0,
+                            count,
+                            after,
+                            &raw mut copied,
+                        ),
+                        Place::Buffer(buffer) => api.clEnqueueCopyBuffer(
+                            queue,
+                            buffer,
+                            copy,
+                            0,
+                            0,
+                            bytes,
+                            count,
+                            after,
+                            &raw mut copied,
+                        ),
                         Place::Shared(_) => cl::CL_INVALID_VALUE,
                     };
                     if status == cl::CL_SUCCESS {
-                        status = api.clEnqueueReadBuffer(queue, copy, cl::CL_FALSE, 0, bytes, target, 1, &raw const copied, &raw mut event);
+                        status = api.clEnqueueReadBuffer(
+                            queue,
+                            copy,
+                            cl::CL_FALSE,
+                            0,
+                            bytes,
+                            target,
+                            1,
+                            &raw const copied,
+                            &raw mut event,
+                        );
                         api.clReleaseEvent(copied);
                     }
                     api.clReleaseMemObject(copy);
@@ -184,9 +281,13 @@ unsafe extern "C-unwind" fn on_read(_: cl::cl_event, status: i32, parts: *mut c_
 impl Drop for Parts {
     fn drop(&mut self) {
         if let Some(sizes) = self.sizes.take() {
-            let fate = match catch_unwind(AssertUnwindSafe(|| (!self.has_failed.load(SeqCst)).then(|| self.write(sizes)))) {
+            let fate = match catch_unwind(AssertUnwindSafe(|| {
+                (!self.has_failed.load(SeqCst)).then(|| self.write(sizes))
+            })) {
                 Ok(Some(Ok(()))) => Fate::Saved(self.launch.sources.doubts.join("; ")),
-                Ok(Some(Err(error))) => Fate::Refused(format!("cannot write to {}: {error}", self.request.folder.display())),
+                Ok(Some(Err(error))) => {
+                    Fate::Refused(format!("cannot write to {}: {error}", self.request.folder.display()))
+                }
                 Ok(None) => Fate::Refused("a command that it waited for failed".to_owned()),
                 Err(_) => Fate::Refused("clscope failed while saving it".to_owned()),
             };

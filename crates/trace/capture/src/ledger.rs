@@ -48,7 +48,12 @@ impl Ledger {
 
     /// Each kernel that was launched, with its count. Counting stops once no more of its launches are wanted.
     pub fn counts(&self) -> BTreeMap<String, u64> {
-        let count = |entry: fs::DirEntry| Some((entry.file_name().to_str()?.strip_suffix(COUNT_SUFFIX)?.to_owned(), entry.metadata().ok()?.len()));
+        let count = |entry: fs::DirEntry| {
+            Some((
+                entry.file_name().to_str()?.strip_suffix(COUNT_SUFFIX)?.to_owned(),
+                entry.metadata().ok()?.len(),
+            ))
+        };
         fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(count).collect()
     }
 

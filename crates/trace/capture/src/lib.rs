@@ -72,7 +72,8 @@ impl Capturer {
         // SAFETY: the caller's promise.
         unsafe {
             if function == Function::clCommandNDRangeKernelKHR
-                && let Some(name) = kernel_name(api, args[3]).filter(|name| self.request.kernels.matches(name))
+                && let Some(name) =
+                    kernel_name(api, args[3]).filter(|name| self.request.kernels.matches(name))
             {
                 let reason = "a launch in a command buffer cannot be captured; enqueue the kernel directly";
                 self.request.ledger.note(&name, &Fate::Refused(reason.to_owned()));
@@ -85,12 +86,20 @@ impl Capturer {
     ///
     /// # Safety
     /// `args` must be the program's arguments to `function`. The wait list among them must be readable.
-    pub unsafe fn launch(&'static self, api: &'static Dispatch, function: Function, args: &Args, call: impl Fn(&Args) -> i32) -> i32 {
+    pub unsafe fn launch(
+        &'static self,
+        api: &'static Dispatch,
+        function: Function,
+        args: &Args,
+        call: impl Fn(&Args) -> i32,
+    ) -> i32 {
         // SAFETY: the caller's promise.
         unsafe {
             let is_known = self.state().objects.kernel(args[1]).is_some();
             let name = is_known.then(|| kernel_name(api, args[1])).flatten();
-            let Some((number, name)) = name.and_then(|name| Some((self.claim(&name)?, name))) else { return call(args) };
+            let Some((number, name)) = name.and_then(|name| Some((self.claim(&name)?, name))) else {
+                return call(args);
+            };
             let stem = format!("{name}-{number}");
 
             let kernel = self.state().objects.snapshot(args[1]);
@@ -103,7 +112,9 @@ impl Capturer {
                 _ => call(args),
             };
             match described {
-                _ if status != cl::CL_SUCCESS => self.state().counts.entry(name).or_default().spare.push(number),
+                _ if status != cl::CL_SUCCESS => {
+                    self.state().counts.entry(name).or_default().spare.push(number)
+                }
                 Some(Err(reason)) => self.request.ledger.note(&stem, &Fate::Refused(reason)),
                 _ => {}
             }
@@ -132,7 +143,9 @@ impl Capturer {
 
 unsafe fn kernel_name(api: &Dispatch, kernel: u64) -> Option<String> {
     // SAFETY: the caller vouches for the kernel, and `info` passes buffers of the size that it states.
-    let name = info::text(|n, v, r| unsafe { api.clGetKernelInfo(kernel as _, cl::CL_KERNEL_FUNCTION_NAME, n, v, r) });
+    let name = info::text(|n, v, r| unsafe {
+        api.clGetKernelInfo(kernel as _, cl::CL_KERNEL_FUNCTION_NAME, n, v, r)
+    });
     // The name becomes part of a file's.
     name.ok().filter(|name| !name.is_empty() && !name.contains(['/', '\n', '\t']))
 }

@@ -76,8 +76,11 @@ impl Objects {
     pub fn snapshot(&self, handle: u64) -> Result<Snapshot, String> {
         let kernel = self.kernel(handle).ok_or("the kernel has been released")?.clone();
         for (index, setting) in &kernel.settings {
-            if matches!(setting, Setting::Memory(handle) | Setting::Sampler(handle) if !self.live.contains_key(handle)) {
-                return Err(format!("the program has released the object of argument {index}; keep it until the launch is enqueued"));
+            if matches!(setting, Setting::Memory(handle) | Setting::Sampler(handle) if !self.live.contains_key(handle))
+            {
+                return Err(format!(
+                    "the program has released the object of argument {index}; keep it until the launch is enqueued"
+                ));
             }
         }
         Ok(Snapshot { kernel, allocations: self.allocations.clone() })
@@ -89,12 +92,15 @@ impl Objects {
         // SAFETY: the driver has read or written all that is read here.
         unsafe {
             match (function, function.row().returns) {
-                _ if function.is(Class::RETAIN | Class::RELEASE) => self.count_reference(args[0], function.is(Class::RETAIN)),
+                _ if function.is(Class::RETAIN | Class::RELEASE) => {
+                    self.count_reference(args[0], function.is(Class::RETAIN))
+                }
                 _ if function.name().starts_with("clSetKernel") => self.set(function, args),
                 (Function::clBuildProgram, _) => self.build(args[0], args[3], Vec::new()),
                 (Function::clCompileProgram, _) => {
                     let headers = words(args[5], args[4]).iter().zip(words(args[6], args[4]));
-                    let headers = headers.filter_map(|(header, &name)| Some((text(name), self.program(*header)?.0.clone()?)));
+                    let headers = headers
+                        .filter_map(|(header, &name)| Some((text(name), self.program(*header)?.0.clone()?)));
                     self.build(args[0], args[3], headers.collect());
                 }
                 (Function::clGetProgramInfo, _) if args[3] != 0 => self.note_binaries(args),
@@ -102,14 +108,22 @@ impl Objects {
                     let count = (args[3] as *const u32).read_unaligned();
                     words(args[2], count.into()).iter().for_each(|&kernel| self.add_kernel(kernel, args[0]));
                 }
-                (Function::clCloneKernel, _) => self.kernel(args[0]).cloned().into_iter().for_each(|kernel| self.add(result, Object::Kernel(kernel))),
+                (Function::clCloneKernel, _) => self
+                    .kernel(args[0])
+                    .cloned()
+                    .into_iter()
+                    .for_each(|kernel| self.add(result, Object::Kernel(kernel))),
                 (Function::clCreateKernel, _) => self.add_kernel(result, args[0]),
                 (_, Some(Type::Object(ObjectKind::Program))) => self.add_program(function, args, result),
                 (_, Some(Type::Object(ObjectKind::Memory))) => self.add(result, Object::Memory),
                 (_, Some(Type::Object(ObjectKind::Sampler))) => self.add(result, Object::Sampler),
-                (Function::clSVMAlloc, _) => _ = self.allocations.insert(result, Allocation { bytes: args[2], flags: args[1] }),
+                (Function::clSVMAlloc, _) => {
+                    _ = self.allocations.insert(result, Allocation { bytes: args[2], flags: args[1] })
+                }
                 (Function::clSVMFree, _) => _ = self.allocations.remove(&args[1]),
-                (Function::clEnqueueSVMFree, _) => words(args[2], args[1]).iter().for_each(|address| _ = self.allocations.remove(address)),
+                (Function::clEnqueueSVMFree, _) => {
+                    words(args[2], args[1]).iter().for_each(|address| _ = self.allocations.remove(address))
+                }
                 _ => {}
             }
         }
@@ -129,15 +143,30 @@ impl Objects {
     }
 
     fn program(&self, handle: u64) -> Option<(&Option<Vec<u8>>, &Built)> {
-        if let Some((Object::Program { text, built }, _)) = self.live.get(&handle) { Some((text, built)) } else { None }
+        if let Some((Object::Program { text, built }, _)) = self.live.get(&handle) {
+            Some((text, built))
+        } else {
+            None
+        }
     }
 
     fn built(&self, program: u64) -> Built {
-        self.program(program).map_or_else(|| Err("its program had been released when the kernel was made".to_owned()), |(_, built)| built.clone())
+        self.program(program).map_or_else(
+            || Err("its program had been released when the kernel was made".to_owned()),
+            |(_, built)| built.clone(),
+        )
     }
 
     fn add_kernel(&mut self, handle: u64, program: u64) {
-        self.add(handle, Object::Kernel(Kernel { program, built: self.built(program), settings: BTreeMap::new(), indirect: Vec::new() }));
+        self.add(
+            handle,
+            Object::Kernel(Kernel {
+                program,
+                built: self.built(program),
+                settings: BTreeMap::new(),
+                indirect: Vec::new(),
+            }),
+        );
     }
 
     unsafe fn add_program(&mut self, function: Function, args: &Args, handle: u64) {
@@ -182,7 +211,9 @@ impl Objects {
             match args[1] as u32 {
                 cl::CL_PROGRAM_BINARY_SIZES => self.binary_sizes = [&[args[0]], answer].concat(),
                 cl::CL_PROGRAM_BINARIES if self.binary_sizes.first() == Some(&args[0]) => {
-                    for (&binary, size) in answer.iter().zip(self.binary_sizes.split_off(1)).filter(|(binary, _)| **binary != 0) {
+                    for (&binary, size) in
+                        answer.iter().zip(self.binary_sizes.split_off(1)).filter(|(binary, _)| **binary != 0)
+                    {
                         self.binaries.insert(hash(bytes(binary, size)), self.built(args[0]));
                     }
                 }
@@ -208,8 +239,12 @@ impl Objects {
             _ => None,
         };
         match (self.live.get_mut(&args[0]), setting) {
-            (Some((Object::Kernel(kernel), _)), Some(setting)) => _ = kernel.settings.insert(args[1], setting),
-            (Some((Object::Kernel(kernel), _)), None) if args[1] == u64::from(cl::CL_KERNEL_EXEC_INFO_SVM_PTRS) => {
+            (Some((Object::Kernel(kernel), _)), Some(setting)) => {
+                _ = kernel.settings.insert(args[1], setting)
+            }
+            (Some((Object::Kernel(kernel), _)), None)
+                if args[1] == u64::from(cl::CL_KERNEL_EXEC_INFO_SVM_PTRS) =>
+            {
                 // SAFETY: the driver has accepted the array.
                 kernel.indirect = unsafe { words(args[3], args[2] / 8) }.to_vec();
             }
@@ -238,5 +273,9 @@ unsafe fn bytes<'a>(address: u64, count: u64) -> &'a [u8] {
 
 unsafe fn text(address: u64) -> String {
     // SAFETY: the caller vouches for the string.
-    if address == 0 { String::new() } else { unsafe { CStr::from_ptr(address as _) }.to_string_lossy().into_owned() }
+    if address == 0 {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(address as _) }.to_string_lossy().into_owned()
+    }
 }

@@ -32,10 +32,18 @@ struct Gatherer<'a> {
 impl Sources {
     /// Reads the headers that `text` includes when it is built with `options` and the `embedded` headers.
     pub fn gather(text: &[u8], options: &str, embedded: &[(String, Vec<u8>)]) -> Self {
-        let mut gatherer = Gatherer { sources: Self::default(), embedded, folders: Vec::new(), macros: HashMap::new(), copies: HashMap::new() };
+        let mut gatherer = Gatherer {
+            sources: Self::default(),
+            embedded,
+            folders: Vec::new(),
+            macros: HashMap::new(),
+            copies: HashMap::new(),
+        };
         let mut words = split(options).into_iter();
         while let Some(word) = words.next() {
-            let mut value = |flag: &str| if word == flag { words.next() } else { word.strip_prefix(flag).map(str::to_owned) };
+            let mut value = |flag: &str| {
+                if word == flag { words.next() } else { word.strip_prefix(flag).map(str::to_owned) }
+            };
             if let Some(folder) = value("-I") {
                 gatherer.folders.push(folder.replace(['"', '\''], "").into());
             } else if let Some(definition) = value("-D") {
@@ -53,14 +61,20 @@ impl Sources {
 
     /// One program that stands for those that were linked. A `.sim` file names only one.
     pub fn link(parts: &[Arc<Self>]) -> Self {
-        let mut whole = Self { options: parts.first().map(|first| first.options.clone()).unwrap_or_default(), ..Self::default() };
+        let mut whole = Self {
+            options: parts.first().map(|first| first.options.clone()).unwrap_or_default(),
+            ..Self::default()
+        };
         for part in parts {
             whole.text.extend(part.text.iter().chain(b"\n"));
             whole.headers.extend(part.headers.clone());
             whole.doubts.extend(part.doubts.clone());
         }
         if parts.len() > 1 {
-            whole.doubts.push(format!("{} linked programs were joined into one, with the first one's options", parts.len()));
+            whole.doubts.push(format!(
+                "{} linked programs were joined into one, with the first one's options",
+                parts.len()
+            ));
         }
         whole
     }
@@ -71,7 +85,10 @@ fn split(options: &str) -> Vec<String> {
     let (mut quote, mut is_escaped) = (None, false);
     let is_separator = |character: char| {
         let was_escaped = std::mem::replace(&mut is_escaped, character == '\\');
-        if !was_escaped && ['"', '\''].contains(&character) && quote.take_if(|open| *open == character).is_none() {
+        if !was_escaped
+            && ['"', '\''].contains(&character)
+            && quote.take_if(|open| *open == character).is_none()
+        {
             quote.get_or_insert(character);
         }
         character.is_whitespace() && quote.is_none()
@@ -88,12 +105,19 @@ impl Gatherer<'_> {
         let mut rewritten = Vec::with_capacity(text.len());
         for line in text.split_inclusive(|&byte| byte == b'\n') {
             let start = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
-            let directive = start.strip_prefix(b"#").map(|rest| String::from_utf8_lossy(rest.trim_ascii_start()));
+            let directive =
+                start.strip_prefix(b"#").map(|rest| String::from_utf8_lossy(rest.trim_ascii_start()));
             let directive = directive.as_deref().unwrap_or_default();
-            if let Some((name, body)) = directive.strip_prefix("define").and_then(|rest| rest.trim().split_once(char::is_whitespace)) {
+            if let Some((name, body)) =
+                directive.strip_prefix("define").and_then(|rest| rest.trim().split_once(char::is_whitespace))
+            {
                 self.macros.insert(name.to_owned(), body.trim().to_owned());
             }
-            match directive.strip_prefix("include").filter(|_| depth < MAX_DEPTH).and_then(|operand| self.include(operand, folder, depth)) {
+            match directive
+                .strip_prefix("include")
+                .filter(|_| depth < MAX_DEPTH)
+                .and_then(|operand| self.include(operand, folder, depth))
+            {
                 Some(directive) => rewritten.extend(directive.bytes()),
                 None => rewritten.extend(line),
             }
@@ -105,7 +129,10 @@ impl Gatherer<'_> {
     fn include(&mut self, operand: &str, folder: Option<&Path>, depth: usize) -> Option<String> {
         let operand = operand.trim_start();
         let Some((name, rest)) = self.name_in(operand) else {
-            self.sources.doubts.push(format!("`#include {}` was not followed; copy that header beside the source", operand.trim()));
+            self.sources.doubts.push(format!(
+                "`#include {}` was not followed; copy that header beside the source",
+                operand.trim()
+            ));
             return None;
         };
         let (identity, contents) = match self.embedded.iter().find(|(known, _)| *known == name) {
@@ -118,7 +145,8 @@ impl Gatherer<'_> {
         };
         if !self.copies.contains_key(&identity) {
             let base = identity.file_name()?.to_string_lossy().replace(['"', '\\'], "_");
-            let mut names = (1..).map(|count| if count == 1 { base.clone() } else { format!("{count}-{base}") });
+            let mut names =
+                (1..).map(|count| if count == 1 { base.clone() } else { format!("{count}-{base}") });
             let copy = names.find(|name| !self.copies.values().any(|taken| taken == name))?;
             self.copies.insert(identity.clone(), copy.clone());
             let contents = self.rewrite(&contents, identity.parent(), depth + 1);
@@ -156,7 +184,11 @@ mod tests {
     fn headers_are_copied_wherever_they_are_and_however_they_are_named() {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().display();
-        for (name, text) in [("my dir/a.h", "#include \"../b/a.h\" // twin\r\n"), ("b/a.h", "#include \"a.h\"\n"), ("b/c.h", "int c;")] {
+        for (name, text) in [
+            ("my dir/a.h", "#include \"../b/a.h\" // twin\r\n"),
+            ("b/a.h", "#include \"a.h\"\n"),
+            ("b/c.h", "int c;"),
+        ] {
             fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
             fs::write(folder.path().join(name), text).unwrap();
         }
@@ -166,10 +198,20 @@ mod tests {
 
         let expected = "#include \"a.h\"\n#include \"c.h\"\n#include \"given.h\"\n#include \"absent.h\"\n#include UNKNOWN\n";
         assert_eq!(String::from_utf8(sources.text).unwrap(), expected);
-        let headers: Vec<_> = sources.headers.iter().map(|(name, text)| (name.as_str(), str::from_utf8(text).unwrap())).collect();
+        let headers: Vec<_> = sources
+            .headers
+            .iter()
+            .map(|(name, text)| (name.as_str(), str::from_utf8(text).unwrap()))
+            .collect();
         let twin = "#include \"2-a.h\" // twin\r\n";
-        assert_eq!(headers, [("2-a.h", "#include \"2-a.h\"\n"), ("a.h", twin), ("c.h", "int c;"), ("given.h", "int given;")]);
-        assert_eq!(sources.options, [format!("-D ROOT={root}"), "-D GIVEN=\\\"given.h\\\"".into(), "-w".into()]);
+        assert_eq!(
+            headers,
+            [("2-a.h", "#include \"2-a.h\"\n"), ("a.h", twin), ("c.h", "int c;"), ("given.h", "int given;")]
+        );
+        assert_eq!(
+            sources.options,
+            [format!("-D ROOT={root}"), "-D GIVEN=\\\"given.h\\\"".into(), "-w".into()]
+        );
         assert_eq!(sources.doubts.len(), 1);
     }
 }
