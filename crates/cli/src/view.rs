@@ -110,7 +110,7 @@ fn write_and_open(model: &Model, mut options: html::Options, page: &Path, open: 
 }
 
 /// A page beside the first recording. One that shows more or less than that recording has a name of its own.
-fn default_page(recordings: &[PathBuf], has_window: bool) -> Result<PathBuf> {
+pub fn default_page(recordings: &[PathBuf], has_window: bool) -> Result<PathBuf> {
     let first = match recordings[0].file_name() {
         Some(_) => recordings[0].clone(),
         None => fs::canonicalize(&recordings[0])?,

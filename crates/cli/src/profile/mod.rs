@@ -9,14 +9,15 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches};
+use clscope_analysis::Keep;
 use schedule::Schedule;
 
 use crate::failure::remark;
 use crate::launch::Ending;
 use crate::recorder::{self, Recorder, folder};
-use crate::{bundles, output};
+use crate::{bundles, output, recordings, report, view};
 
 /// Record host and device time, summarise it, and write the timeline page
 #[derive(clap::Parser)]
@@ -69,10 +70,36 @@ fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
             .context("cannot make a recording here; name another place with -o")?,
     };
     folder::check(&folder, args.force)?;
+    let page =
+        (!args.no_html).then(|| view::default_page(std::slice::from_ref(&folder), false)).transpose()?;
+    if let Some(page) = &page {
+        output::check(page, &recorder.inputs())?;
+        ensure!(
+            view::may_write(page),
+            "{} exists and is not a timeline page, so it is not replaced",
+            page.display()
+        );
+        ensure!(args.force || !page.is_file(), "{} exists; use --force to replace it", page.display());
+    }
     folder::clear(&folder)?;
 
     let ending = record(recorder, &args.schedule, &folder)?;
+    // The recording is there whatever happens now, so the status stays the program's.
+    if let Err(error) = present(&folder, page.as_deref(), !args.no_open) {
+        remark(format_args!("{error:#}"));
+    }
     Ok(ending.status())
+}
+
+/// Prints the summary, and writes the page.
+fn present(folder: &Path, page: Option<&Path>, open: bool) -> Result<()> {
+    let model = recordings::load(
+        &[folder.to_owned()],
+        if page.is_some() { view::keep_for_page() } else { Keep::Totals },
+    )?;
+    report::print_summary(&model);
+    remark(format_args!("the recording is in {}", folder.display()));
+    page.map_or(Ok(()), |page| view::publish(&model, page, open))
 }
 
 /// Makes the first folder `PROGRAM-N.clscope` that is free, with the rank before N under MPI.
