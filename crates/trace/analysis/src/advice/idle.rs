@@ -3,7 +3,7 @@
 //! Only the program's own time counts, not that of builds, of other long calls or of pauses.
 
 use super::{Draft, Evidence, Finding, Occurrences};
-use crate::coverage::Coverage;
+use crate::coverage::{Coverage, share_out};
 use crate::units::{counted, duration, percent};
 use crate::{Command, Place, Rule, Span, Text, Timing};
 
@@ -38,8 +38,10 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
         .filter(|&(idle_ns, _)| idle_ns >= MIN_GAP_NS)
         .collect();
     let idle_ns: u64 = gaps.iter().map(|(idle_ns, _)| idle_ns).sum();
-    let paused_ns: u64 = evidence.run.pauses.iter().map(|pause| pause.overlap_ns(working)).sum();
-    let share = percent(idle_ns, working.duration_ns() - paused_ns);
+    let pauses = evidence.run.pauses.iter().copied().collect();
+    let running = timed().map(|command| command.span()).collect();
+    let [paused_ns, _, in_calls_ns] = share_out(working, [&pauses, &running, evidence.long_calls]);
+    let share = percent(idle_ns, working.duration_ns() - paused_ns - in_calls_ns).min(100.0);
     if share < MIN_PERCENT || idle_ns < MIN_IDLE_NS * if gaps.len() < SEVERAL_GAPS { 2 } else { 1 } {
         return None;
     }
@@ -52,9 +54,9 @@ pub fn find(evidence: &Evidence) -> Option<Finding> {
     let draft = Draft {
         rule: Rule::DeviceIdle,
         subject: String::new(),
-        message: format!("the device had nothing to do for {share:.0}% of its working time, while the host was elsewhere"),
+        message: format!("the device had nothing to do for {share:.0}% of the time, while the host worked or slept"),
         evidence: vec![format!(
-            "{} in {} of commands; the longest was {}",
+            "{} in the {} from its first kernel to its last; the longest was {}",
             counted(occurrences.count, "gap"),
             duration(working.duration_ns() - paused_ns),
             duration(gaps.last()?.0),

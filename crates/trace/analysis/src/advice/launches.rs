@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use clscope_record::KernelLimits;
 
-use super::{Draft, Evidence, Finding, Occurrences};
+use super::{Draft, Evidence, Finding, Occurrences, median};
 use crate::read::{Enqueued, Seen};
 use crate::units::{count, counted, duration};
 use crate::{Launch, Rule, Text};
@@ -53,9 +53,7 @@ impl Faulty {
 
     /// Their time on the device, without the few that were held up by something else.
     fn typical_ns(&self, evidence: &Evidence) -> u64 {
-        let mut times: Vec<_> = self.launches.device_times(evidence).collect();
-        let count = times.len();
-        if count == 0 { 0 } else { times.select_nth_unstable(count / 2).1.saturating_mul(count as u64) }
+        median(self.launches.device_times(evidence).collect()).saturating_mul(self.launches.count)
     }
 }
 

@@ -129,6 +129,12 @@ impl Occurrences {
     }
 }
 
+/// The middle one of `values`, or 0 if there are none.
+fn median(mut values: Vec<u64>) -> u64 {
+    let middle = values.len() / 2;
+    if values.is_empty() { 0 } else { *values.select_nth_unstable(middle).1 }
+}
+
 /// What a rule has to say of some [`Occurrences`].
 struct Draft {
     rule: Rule,

@@ -6,18 +6,18 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Draft, Evidence, Finding, Occurrences};
+use super::{Draft, Evidence, Finding, Occurrences, median};
 use crate::read::{Enqueued, Seen};
 use crate::units::{count, duration, percent};
-use crate::{CommandKind, Place, Rule, Text};
+use crate::{CommandKind, Place, Rule, Span, Text};
 
 const MIN_WAITS: u64 = 16;
 /// A wait after more commands than this is taken to be deliberate.
 const MAX_BATCH: u32 = 8;
-/// The share of their loops' time that the waits must cost.
+/// The share of a loop's step that its wait must cost.
 const MIN_PERCENT: f64 = 1.0;
-/// Without device times, the waits must be this short on average, so that the round trip is much of them.
-const SHORT_WAIT_NS: u64 = 1_000_000;
+/// Without device times, a wait must be this short, so that the round trip is much of it.
+const SHORT_WAIT_NS: u64 = 500_000;
 
 /// The commands that a thread has enqueued since it last waited.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +28,8 @@ struct Batch {
     start_ns: u64,
     last_command: Option<u32>,
     last_event: u64,
+    /// Whether the last was a blocking command, after which a new batch begins.
+    has_blocked: bool,
     /// Whether waiting for them may have a reason.
     needs_wait: bool,
 }
@@ -39,6 +41,24 @@ struct Wait {
     place: Place,
     stack: Text,
     function: &'static str,
+}
+
+/// One turn of a loop with a needless wait in it.
+struct Step {
+    /// The commands before and after the wait.
+    before: u32,
+    after: u32,
+    wait_ns: u64,
+    /// From the start of the batch to the first command after the wait.
+    whole_ns: u64,
+}
+
+impl Step {
+    /// Without the wait the device need not have stood still, and the host would have gained at most the wait.
+    fn saving_ns(&self, evidence: &Evidence) -> Option<u64> {
+        let gap = Span::new(evidence.ran(self.before)?.end_ns, evidence.ran(self.after)?.start_ns);
+        Some(gap.duration_ns().min(self.wait_ns))
+    }
 }
 
 #[derive(Default)]
@@ -54,10 +74,8 @@ pub struct Syncs {
     is_memory_shared: bool,
     needless: Occurrences,
     function: &'static str,
-    /// The time from the start of each batch to the first command after its wait.
-    loops_ns: u64,
-    /// The commands before and after each needless wait, and how long it took.
-    gaps: Vec<(u32, u32, u64)>,
+    /// The needless waits whose commands the model keeps.
+    steps: Vec<Step>,
 }
 
 impl Syncs {
@@ -84,9 +102,10 @@ impl Syncs {
         if let Some(wait) = wait.take().filter(|wait| wait.batch.queue == Some(command.queue)) {
             self.needless.add(wait.place, wait.stack);
             self.function = wait.function;
-            self.loops_ns = self.loops_ns.saturating_add(now_ns.saturating_sub(wait.batch.start_ns));
             if let (Some(before), Some(after)) = (wait.batch.last_command, command.index) {
-                self.gaps.push((before, after, wait.place.span.duration_ns()));
+                let (wait_ns, whole_ns) =
+                    (wait.place.span.duration_ns(), now_ns.saturating_sub(wait.batch.start_ns));
+                self.steps.push(Step { before, after, wait_ns, whole_ns });
             }
         }
 
@@ -95,13 +114,15 @@ impl Syncs {
                 command.kind,
                 CommandKind::Copy | CommandKind::Fill | CommandKind::Marker | CommandKind::Barrier
             );
-        let is_mixed = batch.commands > 0 && batch.queue != Some(command.queue);
+        let is_mixed = batch.commands > 0 && !batch.has_blocked && batch.queue != Some(command.queue);
         // A blocking command has waited for itself and for all before it.
         let touches_host = !command.is_blocking && (batch.needs_wait || !is_on_device);
+        let begins = batch.commands == 0 || batch.has_blocked;
         *batch = Batch {
             queue: Some(command.queue),
-            commands: batch.commands.saturating_add(1),
-            start_ns: if batch.commands == 0 { now_ns } else { batch.start_ns },
+            commands: if begins { 1 } else { batch.commands.saturating_add(1) },
+            start_ns: if begins { now_ns } else { batch.start_ns },
+            has_blocked: command.is_blocking,
             last_command: command.index,
             last_event: command.event,
             needs_wait: touches_host || is_mixed || !command.is_in_order,
@@ -133,19 +154,28 @@ impl Syncs {
         if waits.count < MIN_WAITS || self.is_memory_shared {
             return None;
         }
-        // Without the wait the device need not have stood still, and the host would have gained at most the wait.
-        let saving = |&(before, after, wait_ns): &(u32, u32, u64)| {
-            Some(evidence.ran(after)?.start_ns.saturating_sub(evidence.ran(before)?.end_ns).min(wait_ns))
-        };
         let (at_stake_ns, cost) = if evidence.run.is_profile {
-            let stalled_ns = self.gaps.iter().filter_map(saving).fold(0, u64::saturating_add);
-            (stalled_ns, format!("they left the device without work for {}", duration(stalled_ns)))
-        } else if waits.host_ns / waits.count <= SHORT_WAIT_NS {
-            (waits.host_ns, format!("they took {}, with the commands' own time", duration(waits.host_ns)))
+            let savings: Vec<_> = self.steps.iter().filter_map(|step| step.saving_ns(evidence)).collect();
+            let stalled_ns = savings.iter().copied().fold(0, u64::saturating_add);
+            // A driver may compile a kernel during the first step, so the typical step is what counts.
+            let share =
+                percent(median(savings), median(self.steps.iter().map(|step| step.whole_ns).collect()));
+            if share < MIN_PERCENT {
+                return None;
+            }
+            let stalled = duration(stalled_ns);
+            (
+                stalled_ns,
+                format!("they left the device without work for {stalled}, {share:.0}% of a typical step"),
+            )
         } else {
-            return None;
+            let quickest_ns = waits.places.iter().map(|place| place.span.duration_ns()).min()?;
+            if quickest_ns > SHORT_WAIT_NS {
+                return None;
+            }
+            let cost = format!("they took {}, with the commands' own time", duration(waits.host_ns));
+            (quickest_ns * waits.count, cost)
         };
-        let share = percent(at_stake_ns, self.loops_ns);
         let draft = Draft {
             rule: Rule::NeedlessSync,
             subject: String::new(),
@@ -154,13 +184,12 @@ impl Syncs {
                 count(waits.count),
                 self.function
             ),
-            evidence: vec![format!("{cost}: {share:.0}% of the loops that they are in")],
+            evidence: vec![cost],
             fix: "An in-order queue runs its commands one after another. \
                   Enqueue them all, and wait only where the host needs a result."
                 .to_owned(),
             at_stake_ns,
         };
-        (share >= MIN_PERCENT && evidence.matters(waits.count, at_stake_ns))
-            .then(|| waits.report(evidence, draft))
+        evidence.matters(waits.count, at_stake_ns).then(|| waits.report(evidence, draft))
     }
 }

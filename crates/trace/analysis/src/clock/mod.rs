@@ -135,16 +135,20 @@ impl Clock {
         let own = self.pieces.partition_point(|piece| piece.first <= index) - 1;
         let (earliest, latest) = (sample.call.start_ns as i64, sample.finished_ns as i64);
         let by_own = sample.device_ns.map(|time| self.pieces[own].to_host(time));
-        // One nanosecond is lost to rounding.
-        let fits = |times: &[i64; 4]| times.is_sorted() && times[0] >= earliest - 1 && times[3] <= latest + 1;
-        let across_a_jump = || {
-            let by_next =
-                self.pieces.get(own + 1).map(|next| sample.device_ns.map(|time| next.to_host(time)))?;
-            let spliced =
-                |at| std::array::from_fn(|stage| if stage < at { by_own[stage] } else { by_next[stage] });
-            (1..4).map(spliced).find(fits)
+        // How far the times are out of order or out of bounds. One nanosecond is lost to rounding.
+        let misfit = |&[queued, submit, start, end]: &[i64; 4]| {
+            let chain = [earliest - 1, queued, submit, start, end, latest + 1];
+            chain.windows(2).map(|pair| pair[0].saturating_sub(pair[1]).max(0)).fold(0, i64::saturating_add)
         };
-        let [queued, submit, start, end] = Some(by_own).filter(fits).or_else(across_a_jump).unwrap_or(by_own);
+        let next = self.pieces.get(own + 1).filter(|_| misfit(&by_own) > 0);
+        let across_a_jump = next.into_iter().flat_map(|next| {
+            let by_next = sample.device_ns.map(|time| next.to_host(time));
+            (1..4).map(move |jump| {
+                std::array::from_fn(|stage| if stage < jump { by_own } else { by_next }[stage])
+            })
+        });
+        let [queued, submit, start, end] =
+            std::iter::once(by_own).chain(across_a_jump).min_by_key(misfit).unwrap_or(by_own);
 
         // The time for which it ran is the last thing to give way.
         let running = end.saturating_sub(start);

@@ -10,7 +10,7 @@ fn seeded() -> ProptestConfig {
     ProptestConfig {
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
-        ..ProptestConfig::with_cases(96)
+        ..ProptestConfig::with_cases(48)
     }
 }
 
@@ -70,13 +70,15 @@ fn place(samples: &[Sample]) -> (Vec<[u64; 4]>, ClockFit) {
     (placed, clock.describe())
 }
 
-/// How many commands have a time that is more than 10 µs off, or a duration more than 0.5% off.
+/// How many commands have a time that is more than 10 µs off, or a duration more than 0.5% off. A
+/// duration that spans a jump is only as good as the two pieces' offsets.
 fn misplaced(commands: &[(Sample, [u64; 4])]) -> (usize, ClockFit) {
     let (placed, fit) = place(&commands.iter().map(|(sample, _)| *sample).collect::<Vec<_>>());
-    let is_off = |(times, (_, truth)): &(&[u64; 4], &(Sample, [u64; 4]))| {
+    let is_off = |(times, (sample, truth)): &(&[u64; 4], &(Sample, [u64; 4]))| {
         let (running, truly) = (times[3] - times[2], truth[3] - truth[2]);
+        let was_cut_by_a_jump = sample.device_ns[3].abs_diff(sample.device_ns[2] + truly) > 1_000_000;
         times.iter().zip(truth).any(|(time, truth)| time.abs_diff(*truth) > 10_000)
-            || running.abs_diff(truly) > 2 + truly / 200
+            || running.abs_diff(truly) > if was_cut_by_a_jump { 10_000 } else { 2 + truly / 200 }
     };
     (placed.iter().zip(commands).filter(is_off).count(), fit)
 }

@@ -1,14 +1,18 @@
 //! The report, in full and on one screen.
 
+use std::collections::BTreeSet;
+
 use anstyle::{AnsiColor, Style};
 use clscope_analysis::units::{bytes, counted, duration, percent};
-use clscope_analysis::{Advice, Model};
+use clscope_analysis::{Advice, Model, Rule};
 
 use super::Look;
 use super::page::{BOLD, FAINT, GOOD, Grid, PLAIN, Page, WARNING};
 use crate::tables::{self, Table, TableId, Unit};
 
 const BAR_WIDTH: usize = 40;
+/// A narrower terminal goes without the means, which follow from the totals and counts.
+const FULL_WIDTH: usize = 90;
 /// How many rows of a table, and how many pieces of advice, the summary has room for.
 const SUMMARY_ROWS: usize = 3;
 
@@ -18,7 +22,8 @@ pub fn report(model: &Model, look: Look, max_rows: usize) -> String {
     heading(&mut page, model);
     page.end_line();
     wall_time(&mut page, model);
-    let grids: Vec<_> = tables::all(model).iter().map(|table| grid(table, max_rows, |_| true)).collect();
+    let has_room = |column: &str| column != "mean" || look.width.is_none_or(|width| width >= FULL_WIDTH);
+    let grids: Vec<_> = tables::all(model).iter().map(|table| grid(table, max_rows, has_room)).collect();
     page.grids(&grids);
     page.end_line();
     if model.advice.is_empty() {
@@ -42,6 +47,9 @@ pub fn summary(model: &Model, look: Look) -> String {
     let time = model.summary.time;
     let share = |(name, ns)| format!("{name} {:.0}%", percent(ns, time.wall_ns));
     let shares: Vec<_> = parts(model).map(|(part, _)| share(part)).collect();
+    if model.summary.peak_memory_bytes > 0 {
+        page.add(BOLD, "Peak device memory ").add(PLAIN, bytes(model.summary.peak_memory_bytes)).end_line();
+    }
     page.add(BOLD, "Wall time ")
         .add(PLAIN, format!("{}: {}", duration(time.wall_ns), shares.join(", ")))
         .end_line();
@@ -54,14 +62,17 @@ pub fn summary(model: &Model, look: Look) -> String {
     page.grids(&tables.iter().filter(is_main).map(short).collect::<Vec<_>>());
 
     page.end_line();
-    match model.advice.len() {
-        0 => page.line(GOOD, NO_ADVICE),
-        1..=SUMMARY_ROWS => page.line(BOLD, "Advice"),
-        count => {
-            page.add(BOLD, "Advice").add(FAINT, format!("  the first {SUMMARY_ROWS} of {count}")).end_line()
-        }
+    brief_advice(&mut page, &model.advice);
+    page.text
+}
+
+fn brief_advice(page: &mut Page, advice: &[Advice]) {
+    if advice.is_empty() {
+        return page.line(GOOD, NO_ADVICE);
     }
-    for advice in model.advice.iter().take(SUMMARY_ROWS) {
+    page.add(BOLD, "Advice").add(FAINT, "  `clscope report` gives the evidence and the fixes").end_line();
+    let (first, rest) = advice.split_at(advice.len().min(SUMMARY_ROWS));
+    for advice in first {
         let stake = if advice.at_stake_ns > 0 {
             format!(" ({})", duration(advice.at_stake_ns))
         } else {
@@ -73,7 +84,11 @@ pub fn summary(model: &Model, look: Look) -> String {
             &format!("{}{stake}", advice.message),
         );
     }
-    page.text
+    if !rest.is_empty() {
+        let rules: BTreeSet<_> = rest.iter().map(|advice| advice.rule).collect();
+        let names: Vec<_> = rules.into_iter().map(Rule::name).collect();
+        page.paragraph((PLAIN, &format!("  and {} more: ", rest.len())), WARNING, &names.join(", "));
+    }
 }
 
 const NO_ADVICE: &str = "No advice: none of the rules found anything to change.";
@@ -94,9 +109,6 @@ fn heading(page: &mut Page, model: &Model) {
     devices.dedup();
     let on = if devices.is_empty() { String::new() } else { format!(" on {}", devices.join(" and ")) };
     facts.push(format!("{}{on}", counted(summary.commands, "command")));
-    if summary.peak_memory_bytes > 0 {
-        facts.push(format!("peak device memory {}", bytes(summary.peak_memory_bytes)));
-    }
     let pauses = model.runs.iter().flat_map(|run| &run.pauses);
     if let paused_ns @ 1.. = pauses.map(|pause| pause.duration_ns()).fold(0, u64::saturating_add) {
         facts.push(format!("paused for {}", duration(paused_ns / model.runs.len() as u64)));
@@ -127,6 +139,13 @@ fn wall_time(page: &mut Page, model: &Model) {
         let share = percent(ns, wall_ns);
         page.add(PLAIN, format!("  {name:<9}{:>9} {share:>5.1}%  ", duration(ns)))
             .add(color, bar(share))
+            .end_line();
+    }
+    if model.summary.peak_memory_bytes > 0 {
+        let whose = if model.summary.processes > 1 { " in one process" } else { "" };
+        page.end_line();
+        page.add(BOLD, "Peak device memory  ")
+            .add(PLAIN, bytes(model.summary.peak_memory_bytes) + whose)
             .end_line();
     }
     if let Some(imbalance) = model.summary.imbalance.as_ref().filter(|imbalance| imbalance.max_ns > 0) {

@@ -1,0 +1,5 @@
+//! Runs recordings that no real driver would give through the analysis and every output.
+
+mod hostile;
+mod script;
+mod timing;
