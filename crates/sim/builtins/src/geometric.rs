@@ -7,7 +7,7 @@ pub type Point = [f64; 4];
 
 /// `length`
 pub fn length(p: Point) -> f64 {
-    let (scale, _, scaled_length) = rescale(p);
+    let (scale, scaled_length) = rescale(p);
     scaled_length / scale
 }
 
@@ -16,12 +16,16 @@ pub fn normalize(mut p: Point) -> Point {
     if p.iter().any(|component| component.is_infinite()) {
         p = p.map(|component| if component.is_infinite() { component.signum() } else { 0.0 * component });
     }
-    let (_, scaled, scaled_length) = rescale(p);
-    if scaled_length == 0.0 { p } else { scaled.map(|component| component / scaled_length) }
+    match rescale(p) {
+        (_, 0.0) => p,
+        // Scaling down comes last, or a small component would vanish before its division.
+        (scale @ ..1.0, scaled_length) => p.map(|component| component / scaled_length * scale),
+        (scale, scaled_length) => p.map(|component| component * scale / scaled_length),
+    }
 }
 
-/// A power of two that makes the components of `p` safe to square, `p` times it, and that vector's length.
-fn rescale(p: Point) -> (f64, Point, f64) {
+/// A power of two that makes the components of `p` safe to square, and the length of `p` times it.
+fn rescale(p: Point) -> (f64, f64) {
     const TWO_TO_THE_600: f64 = f64::from_bits((1023 + 600) << 52);
     let sum_of_squares = |p: Point| p.iter().map(|component| component * component).sum::<f64>();
     let scale = match sum_of_squares(p) {
@@ -29,8 +33,7 @@ fn rescale(p: Point) -> (f64, Point, f64) {
         sum if sum < f64::MIN_POSITIVE / f64::EPSILON => TWO_TO_THE_600,
         _ => 1.0,
     };
-    let scaled = p.map(|component| component * scale);
-    (scale, scaled, sum_of_squares(scaled).sqrt())
+    (scale, sum_of_squares(p.map(|component| component * scale)).sqrt())
 }
 
 /// The steps of the same functions for `float`, whose squares are safe in `double` as they are.

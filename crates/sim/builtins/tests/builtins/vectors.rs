@@ -14,6 +14,7 @@ fn lengths_neither_overflow_nor_underflow() {
         assert_eq!(normalize(point), [0.6, 0.0, -0.8, 0.0]);
     }
     assert_eq!(normalize([f64::MAX; 4]), [0.5; 4]);
+    assert_eq!(normalize([2f64.powi(520), 2f64.powi(-490), 0.0, 0.0]), [1.0, 2f64.powi(-1010), 0.0, 0.0]);
 }
 
 #[test]
