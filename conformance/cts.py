@@ -3,17 +3,17 @@
 
 Example: cts.py ~/OpenCL-CTS/build --suites basic,half -- clscope check --error-exitcode 0
 
-Each test's result, time and kinds of finding go to OUTPUT/SUITE.tsv, and its output and findings
-to OUTPUT/SUITE/. Exits with status 1 if any test fails, crashes or times out.
+Each test's result, CPU time and kinds of finding go to OUTPUT/SUITE.tsv, and its output and
+findings to OUTPUT/SUITE/. Exits with status 1 if any test fails, crashes or times out.
 """
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
-import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,24 +23,33 @@ from harness import evenly_spaced, positive, run_captured
 
 @dataclass(frozen=True)
 class Suite:
-    """One of the suite's programs, and how it is reduced."""
+    """One of the suite's programs, and how it is reduced.
+
+    `leading` and `options` go before and after a test's name. Unless the command line chooses
+    tests, those that match `only` run, or `sample` of them.
+    """
 
     program: str
     options: tuple[str, ...] = ()
+    leading: tuple[str, ...] = ()
+    only: str = ""
     sample: int | None = None
 
 
-WHOLE_SUITES = """basic api buffers events compiler SVM atomics c11_atomics commonfns geometrics
-    integer_ops relationals vectors printf workgroups subgroups generic_address_space
-    non_uniform_work_group""".split()
+WHOLE_SUITES = """basic api buffers events compiler SVM atomics commonfns geometrics integer_ops
+    relationals vectors printf workgroups subgroups generic_address_space""".split()
 
 SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
+    "c11_atomics": Suite("test_c11_atomics", ("-internalIterations", "10")),
+    # This program loses its first argument, and would then run every test.
+    "non_uniform_work_group": Suite("test_non_uniform_work_group", leading=("ignored",)),
     "half": Suite("test_half", ("-[4096]",)),
     "conversions": Suite("test_conversions", ("-[4096]",), sample=90),
     "math_brute_force": Suite("test_bruteforce", ("-[1024]", "-r", "-1")),
-    "image_streams": Suite("test_image_streams"),
-    "samplerless_reads": Suite("test_samplerless_reads"),
-    "kernel_image_methods": Suite("test_kernel_image_methods"),
+    "image_samplers": Suite("test_image_streams", ("read", "CL_RGBA", "CL_UNORM_INT8", "no_offsets")),
+    "image_writes": Suite("test_image_streams", ("write", "CL_RG")),
+    "image_formats": Suite("test_samplerless_reads", only="^2D$"),
+    "image_queries": Suite("test_kernel_image_methods", ("CL_UNORM_INT_101010",)),
 }
 
 SETTLED = ("pass", "skip")
@@ -60,15 +69,20 @@ def list_tests(program: Path) -> list[str]:
     return [line.strip() for line in listing.stdout.splitlines() if line.startswith("\t")]
 
 
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def run_test(command: list[str], cwd: Path, timeout: float, stem: Path) -> Result:
     """Run one test, and leave its output and findings in files named after `stem`."""
     verdict, findings = Path(f"{stem}.json"), Path(f"{stem}.findings")
     verdict.unlink(missing_ok=True)
     findings.unlink(missing_ok=True)
     variables = {"CL_CONFORMANCE_RESULTS_FILENAME": str(verdict), "CLSCOPE_FINDINGS": str(findings)}
-    start = time.monotonic()
+    start = children_cpu_seconds()
     code, output = run_captured(command, cwd, timeout, variables)
-    seconds = time.monotonic() - start
+    seconds = children_cpu_seconds() - start
     Path(f"{stem}.log").write_bytes(output)
 
     if code is None:
@@ -97,7 +111,7 @@ def write_table(path: Path, results: dict[str, Result]) -> None:
 def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str]:
     """Run the chosen tests of one suite, and count them by status."""
     suite = SUITES[name]
-    tests = [test for test in list_tests(program) if re.search(args.filter, test)]
+    tests = [test for test in list_tests(program) if re.search(args.filter or suite.only, test)]
     tests = evenly_spaced(tests, args.sample or (None if args.filter else suite.sample))
     logs, table = args.output.resolve() / name, args.output / f"{name}.tsv"
     logs.mkdir(parents=True, exist_ok=True)
@@ -105,7 +119,7 @@ def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str
     for test in tests:
         if args.resume and test in results and results[test].status in SETTLED:
             continue
-        command = [*args.wrapper, str(program), "--wimpy", *suite.options, test]
+        command = [*args.wrapper, str(program), "--wimpy", *suite.leading, test, *suite.options]
         results[test] = run_test(command, program.parent, args.timeout, logs / test)
         write_table(table, results)
         if results[test].status not in SETTLED:
