@@ -57,6 +57,18 @@ pub(crate) struct Code {
 }
 
 impl Code {
+    /// The size of the load, store or atomic at a site.
+    pub fn access_size(&self, site: SiteId) -> Option<u64> {
+        let instructions = self.blocks.iter().flat_map(|block| &block.instructions);
+        instructions.filter(|instruction| instruction.site == site).find_map(|instruction| match &instruction
+            .op
+        {
+            Op::Load(transfer) | Op::Store(transfer) => Some(transfer.ty.size().into()),
+            Op::Atomic(atomic) => Some(atomic.size.into()),
+            _ => None,
+        })
+    }
+
     /// The call stack for a site and the sites of the calls in progress, innermost first.
     pub fn stack(&self, sites: impl IntoIterator<Item = SiteId>) -> impl Iterator<Item = &Site> {
         let at = |site: SiteId| &self.sites[site as usize];
@@ -91,6 +103,8 @@ pub(crate) struct Traits {
     pub written: BitSet,
     /// It can write through a pointer that it read or made from an integer.
     pub writes_indirectly: bool,
+    /// The objects whose contents can affect the course of a loop, unless any can.
+    pub steering: Option<BitSet>,
     pub follows_pointers: bool,
     pub has_atomics: bool,
     /// It has a fence, a barrier that may fence global memory, or an atomic that may not be relaxed.

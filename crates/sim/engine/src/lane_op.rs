@@ -263,7 +263,11 @@ where
                 to.add(chunk).write(result);
             }
         }
-        Some(faults.iter().sum())
+        let mut count = 0u32;
+        for lane in faults {
+            count = count.wrapping_add(lane);
+        }
+        Some(count)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Range, Sub, SubAssign};
 
+use crate::simd::vectorised;
+
 /// The most work-items that run an instruction together.
 pub(crate) const MAX_LANES: usize = 256;
 /// The lanes that one step of a vector loop handles.
@@ -57,12 +59,6 @@ impl Mask {
     pub fn first(self) -> Option<usize> {
         let word = self.0.iter().position(|&bits| bits != 0)?;
         Some(word * 64 + self.0[word].trailing_zeros() as usize)
-    }
-
-    #[inline]
-    pub fn last(self) -> Option<usize> {
-        let word = self.0.iter().rposition(|&bits| bits != 0)?;
-        Some(word * 64 + self.0[word].ilog2() as usize)
     }
 
     #[inline(always)]
@@ -148,12 +144,24 @@ pub(crate) struct Lanes {
 impl Lanes {
     #[inline]
     pub fn new(mask: Mask) -> Self {
-        let mut chunks = 0;
-        for chunk in 0..MAX_LANES / CHUNK {
-            chunks |= u32::from((mask.0[chunk / 4] >> (chunk % 4 * CHUNK)) as u16 != 0) << chunk;
-        }
-        let (first, end) = (mask.first().unwrap_or(0), mask.last().map_or(0, |last| last + 1));
-        Self { mask, first, end, count: mask.count(), chunks }
+        let mut lanes = Self { mask, ..Self::default() };
+        vectorised(
+            #[inline(always)]
+            || {
+                for (index, word) in mask.0.into_iter().enumerate().filter(|&(_, word)| word != 0) {
+                    if lanes.count == 0 {
+                        lanes.first = index * 64 + word.trailing_zeros() as usize;
+                    }
+                    lanes.end = index * 64 + 64 - word.leading_zeros() as usize;
+                    lanes.count += word.count_ones() as usize;
+                    for chunk in 0..4 {
+                        lanes.chunks |=
+                            u32::from((word >> (chunk * CHUNK)) as u16 != 0) << (index * 4 + chunk);
+                    }
+                }
+            },
+        );
+        lanes
     }
 
     #[inline]

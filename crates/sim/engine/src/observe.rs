@@ -41,7 +41,6 @@ pub enum Event<'a> {
     /// Work-items finish.
     ItemsEnd,
     /// An instruction or terminator is about to run. [`View::operand`] has its operands, in the IR's order.
-    /// `Assign` has no event.
     Before(Position),
     /// An instruction has run. Its result, if it has one, is operand 0.
     After(Position),

@@ -18,7 +18,7 @@ use super::order::{Fenced, TeamOrder, Verdict};
 use super::shadow::{PAGE, Page, SharedShadow, kind_of, plane_of};
 use super::stamp::{QuickTest, Stamps};
 use crate::bit_set::ones;
-use crate::lanes::{Lanes, MAX_LANES};
+use crate::lanes::{Lanes, MAX_LANES, Mask, MaskIter};
 use crate::memory::Payload;
 use crate::simd::vectorised;
 
@@ -64,10 +64,27 @@ pub(crate) struct Probe<'a> {
     pub conflicts: &'a mut Vec<Conflict>,
 }
 
+/// What accesses to a page are compared with, and how.
+#[derive(Clone, Copy)]
+struct Comparison {
+    test: QuickTest,
+    /// A bit for each plane that can hold a conflicting access.
+    rivals: u8,
+}
+
+/// The stamp to keep beside `first`, which is concurrent with `new`: the newest, unless that would leave
+/// only one group where there were two.
+#[inline(always)]
+fn second_stamp(test: QuickTest, first: u64, second: u64, new: u64) -> u64 {
+    let is_only_stranger = test.same_group(first, new) & (second != 0) & !test.same_group(second, new);
+    if is_only_stranger { second } else { new }
+}
+
 impl Probe<'_> {
     /// Checks and records the accesses. With `contiguous`, each lane's bytes follow those of the lane before.
     pub fn run(&mut self, mut pages: Pages<'_>, lanes: &Lanes, contiguous: bool) {
-        let test = self.stamps.quick_test(self.order.settled_everywhere(self.space));
+        let settled = self.order.settled_everywhere(self.space);
+        let (test, own) = (self.stamps.quick_test(settled), plane_of(self.kind));
         let mut rest = lanes.mask.iter();
         let mut next = rest.next();
         // The bytes of the next lane's access that earlier pages have taken.
@@ -76,41 +93,102 @@ impl Probe<'_> {
             let start = self.offsets[lane] as usize + self.skip + done;
             let (index, page_start) = (start / PAGE, start / PAGE * PAGE);
             let mut guard: MutexGuard<'_, Page>;
+            let mut rivals = self.rivals();
             let page = match &mut pages {
                 Pages::Shared(shadow) => {
                     guard = shadow.lock(index);
                     &mut *guard
                 }
-                Pages::Own(pages) => &mut pages[index],
+                Pages::Own(pages) => {
+                    // A cell of local memory sees only one group, so a barrier settles whole planes.
+                    let page = &mut pages[index];
+                    page.newest[own / 2] = self.order.now();
+                    for (kind, &newest) in page.newest.iter().enumerate() {
+                        rivals &= if newest <= settled { !(3 << (2 * kind)) } else { !0 };
+                    }
+                    page
+                }
             };
-            page.prepare(PAGE.min(self.memory_size - page_start), self.shift, plane_of(self.kind));
+            page.prepare(PAGE.min(self.memory_size - page_start), self.shift, own);
+            let rules = Comparison { test, rivals };
 
             let room = page_start + PAGE - start;
             if done != 0 || room < self.size {
                 let length = room.min(self.size - done);
-                self.touch(page, test, lane, start, done, length);
+                self.touch(page, rules, lane, start, done, length);
                 done = (done + length) % self.size;
                 next = if done == 0 { rest.next() } else { next };
                 continue;
             }
-            if contiguous && lanes.is_dense() && self.size == 1 << page.shift {
-                let end = lanes.end.min(lane + room / self.size);
-                if self.sweep(page, test, lane..end, start) {
-                    rest = crate::lanes::Mask::range(end..lanes.end).iter();
+            let has_one_cell = self.size == 1 << page.shift;
+            if contiguous && lanes.is_dense() && has_one_cell {
+                let end = lanes.end.min(lane + (room >> page.shift));
+                if self.sweep(page, rules, lane..end, start) {
+                    rest = Mask::range(end..lanes.end).iter();
                     next = rest.next();
                     continue;
                 }
             }
-            let (skip, size) = (self.skip, self.size);
-            while let Some(lane) = next {
-                let start = self.offsets[lane] as usize + skip;
-                if start.wrapping_sub(page_start) > PAGE - size {
+            loop {
+                if has_one_cell {
+                    self.glance(page, rules, page_start, &mut next, &mut rest);
+                }
+                let Some(lane) = next else { return };
+                let start = self.offsets[lane] as usize + self.skip;
+                if start.wrapping_sub(page_start) > PAGE - self.size {
                     break;
                 }
-                self.touch(page, test, lane, start, 0, size);
+                self.touch(page, rules, lane, start, 0, self.size);
                 next = rest.next();
             }
         }
+    }
+
+    /// Handles lanes that have a cell each, up to one that is outside the page or needs a closer look.
+    #[inline(never)]
+    fn glance(
+        &self,
+        page: &mut Page,
+        rules: Comparison,
+        page_start: usize,
+        next: &mut Option<usize>,
+        rest: &mut MaskIter,
+    ) {
+        let (own, shift, test) = (plane_of(self.kind), page.shift, rules.test);
+        let (rivals, has_second) = (rules.rivals & page.present, page.present >> own & 2 != 0);
+        let (before, after) = page.planes.split_at_mut(own);
+        let Some(([first, second], after)) = after.split_first_chunk_mut() else { return };
+        let mut others = ones((rivals & !(3 << own)).into())
+            .map(|at| if at < own { &*before[at] } else { &*after[at - own - 2] });
+        let (one, another, None) =
+            (others.next().unwrap_or_default(), others.next().unwrap_or_default(), others.next())
+        else {
+            return;
+        };
+        let second: &mut [u64] = if has_second { second } else { &mut [] };
+        let (is_own_rival, skip) = (rivals >> own & 1 != 0, self.skip.wrapping_sub(page_start));
+        let (mut lane_at_hand, mut lanes) = (*next, rest.clone());
+        while let Some(lane) = lane_at_hand {
+            let start = (self.offsets[lane] as usize).wrapping_add(skip);
+            let (cell, new) = (start >> shift, self.who[lane] | self.when);
+            let fails = |plane: &[u64]| plane.get(cell).is_some_and(|&old| !test.passes(old, new));
+            let Some(old) = first.get_mut(cell) else { break };
+            if fails(one) || fails(another) || (is_own_rival && fails(second)) {
+                break;
+            }
+            if test.passes(*old, new) {
+                *old = new;
+            } else if let (Some(second), false) = (second.get_mut(cell), is_own_rival) {
+                *second = second_stamp(test, *old, *second, new);
+            } else {
+                break;
+            }
+            if let Some(payload) = &self.payload {
+                payload.store(lane, 0, page_start + start, self.size);
+            }
+            lane_at_hand = lanes.next();
+        }
+        (*next, *rest) = (lane_at_hand, lanes);
     }
 
     /// The planes whose accesses can race with this one.
@@ -132,13 +210,13 @@ impl Probe<'_> {
     fn sweep(
         &mut self,
         page: &mut Page,
-        test: QuickTest,
+        Comparison { test, rivals }: Comparison,
         lanes: std::ops::Range<usize>,
         start: usize,
     ) -> bool {
         let (own, who, when) = (plane_of(self.kind), &self.who[lanes.clone()], self.when);
         let first = (start % PAGE) >> page.shift;
-        let planes = page.present & (self.rivals() | 1 << own);
+        let planes = page.present & (rivals | 1 << own);
         let clean = vectorised(
             #[inline(always)]
             || {
@@ -165,7 +243,7 @@ impl Probe<'_> {
     fn touch(
         &mut self,
         page: &mut Page,
-        test: QuickTest,
+        Comparison { test, rivals }: Comparison,
         lane: usize,
         start: usize,
         done: usize,
@@ -173,7 +251,7 @@ impl Probe<'_> {
     ) {
         let (own, new) = (plane_of(self.kind), self.who[lane] | self.when);
         let first = (start % PAGE) >> page.shift;
-        let rivals = page.present & self.rivals();
+        let rivals = page.present & rivals;
         for cell in first..first + (length >> page.shift) {
             for plane in ones(rivals.into()) {
                 let old = page.planes[plane][cell];
@@ -198,9 +276,7 @@ impl Probe<'_> {
                 page.add(own + 1, page.planes[own].len());
             }
             let second = &mut page.planes[own + 1][cell];
-            let is_only_stranger =
-                test.same_group(old, new) & (*second != 0) & !test.same_group(*second, new);
-            *second = if is_only_stranger { *second } else { new };
+            *second = second_stamp(test, old, *second, new);
         }
         if let Some(payload) = &self.payload {
             payload.store(lane, done, start, length);
@@ -225,7 +301,11 @@ impl Probe<'_> {
             return;
         }
         let stamps = self.stamps;
-        let is_alike = |known: &&mut Conflict| stamps.site(known.earlier) == stamps.site(earlier);
+        let is_alike = |known: &&mut Conflict| {
+            let is_near = |stamp| stamps.group(stamp) == stamps.group(self.who[known.lane]);
+            (stamps.site(known.earlier), known.earlier_kind) == (stamps.site(earlier), earlier_kind)
+                && is_near(known.earlier) == (stamps.group(earlier) == stamps.group(self.who[lane]))
+        };
         match self.conflicts.iter_mut().find(is_alike) {
             Some(known) => {
                 known.count += u64::from(known.last_lane != lane);

@@ -36,6 +36,8 @@ pub(crate) struct Page {
     /// A bit for each plane that is in use.
     pub present: u8,
     pub planes: [Box<[u64]>; 8],
+    /// In local memory, the latest clock for each kind of access.
+    pub newest: [u64; 4],
 }
 
 impl Page {
@@ -65,7 +67,7 @@ impl Page {
 
     /// Forgets every access.
     pub fn clear(&mut self) {
-        self.present = 0;
+        (self.present, self.newest) = (0, [0; 4]);
     }
 
     #[cold]

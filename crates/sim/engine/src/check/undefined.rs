@@ -31,6 +31,7 @@ pub(crate) struct Taint {
 }
 
 impl Taint {
+    #[inline]
     pub fn get(&self, lane: usize) -> Undefined {
         match (self.lanes.contains(lane), self.listed.contains(lane)) {
             (false, _) => Undefined::default(),

@@ -15,12 +15,12 @@ use clscope_ir::AddressSpace;
 
 use super::batch::Batch;
 use super::context::{LOCAL_ALIGNMENT, Region};
+use super::survey::Survey;
 use crate::KernelAccess;
 use crate::bit_set::sign_extend;
 use crate::code::{IndexCheck, Instruction, Reg, Transfer};
-use crate::lanes::{CHUNK, Lanes, MAX_LANES, Mask, is_set};
+use crate::lanes::{Lanes, Mask};
 use crate::pointer::Tag;
-use crate::simd::vectorised;
 
 /// An access that lanes are about to make.
 #[derive(Clone, Copy)]
@@ -188,17 +188,9 @@ impl Batch<'_> {
 
         let Some(address) = state.registers.common(request.pointer[0], lanes) else {
             let addresses = state.registers.row::<u64>(request.pointer[0]);
-            let first = addresses[lanes.first].wrapping_sub(base);
-            let survey = Survey {
-                base,
-                last,
-                offset,
-                size: request.size,
-                first,
-                starts: starts.unwrap_or(&NO_STARTS),
-            };
+            let survey = Survey { base, last, offset, size: request.size };
             let fits;
-            (target.shape, target.offset_bits, fits) = survey.run(addresses, lanes, table);
+            (target.shape, target.offset_bits, fits) = survey.run(addresses, starts, lanes, table);
             let aligned = (target.offset_bits | skew) & misalignment == 0;
             target.offset_bits |= offset | LOCAL_ALIGNMENT;
             return (target, fits && aligned);
@@ -300,7 +292,9 @@ impl Batch<'_> {
                 }
                 Some(Problem::Gone) => (0, None),
                 Some(Problem::Outside) => (1, None),
-                Some(Problem::Forbidden(Violation::ReadOnly)) => (2, None),
+                Some(Problem::Forbidden(Violation::ReadOnly)) if region.is_some_and(Region::is_immutable) => {
+                    (2, None)
+                }
                 Some(Problem::Forbidden(Violation::Mapped { overlaps: false, .. })) => (3, Some(&mut fine)),
                 Some(Problem::Forbidden(_)) => (2, Some(&mut harmless)),
                 Some(Problem::Misaligned) => (4, Some(&mut harmless)),
@@ -450,58 +444,4 @@ fn violation(region: &Region<'_>, request: &Request, offset: u64) -> Option<Viol
         binding.mappings.iter().filter(|m| (writes || m.for_writing) && overlap(&m.range, &binding.window));
     let (overlaps, for_writing) = mappings.map(|m| (overlap(&m.range, &bytes), m.for_writing)).max()?;
     Some(Violation::Mapped { for_writing, overlaps })
-}
-
-static NO_STARTS: [u64; MAX_LANES] = [0; MAX_LANES];
-
-/// One pass over the addresses of a batch.
-struct Survey<'a> {
-    base: u64,
-    /// The greatest distance from `base` that is in bounds.
-    last: u64,
-    offset: u64,
-    size: u64,
-    /// The first lane's distance from `base`.
-    first: u64,
-    starts: &'a [u64; MAX_LANES],
-}
-
-impl Survey<'_> {
-    /// Fills in the table. Returns the shape, the bits of the distances from `base`, and whether all are in bounds.
-    #[inline(never)]
-    fn run(&self, addresses: &[u64], lanes: &Lanes, table: &mut [u64; MAX_LANES]) -> (Shape, u64, bool) {
-        let &Self { base, last, offset, size, starts, .. } = self;
-        let first = self.first.wrapping_add(offset).wrapping_add(starts[lanes.first]);
-        let [bits, signs, differences, gaps] = vectorised(
-            #[inline(always)]
-            || {
-                let steps: [u64; CHUNK] = std::array::from_fn(|lane| size.wrapping_mul(lane as u64));
-                let mut found = [[0; 4]; 4];
-                for (chunk, active) in lanes.chunks() {
-                    let addresses: &[u64; CHUNK] = &addresses.as_chunks().0[chunk];
-                    let starts: &[u64; CHUNK] = &starts.as_chunks().0[chunk];
-                    let expected = first
-                        .wrapping_add(size.wrapping_mul((chunk * CHUNK).wrapping_sub(lanes.first) as u64));
-                    let mut offsets = [0; CHUNK];
-                    for lane in 0..CHUNK {
-                        let keep = if is_set(active, lane) { !0 } else { 0 };
-                        let within = addresses[lane].wrapping_sub(base);
-                        offsets[lane] = within.wrapping_add(offset).wrapping_add(starts[lane]);
-                        found[0][lane % 4] |= keep & within;
-                        found[1][lane % 4] |= keep & (within | last.wrapping_sub(within));
-                        found[2][lane % 4] |= keep & (offsets[lane] ^ first);
-                        found[3][lane % 4] |= keep & (offsets[lane] ^ expected.wrapping_add(steps[lane]));
-                    }
-                    table.as_chunks_mut().0[chunk] = offsets;
-                }
-                found.map(|parts| parts[0] | parts[1] | parts[2] | parts[3])
-            },
-        );
-        let shape = match (differences, gaps) {
-            (0, _) => Shape::Same(first),
-            (_, 0) => Shape::Contiguous,
-            _ => Shape::Scattered,
-        };
-        (shape, bits, signs >> 63 == 0)
-    }
 }

@@ -131,7 +131,10 @@ impl Batch<'_> {
                 }
             });
         }
-        // A null event has no copy to wait for, and one may be listed twice.
+        // A null event may stand beside real ones, and an event may be listed twice.
+        if !events.is_empty() && events.iter().all(|event| event.bits | event.undefined == 0) {
+            self.report_bad_event(slot);
+        }
         for event in events.iter().filter(|event| event.bits != 0 || event.undefined != 0) {
             if event.undefined != 0 {
                 self.report_undefined(

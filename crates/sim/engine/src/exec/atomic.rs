@@ -11,7 +11,7 @@ use crate::check::stamp::Reach;
 use crate::check::undefined;
 use crate::code::{AtomicAction, AtomicOp, Instruction, Reg};
 use crate::emit::Datum;
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::{Lanes, MAX_LANES, Mask};
 
 /// The registers of an atomic instruction.
 #[derive(Clone, Copy)]
@@ -163,25 +163,23 @@ impl Batch<'_> {
         // Holding the lock makes each atomic and its place in the ordering one step.
         let mut releases = self.context.rules.releases.as_ref().map(|releases| releases.lock());
         let (mut changes, mut published) = (0, false);
+        let mut olds = [0; MAX_LANES];
+        let registers = &state.registers;
+        let (values, comparands) = (registers.column(operands.value), registers.column(operands.comparand));
         for lane in target.lanes.mask.iter() {
-            let registers = &mut state.registers;
-            let (value, comparand) =
-                (registers.get(operands.value, lane), registers.get(operands.comparand, lane));
-            let new = std::cell::Cell::new(None);
-            let old = memory.update(offsets[lane] as usize, size, shared, |old| {
-                new.set(op.action.result(old, value, comparand));
-                new.get()
-            });
-            registers.set_lane(operands.old, lane, old);
-            changes += usize::from(new.get().is_some_and(|new| new != old));
+            let (value, comparand) = (values.get(lane), comparands.get(lane));
+            let (old, new) = memory
+                .update(offsets[lane] as usize, size, shared, |old| op.action.result(old, value, comparand));
+            olds[lane] = old;
+            changes += usize::from(new.is_some_and(|new| new != old));
             if let Some(releases) = &mut releases {
-                let failed = matches!(op.action, AtomicAction::CompareExchange) && new.get().is_none();
+                let failed = matches!(op.action, AtomicAction::CompareExchange) && new.is_none();
                 let event = AtomicEvent {
                     member: state.first_member + lane,
                     address: registers.get(target.request.pointer[0], lane),
                     space: if shared { Fenced::Global } else { Fenced::Local },
                     reads: !matches!(op.action, AtomicAction::Store),
-                    writes: new.get().is_some(),
+                    writes: new.is_some(),
                     order: registers.get(operands.orders[usize::from(failed)], lane),
                     reach,
                     legacy: op.legacy,
@@ -189,11 +187,12 @@ impl Batch<'_> {
                 published |= team.order.atomic(releases, &event);
             }
         }
+        state.registers.set_lanes(operands.old, &target.lanes, |lane| olds[lane]);
         if published {
             team.order.tick();
         }
         state.schedule.changed |= changes != 0;
-        team.changed_global |= shared && changes != 0;
+        team.changed_global |= changes != 0 && self.context.steers(target.place);
         if matches!(op.action, AtomicAction::Exchange | AtomicAction::CompareExchange)
             && target.lanes.count > 1
         {

@@ -9,6 +9,7 @@ use clscope_findings::ObjectKind;
 use clscope_ir::{AddressSpace, ImageAccess, Kernel, Module, ParameterKind};
 use rustc_hash::FxHashMap;
 
+use super::access::Place;
 use super::geometry::Geometry;
 use super::provenance::SharedPointers;
 use crate::check::order::Rules;
@@ -35,11 +36,20 @@ pub(crate) struct Region<'a> {
     pub image: Option<ImageDesc>,
 }
 
+impl Region<'_> {
+    /// Whether a write that is forbidden could do harm too: the program's own memory may be write-protected.
+    pub fn is_immutable(&self) -> bool {
+        self.constant || !self.binding.allocation.is_owned()
+    }
+}
+
 /// An allocation, however many regions lie in it.
 pub(crate) struct Backing {
     pub allocation: Arc<Allocation>,
     /// Whether the launch can write it.
     pub written: bool,
+    /// Whether its contents can affect the course of a loop.
+    pub steers: bool,
     /// Present if races on it are possible and wanted.
     pub shadow: Option<SharedShadow>,
 }
@@ -181,11 +191,18 @@ impl<'a> Context<'a> {
             "a window outside its allocation"
         );
         let backing = *backings.entry(Arc::as_ptr(allocation)).or_insert_with(|| {
-            self.backings.push(Backing { allocation: Arc::clone(allocation), written: false, shadow: None });
+            self.backings.push(Backing {
+                allocation: Arc::clone(allocation),
+                written: false,
+                steers: false,
+                shadow: None,
+            });
             self.backings.len() - 1
         });
         let writable = !constant && *access != KernelAccess::ReadOnly;
         self.backings[backing].written |= written && writable;
+        self.backings[backing].steers |=
+            self.code.traits.steering.as_ref().is_none_or(|steering| steering.contains(self.regions.len()));
         let usual = !binding.released && binding.mappings.is_empty();
         self.regions.push(Some(Region {
             address: allocation.address() + window.start as u64,
@@ -196,6 +213,12 @@ impl<'a> Context<'a> {
             image,
             binding,
         }));
+    }
+
+    /// Whether a change to this memory can end another team's loop.
+    #[inline]
+    pub fn steers(&self, place: Place) -> bool {
+        matches!(place, Place::Global(backing) if self.backings[backing].steers)
     }
 
     #[inline]

@@ -71,6 +71,8 @@ impl Geometry {
         }
         let room = (width / group_size).min(LOCAL_BUDGET / local_bytes.max(1)) as u64;
         let groups_per_team = if serial { 1 } else { room.min(group_count).max(1) as usize };
+        // Observers model warps, which must not straddle batches.
+        let step = if launch.observer.is_some() { 2 * CHUNK } else { CHUNK };
         let members = groups_per_team * group_size;
         let batches_per_team = members.div_ceil(width);
         Self {
@@ -82,7 +84,7 @@ impl Geometry {
             sub_group_size: options.sub_group_size.max(1) as usize,
             groups_per_team,
             team_count: group_count.div_ceil(groups_per_team as u64),
-            width: members.div_ceil(batches_per_team).next_multiple_of(CHUNK),
+            width: members.div_ceil(batches_per_team).next_multiple_of(step),
             batches_per_team,
             serial,
         }

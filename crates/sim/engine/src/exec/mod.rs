@@ -19,6 +19,7 @@ mod registers;
 pub(crate) mod report;
 mod schedule;
 mod shared;
+mod survey;
 mod team;
 mod view;
 pub(crate) mod worker;

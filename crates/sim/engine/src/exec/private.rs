@@ -12,6 +12,7 @@ use crate::check::undefined::Undefined;
 use crate::code::Reg;
 use crate::emit::{Datum, OriginId};
 use crate::lane_op::{LaneOp, Spread};
+use crate::lanes::{MAX_LANES, Mask};
 
 /// The operations that move values of other sizes in and out of words. The third operand says where.
 struct Packing {
@@ -130,9 +131,24 @@ impl Batch<'_> {
 
     #[inline(never)]
     fn gather_private(&mut self, target: &Target, mut skip: u64, size: usize, into: &[Reg], keep: bool) {
+        self.tabulate(target);
         for &to in into {
             self.state.registers.set(to, 0, &target.lanes, keep);
-            for lane in target.lanes.mask.iter() {
+            let (mut values, mut careful) = ([0; MAX_LANES], Mask::EMPTY);
+            let (state, offsets) = (&*self.state, &self.workspace.offsets[target.table()]);
+            target.lanes.for_each(|lane| {
+                let offset = offsets[lane] + skip;
+                let word = state.private_word(offset);
+                values[lane] = state.registers.get(word, lane) as u32 >> (offset % 4 * 8);
+                if offset % 4 + size as u64 > 4
+                    || state.registers.taint(word).is_some_and(|taint| taint.lanes.contains(lane))
+                {
+                    careful.insert(lane);
+                }
+            });
+            let field = low_bits(size as u32 * 8);
+            self.state.registers.set_lanes(to, &target.lanes, |lane| u64::from(values[lane]) & field);
+            for lane in careful.iter() {
                 let mut value = Datum::default();
                 for Piece { offset, shift, at, field } in pieces(self.offset(target, lane) + skip, size) {
                     let word = self.state.registers.datum(self.state.private_word(offset), lane);
@@ -152,8 +168,13 @@ impl Batch<'_> {
     fn scatter_private(&mut self, target: &Target, mut skip: u64, size: usize, from: &[Reg]) {
         for &value in from {
             for lane in target.lanes.mask.iter() {
-                let value = self.state.registers.datum(value, lane);
-                for Piece { offset, shift, at, field } in pieces(self.offset(target, lane) + skip, size) {
+                let (value, offset) =
+                    (self.state.registers.datum(value, lane), self.offset(target, lane) + skip);
+                if size == 4 && offset.is_multiple_of(4) {
+                    self.state.registers.set_datum(self.state.private_word(offset), lane, value);
+                    continue;
+                }
+                for Piece { offset, shift, at, field } in pieces(offset, size) {
                     let reg = self.state.private_word(offset);
                     let word = self.state.registers.datum(reg, lane);
                     let merge = |old: u64, new: u64| old & !field | (new >> at << shift) & field;

@@ -7,7 +7,7 @@
 //! steers needs no such help to be judged.
 //!
 //! A hang is therefore never a guess from elapsed time. It is missed if the loop's state takes very long to
-//! repeat, as with a 32-bit counter that wraps, or if the loop keeps changing memory that it also reads.
+//! repeat, as with a 32-bit counter that wraps, or if the loop keeps changing a buffer that steers it.
 
 use std::hash::{Hash, Hasher};
 
@@ -60,12 +60,14 @@ pub(crate) struct Watch {
     /// The launch's count of changes to global memory for which `everything` and `stuck` hold.
     changes: u64,
     stuck: bool,
+    slices: u64,
 }
 
 impl Team {
     /// Judges a team that has just run out of fuel. `changes` counts the launch's changes to global memory.
     pub fn judge_progress(&mut self, context: &Context<'_>, changes: u64) -> Progress {
         let blocks = &context.code.blocks;
+        self.watch.slices += 1;
         let mut hasher = FxHasher::default();
         for batch in &self.batches {
             batch.schedule.hash_turns(&mut hasher);
@@ -102,7 +104,7 @@ impl Team {
 
     /// Whether it has run for so long, in a kernel with atomics, that it may be busy waiting.
     fn is_suspect(&self, context: &Context<'_>) -> bool {
-        context.code.traits.has_atomics && self.watch.registers.steps > 256
+        context.code.traits.has_atomics && self.watch.slices > 256
     }
 
     fn hash_memory(&self, context: &Context<'_>, hasher: &mut FxHasher) {

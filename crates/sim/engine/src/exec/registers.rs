@@ -111,6 +111,16 @@ impl RegisterFile {
         }
     }
 
+    /// The register, for reading many lanes.
+    #[inline(always)]
+    pub fn column(&self, reg: Reg) -> Column<'_> {
+        match self.uniform(reg) {
+            Some(value) => Column::Uniform(value),
+            None if self.is_wide(reg) => Column::Wide(self.row(reg)),
+            None => Column::Narrow(self.row(reg)),
+        }
+    }
+
     /// The row of a register that is not uniform.
     #[inline(always)]
     pub fn row<W: Word>(&self, reg: Reg) -> &[W] {
@@ -168,22 +178,34 @@ impl RegisterFile {
         Some(self.taint(reg)?.lanes & *lanes).filter(|lanes| !lanes.is_empty())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn datum(&self, reg: Reg, lane: usize) -> Datum {
         let undefined = self.taint(reg).map_or(Undefined::default(), |taint| taint.get(lane));
         Datum { bits: self.get(reg, lane), undefined: undefined.bits, origin: undefined.origin }
     }
 
     /// Sets one lane and keeps the others.
-    #[inline]
+    #[inline(always)]
     pub fn set_datum(&mut self, reg: Reg, lane: usize, datum: Datum) {
         self.set_lane(reg, lane, datum.bits);
-        if datum.undefined != 0 || self.taint(reg).is_some() {
+        if datum.undefined != 0 || self.taint(reg).is_some_and(|taint| taint.lanes.contains(lane)) {
             self.set_undefined(
                 reg,
                 Mask::one(lane),
                 Undefined { bits: datum.undefined, origin: datum.origin },
             );
+        }
+    }
+
+    /// Sets some lanes' bits and keeps everything else.
+    #[inline(always)]
+    pub fn set_lanes(&mut self, reg: Reg, lanes: &Lanes, bits: impl Fn(usize) -> u64) {
+        if self.is_wide(reg) {
+            let row = self.row_mut(reg, true);
+            lanes.for_each(|lane| row[lane] = bits(lane));
+        } else {
+            let row = self.row_mut(reg, true);
+            lanes.for_each(|lane| row[lane] = bits(lane) as u32);
         }
     }
 
@@ -241,7 +263,9 @@ impl RegisterFile {
 
     fn set_some(&mut self, reg: Reg, value: u64, lanes: &Lanes) {
         self.set_defined(reg, &lanes.mask, true);
-        if lanes.is_sparse() {
+        if lanes.count == 1 {
+            self.set_lane(reg, lanes.first, value);
+        } else if lanes.is_sparse() {
             lanes.for_each(|lane| self.set_lane(reg, lane, value));
         } else if self.uniform(reg) != Some(value) {
             match self.is_wide(reg) {
@@ -307,7 +331,8 @@ impl RegisterFile {
         lanes: &Lanes,
         keep: bool,
     ) -> Option<Fault> {
-        let [a, b, c] = [0, 1, 2].map(|index| &self.registers[from[index].index()]);
+        let register = |reg: Reg| &self.registers[reg.index()];
+        let (a, b, c) = (register(from[0]), register(from[1]), register(from[2]));
         let flags = a.flags | b.flags | c.flags;
         if flags == 0 {
             let operands = [a.value, b.value];
@@ -330,7 +355,7 @@ impl RegisterFile {
         keep: bool,
     ) -> Option<Fault> {
         let at = |file: &Self, lane: usize| {
-            let [a, b, c] = [0, 1, 2].map(|index| file.get(from[index], lane));
+            let (a, b, c) = (file.get(from[0], lane), file.get(from[1], lane), file.get(from[2], lane));
             let (value, faulted) = op.body.checked(a, b, c);
             (value, faulted.then_some(Fault { lane, count: 1, operands: [a, b] }))
         };
@@ -445,6 +470,25 @@ impl RegisterFile {
             Some(_) => Mask::EMPTY,
             None if self.is_wide(reg) => passing(self.row::<u64>(reg), lanes, test),
             None => passing(self.row::<u32>(reg), lanes, test),
+        }
+    }
+}
+
+/// The bits of a register's lanes.
+#[derive(Clone, Copy)]
+pub(crate) enum Column<'a> {
+    Uniform(u64),
+    Narrow(&'a [u32]),
+    Wide(&'a [u64]),
+}
+
+impl Column<'_> {
+    #[inline(always)]
+    pub fn get(self, lane: usize) -> u64 {
+        match self {
+            Self::Uniform(value) => value,
+            Self::Narrow(row) => row[lane].into(),
+            Self::Wide(row) => row[lane],
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns faults into findings, one for each kind of fault and place.
 
 use std::hash::BuildHasher;
+use std::mem::{Discriminant, discriminant};
 
 use clscope_findings::{
     self as findings, Access, AsyncFault, Detail, Finding, Frame, Kind, Object, ObjectKind, Origin,
@@ -23,19 +24,38 @@ use crate::pointer::Tag;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     site: SiteId,
-    kind: Kind,
-    severity: Severity,
-    /// The other site of a race, or the hash of a plugin's message.
-    other: Option<u32>,
+    variety: Variety,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Variety {
+    /// With whether the access at fault, if there is one, writes.
+    Fault(Kind, Severity, bool),
+    Undefined(Discriminant<Use>, bool),
+    /// The other access's site, and whether each access writes.
+    Race {
+        other: SiteId,
+        writes: [bool; 2],
+        same_group: bool,
+    },
+    /// The hash of a plugin's message.
+    Message(u64),
 }
 
 impl Key {
     fn new(site: SiteId, detail: &Detail) -> Self {
-        let other = match detail {
-            Detail::Plugin { plugin, message, .. } => Some(FxBuildHasher.hash_one((plugin, message)) as u32),
-            _ => None,
+        let fault = |writes| Variety::Fault(detail.kind(), detail.severity(), writes);
+        let variety = match detail {
+            Detail::Plugin { plugin, message, .. } => {
+                Variety::Message(FxBuildHasher.hash_one((plugin, message)))
+            }
+            Detail::OutOfBounds { access, .. }
+            | Detail::UseAfterFree { access: Some(access), .. }
+            | Detail::Misaligned { access, .. }
+            | Detail::AccessViolation { access, .. } => fault(access.kind.writes()),
+            _ => fault(false),
         };
-        Self { site, kind: detail.kind(), severity: detail.severity(), other }
+        Self { site, variety }
     }
 }
 
@@ -68,6 +88,21 @@ impl Log {
     fn insert(&mut self, key: Key, team: u64, finding: Finding) {
         self.recorded += 1;
         self.findings.insert(key, ((team, self.recorded), finding));
+    }
+
+    /// Shows a race between groups from its other access, of `size` bytes if that is known. Which of the two
+    /// came first is up to the threads, so such a race is always shown at the later place in the code.
+    fn turn_round(&mut self, key: Key, size: Option<u64>) {
+        if let Some((_, Finding { site, detail: Detail::DataRace { access, other_access, other, .. }, .. })) =
+            self.findings.get_mut(&key)
+        {
+            std::mem::swap(site, other);
+            std::mem::swap(&mut access.kind, other_access);
+            let size = size.unwrap_or(access.size);
+            let excess = if size > access.size { access.offset as u64 % size } else { 0 };
+            (access.size, access.offset, access.address) =
+                (size, access.offset - excess as i64, access.address - excess);
+        }
     }
 
     /// Records a fault that is at no place in the kernel.
@@ -289,8 +324,8 @@ impl Batch<'_> {
 
     pub(super) fn report_undefined(&mut self, lanes: Mask, origin: OriginId, usage: Use) {
         let (Some(lane), true) = (lanes.first(), self.context.checks.uninitialized) else { return };
-        let severity = if let Use::Copy { .. } = usage { Severity::Warning } else { Severity::Error };
-        let key = Key { site: self.site, kind: Kind::Uninitialized, severity, other: None };
+        let writes = matches!(&usage, Use::Address(access) if access.kind.writes());
+        let key = Key { site: self.site, variety: Variety::Undefined(discriminant(&usage), writes) };
         self.record(key, lane, lanes.count() as u64, |batch| {
             let origin = batch.workspace.log.explain(batch.context, origin);
             Detail::Uninitialized { usage, origin }
@@ -313,8 +348,11 @@ impl Batch<'_> {
                 continue;
             }
             let other_site = stamps.site(earlier);
-            let (site, other) = (self.site.max(other_site), Some(self.site.min(other_site)));
-            let key = Key { site, kind: Kind::DataRace, severity: Severity::Error, other };
+            let (own, theirs) =
+                ((self.site, target.request.kind.writes()), (other_site, conflict.earlier_kind.writes()));
+            let (later, earliest) = (own.max(theirs), own.min(theirs));
+            let variety = Variety::Race { other: earliest.0, writes: [later.1, earliest.1], same_group };
+            let key = Key { site: later.0, variety };
             let is_new = self.record(key, lane, conflict.count, |batch| Detail::DataRace {
                 access: batch.describe_access(&target.request, lane),
                 object: object.clone(),
@@ -324,6 +362,8 @@ impl Batch<'_> {
             });
             if is_new && same_group {
                 self.workspace.log.provisional.push((group, key));
+            } else if is_new && later != own {
+                self.workspace.log.turn_round(key, context.code.access_size(other_site));
             }
         }
     }

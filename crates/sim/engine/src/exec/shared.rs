@@ -11,7 +11,7 @@ use super::registers::{RegisterFile, Word};
 use super::report::Source;
 use crate::check::order::Fenced;
 use crate::check::race::{Pages, Probe};
-use crate::check::shadow::COARSEST;
+use crate::check::shadow::{COARSEST, plane_of};
 use crate::check::stamp::Reach;
 use crate::check::undefined::Undefined;
 use crate::code::{MAX_COMPONENTS, Reg};
@@ -130,21 +130,21 @@ impl Batch<'_> {
     #[inline]
     pub(super) fn track(&mut self, span: Span<'_>, reach: Reach, staged: Option<Staged>) {
         let (context, target) = (self.context, span.target);
-        let checked = !target.quiet
-            && match target.place {
-                Place::Global(backing) => {
-                    if let Some(footprint) = self.workspace.footprints.get_mut(backing) {
-                        let set = &mut footprint[crate::check::shadow::plane_of(target.request.kind) / 2];
-                        if !set.surely_covers(0..context.backings[backing].allocation.size()) {
-                            span.for_each_range(&self.workspace.offsets[target.table()], |range| {
-                                set.insert(range)
-                            });
-                        }
+        let shadowed = match target.place {
+            Place::Global(backing) => {
+                if let Some(footprint) = self.workspace.footprints.get_mut(backing) {
+                    let set = &mut footprint[plane_of(target.request.kind) / 2];
+                    if !set.surely_covers(0..context.backings[backing].allocation.size()) {
+                        span.for_each_range(&self.workspace.offsets[target.table()], |range| {
+                            set.insert(range)
+                        });
                     }
-                    context.backings[backing].shadow.is_some()
                 }
-                _ => context.checks.data_races,
-            };
+                context.backings[backing].shadow.is_some()
+            }
+            _ => context.checks.data_races,
+        };
+        let checked = shadowed && !target.quiet;
         if checked || staged.is_some() {
             self.probe(span, reach, staged, checked);
         }
@@ -169,7 +169,7 @@ impl Batch<'_> {
             };
             Payload { memory, bytes, stride }
         });
-        if let (Some(payload), Place::Global(_), false) = (&payload, target.place, team.changed_global) {
+        if let Some(payload) = payload.filter(|_| !team.changed_global && context.steers(target.place)) {
             let differs = |lane| !payload.matches(lane, 0, offsets[lane] as usize + span.skip, span.size);
             team.changed_global = !team.is_watched || lanes.mask.iter().any(differs);
         }
@@ -240,9 +240,11 @@ impl Batch<'_> {
                 let (undefined, step, mut any) =
                     (Raw::own(undefined), 1 << span.size.trailing_zeros().min(3), 0);
                 for skip in (span.skip..span.skip + span.size).step_by(step) {
-                    span.target
-                        .lanes
-                        .for_each(|lane| any |= undefined.number(offsets[lane] as usize + skip, step));
+                    let (lanes, at) = (&span.target.lanes, |lane: usize| offsets[lane] as usize + skip);
+                    match step {
+                        4 => lanes.for_each(|lane| any |= undefined.number(at(lane), 4)),
+                        _ => lanes.for_each(|lane| any |= undefined.number(at(lane), step)),
+                    }
                 }
                 defined = any == 0;
             }

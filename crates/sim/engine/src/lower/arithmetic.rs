@@ -37,6 +37,16 @@ pub(super) enum Arithmetic {
 
 impl Builder<'_> {
     pub fn compute(&mut self, arithmetic: Arithmetic, arguments: &[Slot]) -> Slot {
+        // So that a loop such as `for (uint i = n; i >= 0; i--)` is seen to have no end.
+        match (arithmetic, arguments) {
+            (Arithmetic::CompareInt(IntPredicate::ULe, _), &[left, _]) if self.known(left) == Some(0) => {
+                return self.number(1);
+            }
+            (Arithmetic::CompareInt(IntPredicate::ULt, _), &[_, right]) if self.known(right) == Some(0) => {
+                return self.number(0);
+            }
+            _ => {}
+        }
         let op = self.operations.entry(arithmetic).or_insert_with(|| arithmetic.op()).clone();
         self.apply(&op, arguments)
     }

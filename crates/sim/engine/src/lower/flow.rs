@@ -1,19 +1,19 @@
-//! Studies how values flow through a draft, and tidies it without removing anything that could be a bug.
+//! Studies how values flow through a draft: what is written, what is dead, and what steers loops.
 
-use rustc_hash::FxHashMap;
+use clscope_ir::AddressSpace;
 
-use super::draft::{Class, Draft, DraftBlock, DraftRoutine, Step};
+use super::draft::{Class, Draft, DraftBlock, DraftRoutine, SlotInfo, Step};
 use crate::bit_set::BitSet;
-use crate::code::{AtomicAction, BlockId, Exit, Input, LoopKind, Op};
+use crate::code::{AtomicAction, BlockId, Exit, Input, LoopKind, Op, Transfer};
 use crate::emit::Slot;
 use crate::pointer::Tag;
 
 /// Edges between slots, sorted by where they start.
-struct Graph(Vec<(Slot, Slot)>);
+pub(super) struct Graph(Vec<(Slot, Slot)>);
 
 impl Graph {
     /// Edges from each slot to those that it is computed from, through calls too.
-    fn sources(draft: &Draft) -> Self {
+    pub fn sources(draft: &Draft) -> Self {
         let mut edges = Vec::new();
         for step in draft.routines.iter().flat_map(DraftRoutine::steps) {
             if let Op::Call(routine) = step.op {
@@ -38,7 +38,7 @@ impl Graph {
         Self::new(self.0.iter().map(|&(from, to)| (to, from)).collect())
     }
 
-    /// The slots that can be reached from `pending`, going on only from those that `expand` allows.
+    /// The slots that can be reached from `pending`, along the edges that `expand` allows.
     fn reach(&self, mut pending: Vec<Slot>, expand: impl Fn(Slot, Slot) -> bool) -> BitSet {
         let mut reached = BitSet::default();
         while let Some(slot) = pending.pop() {
@@ -52,33 +52,47 @@ impl Graph {
     }
 }
 
-/// Finds the objects in global memory that the kernel can write. The others need no race shadow.
-pub(super) fn find_written(draft: &mut Draft) {
-    let sources = Graph::sources(draft);
-    let mut looked_up = BitSet::default();
+/// The tags that could name any object: those of pointers that are read from memory or made from integers.
+fn untraceable_tags(draft: &Draft) -> BitSet {
+    let mut tags = BitSet::default();
     for step in draft.routines.iter().flat_map(DraftRoutine::steps) {
-        if let (Op::Load(_), &[_, tag]) = (&step.op, &step.outputs[..]) {
-            looked_up.insert(tag.index());
+        if let (Op::Load(Transfer { ty, .. }), &[_, tag]) = (&step.op, &step.outputs[..])
+            && ty.scalar.is_pointer()
+        {
+            tags.insert(tag.index());
         }
     }
+    if let Some(unknown) = draft.slots.iter().position(|slot| slot.input == Some(Input::Tag(Tag::Unknown))) {
+        tags.insert(unknown);
+    }
+    tags
+}
+
+/// The indices of the [`Tag::Global`] objects whose tags are among some slots.
+fn global_objects(slots: &[SlotInfo], among: &BitSet) -> BitSet {
+    let mut objects = BitSet::default();
+    for slot in among.iter().map(|slot| slots[slot]).filter(|slot| slot.class == Class::Tag) {
+        if let Some(Input::Argument { index, .. } | Input::Tag(Tag::Global(index))) = slot.input {
+            objects.insert(index as usize);
+        }
+    }
+    objects
+}
+
+/// Finds the objects in global memory that the kernel can write. The others need no race shadow.
+pub(super) fn find_written(draft: &mut Draft, sources: &Graph) {
+    let untraceable = untraceable_tags(draft);
     let trace = |tags: Vec<Slot>| {
         sources.reach(tags, |slot, from| {
-            draft.slots[from.index()].class == Class::Tag && !looked_up.contains(slot.index())
+            draft.slots[from.index()].class == Class::Tag && !untraceable.contains(slot.index())
         })
     };
     let mut written = trace(std::mem::take(&mut draft.written));
-    draft.traits.writes_indirectly = written
-        .iter()
-        .any(|slot| looked_up.contains(slot) || draft.slots[slot].input == Some(Input::Tag(Tag::Unknown)));
+    draft.traits.writes_indirectly = written.iter().any(|slot| untraceable.contains(slot));
     if draft.traits.writes_indirectly {
         written.extend(&trace(std::mem::take(&mut draft.escaped)));
     }
-    for slot in written.iter() {
-        if let Some(Input::Argument { index, .. } | Input::Tag(Tag::Global(index))) = draft.slots[slot].input
-        {
-            draft.traits.written.insert(index as usize);
-        }
-    }
+    draft.traits.written = global_objects(&draft.slots, &written);
 }
 
 fn is_pure(step: &Step) -> bool {
@@ -90,22 +104,21 @@ fn is_pure(step: &Step) -> bool {
 }
 
 /// Removes arithmetic that cannot fault and whose result nothing uses.
-pub(super) fn remove_dead_code(draft: &mut Draft) {
+pub(super) fn remove_dead_code(draft: &mut Draft, sources: &Graph) {
     let mut roots = Vec::new();
     for routine in &draft.routines {
         roots.extend(&routine.results);
         roots.extend(routine.blocks.iter().filter_map(|block| block.exit.operand()));
         roots.extend(routine.steps().filter(|step| !is_pure(step)).flat_map(|step| &step.inputs));
     }
-    let used = Graph::sources(draft).reach(roots, |_, _| true);
+    let used = sources.reach(roots, |_, _| true);
     for block in draft.routines.iter_mut().flat_map(|routine| &mut routine.blocks) {
         block.steps.retain(|step| !is_pure(step) || used.contains(step.outputs[0].index()));
     }
 }
 
 /// Says what each loop may be waiting for, and returns the slots that can affect whether a loop ends.
-pub(super) fn study_loops(draft: &mut Draft) -> BitSet {
-    let sources = Graph::sources(draft);
+pub(super) fn study_loops(draft: &mut Draft, sources: &Graph) -> BitSet {
     let routines_poll: Vec<_> = draft.routines.iter().map(|routine| routine.polls).collect();
     let polls = |step: &Step| match &step.op {
         Op::Atomic(_) => true,
@@ -147,114 +160,58 @@ pub(super) fn study_loops(draft: &mut Draft) -> BitSet {
     let read =
         outermost.iter().flat_map(|&&(header, latch)| outputs_of(&kernel.blocks[header..=latch], &reads));
     let read = uses.reach(read.collect(), |_, _| true);
-    let mut roots = Vec::new();
     for &&(header, latch) in &outermost {
         let blocks = &mut kernel.blocks[header..=latch];
         let calls = blocks.iter().flat_map(|block| &block.steps).any(|step| matches!(step.op, Op::Call(_)));
         let blind = !calls && !branches_on(blocks, &read);
-        for block in blocks {
-            block.blind = blind;
-            add_roots(block, &mut roots);
-        }
+        blocks.iter_mut().for_each(|block| block.blind = blind);
     }
-    for block in draft.routines[1..].iter().flat_map(|routine| &routine.blocks) {
-        add_roots(block, &mut roots);
-    }
-    sources.reach(roots, |_, _| true)
+    let in_loops: Vec<_> = depth.iter().map(|&depth| depth != 0).collect();
+    find_steering(draft, &in_loops, sources, &uses)
 }
 
-/// Adds the slots with which a block steers control or, unless no branch could notice, changes memory.
-fn add_roots(block: &DraftBlock, roots: &mut Vec<Slot>) {
-    roots.extend(block.exit.operand());
-    for step in block.steps.iter().filter(|_| !block.blind) {
-        match &step.op {
-            Op::Apply(_) | Op::Move { .. } | Op::Mark(_) | Op::Assign => {}
-            Op::Meet(meeting) => roots.extend(&step.inputs[..meeting.arguments]),
-            _ => roots.extend(&step.inputs),
-        }
-    }
-}
-
-/// Joins blocks that always run one after the other, and has results computed straight into phis.
-pub(super) fn tidy(draft: &mut Draft) {
-    let mut use_counts = vec![0u32; draft.slots.len()];
-    for routine in &draft.routines {
-        let exits = routine.blocks.iter().filter_map(|block| block.exit.operand());
-        let inputs = routine.steps().flat_map(|step| step.inputs.iter().copied());
-        for slot in inputs.chain(exits).chain(routine.results.iter().copied()) {
-            use_counts[slot.index()] += 1;
-        }
-    }
-    for routine in &mut draft.routines {
-        join_blocks(routine);
-        for block in &mut routine.blocks {
-            absorb_moves(block, &use_counts);
-            // A work-item with nothing left to do can retire without waiting for the others.
-            while matches!(
-                (&block.exit, block.steps.last()),
-                (Exit::Finish, Some(Step { op: Op::End(_), .. }))
-            ) {
-                block.steps.pop();
+/// Finds the slots, and the objects in global memory, that can affect the course of the kernel's loops. Those
+/// are the conditions of branches, what is stored where such a condition may read it, and their sources.
+fn find_steering(draft: &mut Draft, in_loops: &[bool], sources: &Graph, uses: &Graph) -> BitSet {
+    let repeated = draft.routines[0]
+        .blocks
+        .iter()
+        .zip(in_loops)
+        .filter(|(_, in_loop)| **in_loop)
+        .map(|(block, _)| block);
+    let (mut roots, mut global_writes) = (Vec::new(), Vec::new());
+    for block in repeated.chain(draft.routines[1..].iter().flat_map(|routine| &routine.blocks)) {
+        roots.extend(block.exit.operand());
+        for step in block.steps.iter().filter(|_| !block.blind) {
+            match &step.op {
+                Op::Apply(_) | Op::Move { .. } | Op::Load(_) | Op::CheckIndex(_) | Op::Call(_) => {}
+                Op::Mark(_) | Op::Assign => {}
+                Op::Store(transfer) if transfer.space == AddressSpace::Global => global_writes.push(step),
+                Op::Atomic(atomic) if atomic.space == AddressSpace::Global => global_writes.push(step),
+                Op::Meet(meeting) => roots.extend(&step.inputs[..meeting.arguments]),
+                _ => roots.extend(&step.inputs),
             }
         }
     }
-}
-
-fn join_blocks(routine: &mut DraftRoutine) {
-    let predecessors = routine.predecessors();
-    let meets = |block: &DraftBlock| matches!(block.steps.first(), Some(Step { op: Op::Meet(_), .. }));
-    let mut joined: Vec<DraftBlock> = Vec::new();
-    let mut places = Vec::new();
-    for (index, mut block) in std::mem::take(&mut routine.blocks).into_iter().enumerate() {
-        let stands_alone = meets(&block)
-            || matches!(block.exit, Exit::Repeat { kind, .. } if kind != LoopKind::Plain)
-            || matches!(block.exit, Exit::Return);
-        match joined.last_mut() {
-            Some(last)
-                if matches!(last.exit, Exit::Jump(target) if target as usize == index)
-                    && predecessors[index].len() == 1
-                    && !stands_alone
-                    && !matches!(last.steps.last(), Some(Step { op: Op::Call(_) | Op::Meet(_), .. })) =>
-            {
-                last.steps.append(&mut block.steps);
-                (last.exit, last.exit_site) = (block.exit, block.exit_site);
-            }
-            _ => joined.push(block),
-        }
-        places.push(joined.len() as BlockId - 1);
-    }
-    for block in &mut joined {
-        block.exit = block.exit.map(|slot| slot, |target| places[target as usize]);
-    }
-    routine.blocks = joined;
-}
-
-/// Turns `t = f(..); ..; x = t` into `x = f(..)` where nothing else uses `t`, and nothing between uses `x`.
-fn absorb_moves(block: &mut DraftBlock, use_counts: &[u32]) {
-    if !block.steps.iter().any(|step| matches!(step.op, Op::Move { .. })) {
-        return;
-    }
-    let mut computed_at = FxHashMap::default();
-    let mut touched_at = FxHashMap::default();
-    let mut kept: Vec<Step> = Vec::with_capacity(block.steps.len());
-    for step in std::mem::take(&mut block.steps) {
-        if let (Op::Move { .. }, &[to], &[from]) = (&step.op, &step.outputs[..], &step.inputs[..])
-            && use_counts[from.index()] == 1
-            && let Some(&at) = computed_at.get(&from)
-            && touched_at.get(&to).is_none_or(|&touched| touched <= at)
+    let is_tag = |slot: Slot| draft.slots[slot.index()].class == Class::Tag;
+    let untraceable = untraceable_tags(draft);
+    loop {
+        let watched = sources.reach(roots.clone(), |_, _| true);
+        let anything = watched.iter().any(|slot| untraceable.contains(slot));
+        let tags = watched
+            .iter()
+            .chain(untraceable.iter())
+            .map(|slot| Slot(slot as u32))
+            .filter(|&slot| is_tag(slot));
+        let steering = uses.reach(tags.collect(), |_, to| is_tag(to));
+        let known = roots.len();
+        for step in global_writes.extract_if(.., |step| anything || steering.contains(step.inputs[1].index()))
         {
-            let computation: &mut Step = &mut kept[at];
-            computation.outputs[0] = to;
-            touched_at.insert(to, at);
-            continue;
+            roots.extend(&step.inputs);
         }
-        for &slot in step.inputs.iter().chain(&step.outputs) {
-            touched_at.insert(slot, kept.len());
+        if roots.len() == known {
+            draft.traits.steering = (!anything).then(|| global_objects(&draft.slots, &watched));
+            return watched;
         }
-        if let Op::Apply(_) = step.op {
-            computed_at.insert(step.outputs[0], kept.len());
-        }
-        kept.push(step);
     }
-    block.steps = kept;
 }

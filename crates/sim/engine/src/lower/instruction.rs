@@ -20,7 +20,9 @@ impl Builder<'_> {
         if let ir::Op::Assign(variable, value) = *op {
             if self.observed {
                 let value = self.operand(instance, value);
+                self.mark(Event::Before(position), std::slice::from_ref(&value));
                 self.assign(variable, &value);
+                self.mark(Event::After(position), &[]);
             }
             return;
         }

@@ -1,7 +1,7 @@
 //! Turns a kernel's IR into [`Code`].
 //!
 //! `plan` decides what to inline and where private variables go. `function`, `instruction` and the built-ins
-//! then write a `draft` on an unlimited number of slots, `flow` studies and tidies it, and `allocate` gives
+//! then write a `draft` on an unlimited number of slots, `flow` and `tidy` work on it, and `allocate` gives
 //! the slots registers.
 
 mod allocate;
@@ -14,6 +14,7 @@ mod function;
 mod instruction;
 mod intrinsic;
 mod plan;
+mod tidy;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -38,10 +39,11 @@ pub(crate) fn lower(
     builder.observed = observed;
     builder.kernel(kernel);
     let mut draft = builder.finish();
-    flow::find_written(&mut draft);
-    flow::remove_dead_code(&mut draft);
-    let watched = flow::study_loops(&mut draft);
-    flow::tidy(&mut draft);
+    let sources = flow::Graph::sources(&draft);
+    flow::find_written(&mut draft, &sources);
+    flow::remove_dead_code(&mut draft, &sources);
+    let watched = flow::study_loops(&mut draft, &sources);
+    tidy::tidy(&mut draft);
     Ok(allocate::allocate(draft, &watched, NEXT_ID.fetch_add(1, Ordering::Relaxed)))
 }
 

@@ -64,6 +64,7 @@ impl Allocation {
     }
 
     /// The first byte. Whoever writes through it calls [`Self::mark_defined`].
+    #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.start.as_ptr()
     }
@@ -74,6 +75,7 @@ impl Allocation {
     }
 
     /// The length in bytes.
+    #[inline]
     pub fn size(&self) -> usize {
         self.size
     }
@@ -133,6 +135,11 @@ impl Allocation {
         self.definedness.editor().read(offset, into)
     }
 
+    pub(crate) fn is_owned(&self) -> bool {
+        self.owned.is_some()
+    }
+
+    #[inline]
     pub(crate) fn definedness(&self) -> &Definedness {
         &self.definedness
     }

@@ -82,8 +82,8 @@ impl<'a> Raw<'a> {
         }
     }
 
-    /// Replaces a number of 4 or 8 bytes with `change(old)`, if that is `Some`, and returns the old one.
-    /// With `shared`, that is one atomic step for other threads and the host, provided that it is aligned.
+    /// Replaces a number of 4 or 8 bytes with `change(old)`, if that is `Some`, and returns both. With
+    /// `shared`, that is one atomic step for other threads and the host, provided that it is aligned.
     #[inline(always)]
     pub fn update(
         self,
@@ -91,27 +91,39 @@ impl<'a> Raw<'a> {
         size: usize,
         shared: bool,
         change: impl Fn(u64) -> Option<u64>,
-    ) -> u64 {
-        let at = self.at(offset, size);
-        if !shared || at.addr() & (size - 1) != 0 {
-            let old = self.number(offset, size);
-            if let Some(new) = change(old) {
-                self.write(offset, &new.to_le_bytes()[..size]);
-            }
-            return old;
-        }
+    ) -> (u64, Option<u64>) {
         const ORDER: Ordering = Ordering::SeqCst;
-        if size == 4 {
-            // SAFETY: `at` has checked the range, and the address is aligned.
-            let cell = unsafe { AtomicU32::from_ptr(at.cast()) };
-            let (Ok(old) | Err(old)) =
-                cell.fetch_update(ORDER, ORDER, |old| Some(change(old.into())? as u32));
-            old.into()
-        } else {
-            // SAFETY: as above; the size is 8.
-            let cell = unsafe { AtomicU64::from_ptr(at.cast()) };
-            let (Ok(old) | Err(old)) = cell.fetch_update(ORDER, ORDER, change);
-            old
+        assert!(size == 4 || size == 8);
+        let at = self.at(offset, size);
+        let is_atomic = shared && at.addr() & (size - 1) == 0;
+        loop {
+            // SAFETY: `at` has checked the range, and an atomic is made only where it is aligned.
+            unsafe {
+                let old = match (is_atomic, size) {
+                    (true, 4) => AtomicU32::from_ptr(at.cast()).load(ORDER).into(),
+                    (true, _) => AtomicU64::from_ptr(at.cast()).load(ORDER),
+                    (false, 4) => at.cast::<u32>().read_unaligned().into(),
+                    (false, _) => at.cast::<u64>().read_unaligned(),
+                };
+                let Some(new) = change(old) else { return (old, None) };
+                let mut stored = true;
+                match (is_atomic, size) {
+                    (true, 4) => {
+                        stored = AtomicU32::from_ptr(at.cast())
+                            .compare_exchange(old as u32, new as u32, ORDER, ORDER)
+                            .is_ok()
+                    }
+                    (true, _) => {
+                        stored =
+                            AtomicU64::from_ptr(at.cast()).compare_exchange(old, new, ORDER, ORDER).is_ok()
+                    }
+                    (false, 4) => at.cast::<u32>().write_unaligned(new as u32),
+                    (false, _) => at.cast::<u64>().write_unaligned(new),
+                }
+                if stored {
+                    return (old, Some(new));
+                }
+            }
         }
     }
 }
