@@ -335,6 +335,8 @@ pub(crate) enum Op {
 #[derive(Clone, Copy)]
 pub(crate) struct Transfer {
     pub ty: Type,
+    /// The size of `ty`.
+    pub size: u32,
     pub space: AddressSpace,
     pub align: u32,
     pub volatile: bool,

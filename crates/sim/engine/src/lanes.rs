@@ -44,10 +44,14 @@ impl Mask {
         self.0[lane / 64] |= 1 << (lane % 64);
     }
 
-    /// Adds lanes of one chunk.
+    /// The lanes whose bits are set, chunk by chunk.
     #[inline(always)]
-    pub fn insert_chunk(&mut self, chunk: usize, bits: u32) {
-        self.0[chunk / 4 % WORDS] |= u64::from(bits) << (chunk % 4 * CHUNK);
+    pub fn of_chunks(chunks: [u16; MAX_LANES / CHUNK]) -> Self {
+        let mut mask = Self::EMPTY;
+        for (index, bits) in chunks.into_iter().enumerate() {
+            mask.0[index / 4] |= u64::from(bits) << (index % 4 * CHUNK);
+        }
+        mask
     }
 
     #[inline]
@@ -63,7 +67,7 @@ impl Mask {
 
     #[inline(always)]
     pub fn iter(self) -> MaskIter {
-        MaskIter { mask: self, word: 0, bits: self.0[0] }
+        MaskIter { words: self.0, base: 0 }
     }
 
     /// The lanes for which `keep` holds.
@@ -109,9 +113,9 @@ fn without(bits: u64, others: u64) -> u64 {
 /// The lanes of a mask, in order.
 #[derive(Clone)]
 pub(crate) struct MaskIter {
-    mask: Mask,
-    word: usize,
-    bits: u64,
+    /// The words that are left. They move down, because an index would keep them out of registers.
+    words: [u64; WORDS],
+    base: usize,
 }
 
 impl Iterator for MaskIter {
@@ -119,12 +123,15 @@ impl Iterator for MaskIter {
 
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
-        while self.bits == 0 {
-            self.word += 1;
-            self.bits = *self.mask.0.get(self.word)?;
+        while self.words[0] == 0 {
+            let [_, b, c, d] = self.words;
+            if b | c | d == 0 {
+                return None;
+            }
+            (self.words, self.base) = ([b, c, d, 0], self.base + 64);
         }
-        let lane = self.word * 64 + self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
+        let lane = self.base + self.words[0].trailing_zeros() as usize;
+        self.words[0] &= self.words[0] - 1;
         Some(lane % MAX_LANES)
     }
 }

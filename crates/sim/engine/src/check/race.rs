@@ -220,10 +220,10 @@ impl Probe<'_> {
         let clean = vectorised(
             #[inline(always)]
             || {
-                let mut failures = 0;
+                let mut failures = 0u64;
                 for plane in ones(planes.into()) {
                     for (&old, &who) in page.planes[plane][first..].iter().zip(who) {
-                        failures |= u64::from(!test.passes(old, who));
+                        failures |= if test.passes(old, who) { 0 } else { !0 };
                     }
                 }
                 if failures == 0 {

@@ -18,7 +18,7 @@ use super::context::{LOCAL_ALIGNMENT, Region};
 use super::survey::Survey;
 use crate::KernelAccess;
 use crate::bit_set::sign_extend;
-use crate::code::{IndexCheck, Instruction, Reg, Transfer};
+use crate::code::{IndexCheck, Instruction, Reg};
 use crate::lanes::{Lanes, Mask};
 use crate::pointer::Tag;
 
@@ -30,9 +30,19 @@ pub(crate) struct Request {
     /// Bytes to add to the address.
     pub skip: u64,
     pub kind: AccessKind,
+    /// It is a read-modify-write.
+    pub also_reads: bool,
     pub space: AddressSpace,
     pub size: u64,
     pub align: u32,
+}
+
+impl Request {
+    /// A plain access at the pointer itself, with no alignment to keep.
+    #[inline]
+    pub fn new(pointer: [Reg; 2], kind: AccessKind, space: AddressSpace, size: u64) -> Self {
+        Self { pointer, skip: 0, kind, also_reads: false, space, size, align: 1 }
+    }
 }
 
 /// The memory that offsets count from.
@@ -125,7 +135,7 @@ impl Batch<'_> {
         let ([address, tag], registers) = (request.pointer, &self.state.registers);
         if let Some(tag) = registers.common(tag, lanes).map(Tag::from_bits)
             && registers.taint(address).is_none()
-            && let Some(extent) = self.extent(tag, request.kind, lanes).filter(|extent| extent.open)
+            && let Some(extent) = self.extent(tag, request, lanes).filter(|extent| extent.open)
             && let (target, true) = self.measure(request, tag, extent, lanes)
         {
             if self.context.launch.observer.is_some() {
@@ -138,7 +148,7 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn extent(&self, tag: Tag, kind: AccessKind, lanes: &Lanes) -> Option<Extent> {
+    fn extent(&self, tag: Tag, request: &Request, lanes: &Lanes) -> Option<Extent> {
         let (address, context) = (tag.made_up_address(), self.context);
         Some(match tag {
             Tag::Private(index) => {
@@ -151,15 +161,9 @@ impl Batch<'_> {
                 Extent { place: Place::Local, address, size: local.size, offset: local.offset, open: true }
             }
             Tag::Global(index) => {
-                let Region { address, size, backing, open, ref binding, .. } = *context.region(index)?;
-                let open = open[usize::from(kind.writes())] && (kind != AccessKind::AtomicWrite || open[0]);
-                Extent {
-                    place: Place::Global(backing),
-                    address,
-                    size,
-                    offset: binding.window.start as u64,
-                    open,
-                }
+                let Region { address, size, backing, open, offset, .. } = *context.region(index)?;
+                let open = open[usize::from(request.kind.writes())] && (!request.also_reads || open[0]);
+                Extent { place: Place::Global(backing), address, size, offset, open }
             }
             Tag::Null | Tag::Unknown | Tag::Refused => return None,
         })
@@ -236,7 +240,7 @@ impl Batch<'_> {
             let tag = self.tag_of(request.pointer, first);
             let alike = Lanes::new(rest.filter(|lane| self.tag_of(request.pointer, lane) == tag));
             rest -= alike.mask;
-            let Some(extent) = self.extent(tag, request.kind, &alike) else {
+            let Some(extent) = self.extent(tag, request, &alike) else {
                 self.report_stray(request, tag, alike.mask);
                 continue;
             };
@@ -330,68 +334,7 @@ impl Batch<'_> {
         self.report(lanes, detail);
     }
 
-    pub(super) fn load(&mut self, transfer: &Transfer, instruction: &Instruction) {
-        let (request, outputs) =
-            (request_for(transfer, AccessKind::Read, instruction), instruction.outputs());
-        let (values, size) = (&outputs[..transfer.ty.width.into()], transfer.ty.scalar.size() as usize);
-        let (lanes, protected) = (self.lanes, outputs.iter().any(|&output| self.keeps(output)));
-        let refused = self.access(&request, &lanes, &mut |batch, target| {
-            let keep = protected || target.lanes.count != lanes.count;
-            batch.read(target, 0, size, values, keep);
-            if let (true, &[address, tag]) = (transfer.ty.scalar.is_pointer(), outputs) {
-                batch.load_tags(target, [address, tag], keep);
-            }
-        });
-        self.zero(outputs, refused);
-    }
-
-    pub(super) fn store(&mut self, transfer: &Transfer, instruction: &Instruction) {
-        let (request, inputs) =
-            (request_for(transfer, AccessKind::Write, instruction), &instruction.inputs()[2..]);
-        let (values, size) = (&inputs[..transfer.ty.width.into()], transfer.ty.scalar.size() as usize);
-        let lanes = self.lanes;
-        self.access(&request, &lanes, &mut |batch, target| {
-            batch.write(target, 0, size, values, &[]);
-            if let (true, &[address, tag]) = (transfer.ty.scalar.is_pointer(), inputs) {
-                batch.store_tags(target, [address, tag]);
-            }
-        });
-    }
-
-    /// Gives the lanes whose read was refused a defined 0.
-    #[inline]
-    pub(super) fn zero(&mut self, outputs: &[Reg], refused: Mask) {
-        if !refused.is_empty() {
-            let lanes = Lanes::new(refused);
-            outputs.iter().for_each(|&output| self.state.registers.set(output, 0, &lanes, true));
-        }
-    }
-
-    /// Reads consecutive elements of `size` bytes into registers, from `skip` bytes into each lane's access.
-    #[inline(always)]
-    pub(super) fn read(&mut self, target: &Target, skip: u64, size: usize, into: &[Reg], keep: bool) {
-        match target.place {
-            Place::Private => self.read_private(target, skip, size, into, keep),
-            _ => self.read_shared(target, skip, size, into, keep),
-        }
-    }
-
-    /// The like for writing. The bytes of the access that are in `padding` may be undefined.
-    #[inline(always)]
-    pub(super) fn write(
-        &mut self,
-        target: &Target,
-        skip: u64,
-        size: usize,
-        from: &[Reg],
-        padding: &[std::ops::Range<u64>],
-    ) {
-        match target.place {
-            Place::Private => self.write_private(target, skip, size, from),
-            _ => self.write_shared(target, skip, size, from, padding),
-        }
-    }
-
+    #[inline(never)]
     pub(super) fn check_index(&mut self, check: &IndexCheck, instruction: &Instruction) {
         let &Instruction { to, from: [address, tag, index], .. } = instruction;
         let keep = self.keeps(to);
@@ -408,17 +351,11 @@ impl Batch<'_> {
         registers.set(to, Tag::Refused.bits(), &Lanes::new(outside), true);
         let index = sign_extend(registers.get(index, lane), if registers.is_wide(index) { 64 } else { 32 });
         let IndexCheck { length, kind, size, space } = *check;
-        let request = Request { pointer: [address, tag], skip: 0, kind, space, size, align: 1 };
+        let request = Request::new([address, tag], kind, space, size);
         let (access, object) =
             (self.describe_access(&request, lane), self.context.object(self.tag_of(request.pointer, lane)));
         self.report(outside, Detail::OutOfBounds { access, object, bounds: Bounds::Index { index, length } });
     }
-}
-
-#[inline(always)]
-fn request_for(transfer: &Transfer, kind: AccessKind, instruction: &Instruction) -> Request {
-    let (pointer, size) = ([instruction.from[0], instruction.from[1]], transfer.ty.size().into());
-    Request { pointer, skip: 0, kind, space: transfer.space, size, align: transfer.align }
 }
 
 #[derive(Clone, Copy)]
@@ -435,7 +372,7 @@ fn violation(region: &Region<'_>, request: &Request, offset: u64) -> Option<Viol
     if writes && (region.constant || binding.access == KernelAccess::ReadOnly) {
         return Some(Violation::ReadOnly);
     }
-    if request.kind != AccessKind::Write && binding.access == KernelAccess::WriteOnly {
+    if (!writes || request.also_reads) && binding.access == KernelAccess::WriteOnly {
         return Some(Violation::WriteOnly);
     }
     let overlap = |a: &std::ops::Range<usize>, b: &std::ops::Range<usize>| a.start < b.end && b.start < a.end;

@@ -95,14 +95,7 @@ impl Batch<'_> {
                 let space = spaces[side];
                 let skip =
                     (run * element).wrapping_mul(if space == AddressSpace::Local { 1 } else { stride });
-                Request {
-                    pointer: [inputs[2 * side], inputs[2 * side + 1]],
-                    skip,
-                    kind,
-                    space,
-                    size,
-                    align: 1,
-                }
+                Request { skip, ..Request::new([inputs[2 * side], inputs[2 * side + 1]], kind, space, size) }
             });
             self.copy_between(&to, &from, &lanes, &padding);
         }
@@ -114,14 +107,7 @@ impl Batch<'_> {
     fn wait_for_copies(&mut self, slot: usize, space: AddressSpace, inputs: &[Reg]) {
         let (lanes, scratch) = (self.lanes, self.state.scratch(0, true));
         let count = (self.state.registers.get(inputs[0], lanes.first) as i32).max(0) as u64;
-        let request = Request {
-            pointer: [inputs[1], inputs[2]],
-            skip: 0,
-            kind: AccessKind::Read,
-            space,
-            size: 8 * count,
-            align: 8,
-        };
+        let request = Request::new([inputs[1], inputs[2]], AccessKind::Read, space, 8 * count);
         let mut events = Vec::new();
         if count != 0 {
             self.access(&request, &lanes, &mut |batch, target| {

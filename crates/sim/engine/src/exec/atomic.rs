@@ -55,6 +55,7 @@ impl AtomicAction {
 }
 
 impl Batch<'_> {
+    #[inline(never)]
     pub(super) fn atomic(&mut self, op: &AtomicOp, instruction: &Instruction) {
         let &[address, tag, value, comparand, order, failure_order, scope] = instruction.inputs() else {
             return;
@@ -64,8 +65,9 @@ impl Batch<'_> {
         let kind =
             if let AtomicAction::Load = op.action { AccessKind::AtomicRead } else { AccessKind::AtomicWrite };
         let (size, lanes) = (op.size.into(), self.lanes);
+        let also_reads = !matches!(op.action, AtomicAction::Load | AtomicAction::Store);
         let request =
-            Request { pointer: [address, tag], skip: 0, kind, space: op.space, size, align: op.size };
+            Request { also_reads, align: op.size, ..Request::new([address, tag], kind, op.space, size) };
         let protected = self.keeps(operands.old);
         let refused = self.access(&request, &lanes, &mut |batch, target| {
             batch.state.registers.set(
@@ -200,6 +202,7 @@ impl Batch<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn fence(&mut self, operands: [Reg; 3]) {
         let Some(releases) = &self.context.rules.releases else { return };
         let mut releases = releases.lock();

@@ -185,6 +185,7 @@ impl<'a> Batch<'a> {
         self.report_at(fault.lane, fault.count.into(), Detail::Arithmetic(arithmetic));
     }
 
+    #[inline(never)]
     fn identify(&mut self, &Instruction { to, from: [address, tag, _], .. }: &Instruction) {
         let keep = self.keeps(to);
         self.state.registers.copy(to, tag, &self.lanes, keep, false);
@@ -194,6 +195,7 @@ impl<'a> Batch<'a> {
         }
     }
 
+    #[inline(never)]
     fn require_defined(&mut self, function: Option<&str>, &Instruction { to, from, .. }: &Instruction) {
         let keep = self.keeps(to);
         self.state.registers.copy(to, from[0], &self.lanes, keep, false);

@@ -45,10 +45,13 @@ impl Batch<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn copy_bytes(&mut self, op: &CopyOp, inputs: &[Reg]) {
         self.for_each_size(inputs[4], &mut |batch, size, lanes| {
-            let request =
-                |pointer, kind, space| Request { pointer, skip: 0, kind, space, size, align: op.align };
+            let request = |pointer, kind, space| Request {
+                align: op.align,
+                ..Request::new(pointer, kind, space, size)
+            };
             let to = request([inputs[0], inputs[1]], AccessKind::Write, op.to);
             let from = request([inputs[2], inputs[3]], AccessKind::Read, op.from);
             batch.copy_between(&to, &from, lanes, &op.padding);
@@ -88,6 +91,7 @@ impl Batch<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn fill_bytes(&mut self, space: AddressSpace, inputs: &[Reg]) {
         static REPEAT: std::sync::LazyLock<LaneOp> = std::sync::LazyLock::new(|| {
             LaneOp::each(&[8], 32, |byte, _, _| byte * 0x0101_0101).spreading(Spread::Moved)
@@ -96,7 +100,7 @@ impl Batch<'_> {
         self.state.registers.apply(&REPEAT, word, &[byte, Reg::ZERO, Reg::ZERO], &self.lanes, false);
         self.for_each_size(inputs[3], &mut |batch, size, lanes| {
             let pointer = [inputs[0], inputs[1]];
-            let request = Request { pointer, skip: 0, kind: AccessKind::Write, space, size, align: 1 };
+            let request = Request::new(pointer, AccessKind::Write, space, size);
             batch.fill_with(&request, lanes, byte, word);
         });
     }

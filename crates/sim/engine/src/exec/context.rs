@@ -28,6 +28,8 @@ pub(crate) struct Region<'a> {
     /// The address of the window's first byte, and its size.
     pub address: u64,
     pub size: u64,
+    /// Where the window starts in the allocation.
+    pub offset: u64,
     /// An index into [`Context::backings`].
     pub backing: usize,
     pub constant: bool,
@@ -207,6 +209,7 @@ impl<'a> Context<'a> {
         self.regions.push(Some(Region {
             address: allocation.address() + window.start as u64,
             size: window.len() as u64,
+            offset: window.start as u64,
             backing,
             constant,
             open: [usual && *access != KernelAccess::WriteOnly, usual && writable],

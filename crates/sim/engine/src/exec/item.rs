@@ -16,6 +16,7 @@ use crate::lanes::Lanes;
 use crate::pointer::Tag;
 
 impl Batch<'_> {
+    #[inline(never)]
     pub(super) fn per_item(&mut self, op: &PerItemOp, instruction: &Instruction) {
         for &output in instruction.outputs() {
             let keep = self.keeps(output);
@@ -45,7 +46,7 @@ impl Call<'_, '_> {
             (Some(space), &[address, tag, ..]) => ([address, tag], space),
             _ => ([Reg::ZERO; 2], AddressSpace::Generic),
         };
-        Request { pointer, skip: offset as u64, kind, space, size, align: 1 }
+        Request { skip: offset as u64, ..Request::new(pointer, kind, space, size) }
     }
 }
 

@@ -21,5 +21,6 @@ mod schedule;
 mod shared;
 mod survey;
 mod team;
+mod transfer;
 mod view;
 pub(crate) mod worker;

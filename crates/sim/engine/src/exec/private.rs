@@ -42,6 +42,7 @@ static PACKING: LazyLock<Packing> = LazyLock::new(|| {
 
 impl Batch<'_> {
     /// Starts a variable's life. Its words are zeroed, so that a program that reads them runs repeatably.
+    #[inline(never)]
     pub(super) fn begin_variable(&mut self, index: u32) {
         let variable = &self.context.code.objects.privates[index as usize];
         let (state, lanes) = (&mut *self.state, &self.lanes);

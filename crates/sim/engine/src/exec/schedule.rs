@@ -171,6 +171,7 @@ impl Schedule {
 
 impl Batch<'_> {
     /// Runs until no lane can, or the fuel is used up.
+    #[inline(never)]
     pub fn run(&mut self) -> Pause {
         let blocks = &self.context.code.blocks[..];
         while let Some(mut id) = self.next_block() {

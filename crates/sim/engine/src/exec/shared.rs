@@ -18,6 +18,7 @@ use crate::code::{MAX_COMPONENTS, Reg};
 use crate::emit::OriginId;
 use crate::lanes::{Lanes, MAX_LANES, Mask};
 use crate::memory::{Payload, Raw};
+use crate::simd::vectorised;
 
 /// The most bytes that a lane reads or writes in one step.
 const MAX_BYTES: usize = MAX_COMPONENTS * 8;
@@ -235,7 +236,7 @@ impl Batch<'_> {
             _ => {
                 let undefined = &mut self.team.local.undefined;
                 if let Some(range) = span.single_range(offsets) {
-                    return undefined[range].iter().fold(0, |any, bits| any | bits) == 0;
+                    return is_zero(&undefined[range]);
                 }
                 let (undefined, step, mut any) =
                     (Raw::own(undefined), 1 << span.size.trailing_zeros().min(3), 0);
@@ -359,6 +360,15 @@ impl Batch<'_> {
             self.report_undefined(lanes, origin, usage);
         }
     }
+}
+
+#[inline]
+fn is_zero(bytes: &[u8]) -> bool {
+    let (words, rest) = bytes.as_chunks();
+    vectorised(
+        #[inline(always)]
+        || words.iter().fold(0, |any, &word| any | u64::from_ne_bytes(word)) == 0,
+    ) && rest.iter().all(|&byte| byte == 0)
 }
 
 /// Where the bytes of a write are.

@@ -1,7 +1,8 @@
 //! Turns a batch's addresses into offsets, and finds their bounds and their shape, with vector instructions.
 
 use super::access::Shape;
-use crate::lanes::{CHUNK, Lanes, MAX_LANES, is_set};
+use super::registers::{Word, mix};
+use crate::lanes::{CHUNK, Lanes, MAX_LANES};
 use crate::simd::vectorised;
 
 /// The object that the addresses should lie in.
@@ -64,10 +65,7 @@ impl Survey {
         let (mut bits, mut excess) = (0, 0);
         for (chunk, active) in lanes.chunks() {
             // An inactive lane is given the object's first address.
-            let mut chosen: [u64; CHUNK] = addresses.as_chunks().0[chunk];
-            for (lane, address) in chosen.iter_mut().enumerate() {
-                *address = if is_set(active, lane) { *address } else { self.base };
-            }
+            let chosen = mix(active, addresses.as_chunks().0[chunk], [self.base; CHUNK]);
             let found = self.measure_all(&chosen, &mut table.as_chunks_mut::<CHUNK>().0[chunk]);
             (bits, excess) = (bits | found.0, excess | found.1);
         }
@@ -90,9 +88,20 @@ impl Survey {
                 differences |= after.wrapping_sub(*before) ^ step;
             }
         } else {
-            for lane in lanes.mask.iter() {
-                differences |=
-                    table[lane] ^ first.wrapping_add(step.wrapping_mul((lane - lanes.first) as u64));
+            let mut steps = [0; CHUNK];
+            for lane in 1..CHUNK {
+                steps[lane] = step.wrapping_add(steps[lane - 1]);
+            }
+            for (chunk, active) in lanes.chunks() {
+                let start =
+                    first.wrapping_add(step.wrapping_mul((chunk * CHUNK).wrapping_sub(lanes.first) as u64));
+                let (offsets, masks): (&[u64; CHUNK], _) = (&table.as_chunks().0[chunk], u64::expand(active));
+                for lane in 0..CHUNK {
+                    differences |= (offsets[lane] ^ start.wrapping_add(steps[lane])) & masks[lane];
+                }
+                if differences != 0 {
+                    break;
+                }
             }
         }
         if differences == 0 { shape } else { Shape::Scattered }

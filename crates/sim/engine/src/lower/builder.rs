@@ -248,7 +248,7 @@ impl<'a> Builder<'a> {
         let value = self.fresh(ty);
         self.draft.traits.follows_pointers |= ty.scalar.is_pointer();
         self.push(
-            Op::Load(Transfer { ty, space: space_of(pointer), align, volatile }),
+            Op::Load(Transfer { ty, size: ty.size(), space: space_of(pointer), align, volatile }),
             &value.slots,
             &pointer.slots,
         );
@@ -348,7 +348,13 @@ impl Emit for Builder<'_> {
         if value.ty.scalar.is_pointer() {
             self.draft.escaped.push(value.slots[1]);
         }
-        let transfer = Transfer { ty: value.ty, space: space_of(pointer), align, volatile: false };
+        let transfer = Transfer {
+            ty: value.ty,
+            size: value.ty.size(),
+            space: space_of(pointer),
+            align,
+            volatile: false,
+        };
         self.push(Op::Store(transfer), &[], &[&pointer.slots[..], &value.slots].concat());
     }
 

@@ -13,7 +13,7 @@ use clscope_frontend::{Compiler, Settings, Source};
 
 /// Compiles OpenCL C 2.0.
 fn program(text: &str) -> Program {
-    let built = Compiler::new(Settings::default()).build(&Source::new(text), b"-cl-std=CL2.0");
+    let built = Compiler::new(Settings::default()).build(&Source::new(text.as_bytes()), "-cl-std=CL2.0");
     Program::new(built.unwrap_or_else(|error| panic!("{error}")).module.unwrap()).unwrap()
 }
 

@@ -1,0 +1,159 @@
+//! Arithmetic on registers: once if the operands are uniform, and otherwise a row at a time.
+
+use super::{RegisterFile, TAINTED, VARYING};
+use crate::check::undefined;
+use crate::code::Reg;
+use crate::lane_op::{LaneOp, Rows, Spread};
+use crate::lanes::{CHUNK, Lanes, Mask};
+use crate::simd::has_simd;
+
+/// Lanes whose arithmetic has no defined result.
+#[derive(Clone, Copy)]
+pub(crate) struct Fault {
+    pub lane: usize,
+    pub count: u32,
+    pub operands: [u64; 2],
+}
+
+impl RegisterFile {
+    /// Computes `op`. If any lane faults, returns how many do and the first with its operands.
+    #[inline(always)]
+    pub fn apply(
+        &mut self,
+        op: &LaneOp,
+        to: Reg,
+        from: &[Reg; 3],
+        lanes: &Lanes,
+        keep: bool,
+    ) -> Option<Fault> {
+        let register = |reg: Reg| &self.registers[reg.index()];
+        let (a, b, c) = (register(from[0]), register(from[1]), register(from[2]));
+        let flags = a.flags | b.flags | c.flags;
+        if flags == 0 {
+            let operands = [a.value, b.value];
+            let (value, faulted) = op.body.checked(a.value, b.value, c.value);
+            self.set(to, value, lanes, keep);
+            return faulted.then_some(Fault { lane: lanes.first, count: lanes.count as u32, operands });
+        }
+        if flags & TAINTED != 0 {
+            return self.apply_tainted(op, to, from, lanes, keep);
+        }
+        self.apply_rows(op, to, from, lanes, keep)
+    }
+
+    fn apply_rows(
+        &mut self,
+        op: &LaneOp,
+        to: Reg,
+        from: &[Reg; 3],
+        lanes: &Lanes,
+        keep: bool,
+    ) -> Option<Fault> {
+        let at = |file: &Self, lane: usize| {
+            let (a, b, c) = (file.get(from[0], lane), file.get(from[1], lane), file.get(from[2], lane));
+            let (value, faulted) = op.body.checked(a, b, c);
+            (value, faulted.then_some(Fault { lane, count: 1, operands: [a, b] }))
+        };
+        if lanes.count == 1 {
+            let (value, fault) = at(self, lanes.first);
+            self.set(to, value, lanes, keep);
+            return fault;
+        }
+
+        // A result that may fault goes by way of a spare row, so that the operands are there to report.
+        let wide = self.is_wide(to);
+        let spare = self.spare[usize::from(wide)];
+        let out = if keep || op.operator.is_some() { spare } else { to };
+        let mut fault = None;
+        if let Some(count) = self.run_loop(op, out, from, lanes) {
+            if count != 0 {
+                fault =
+                    lanes.mask.iter().find_map(|lane| at(self, lane).1).map(|first| Fault { count, ..first });
+            }
+            if out == to {
+                self.registers[to.index()].flags = VARYING;
+                return None;
+            }
+        } else {
+            for lane in lanes.mask.iter() {
+                let (value, faulted) = at(self, lane);
+                match wide {
+                    false => self.row_mut(spare, false)[lane] = value as u32,
+                    true => self.row_mut(spare, false)[lane] = value,
+                }
+                if let Some(faulted) = faulted {
+                    fault.get_or_insert(Fault { count: 0, ..faulted }).count += 1;
+                }
+            }
+        }
+        match wide {
+            false => self.transfer::<u32>(to, spare, lanes, keep, true),
+            true => self.transfer::<u64>(to, spare, lanes, keep, true),
+        }
+        self.set_defined(to, &lanes.mask, keep);
+        fault
+    }
+
+    /// Runs the operation's vector loop, if it has one, and returns the number of faults.
+    #[inline(always)]
+    fn run_loop(&mut self, op: &LaneOp, out: Reg, from: &[Reg; 3], lanes: &Lanes) -> Option<u32> {
+        let result = &self.registers[out.index()];
+        assert!(lanes.end <= self.width && result.wide == (op.result_bits > 32));
+        let mut repeated = [std::mem::MaybeUninit::<[u64; CHUNK]>::uninit(); 3];
+        let mut rows = Rows { lanes, operands: [std::ptr::null(); 3], steps: [0; 3], result: result.row };
+        for (index, chunk) in repeated.iter_mut().enumerate().take_while(|(i, _)| op.operand_bits[*i] != 0) {
+            let (register, wide) = (&self.registers[from[index].index()], op.operand_bits[index] > 32);
+            if register.flags & VARYING != 0 {
+                assert!(register.wide == wide);
+                (rows.operands[index], rows.steps[index]) = (register.row, CHUNK);
+            } else {
+                let word = if wide {
+                    register.value
+                } else {
+                    register.value << 32 | u64::from(register.value as u32)
+                };
+                rows.operands[index] = chunk.write([word; CHUNK]).as_ptr().cast();
+            }
+        }
+        // SAFETY: the assertions have checked the size of each row's words and that the lanes are in the rows.
+        if has_simd() { unsafe { op.body.rows(&rows) } } else { None }
+    }
+
+    #[cold]
+    fn apply_tainted(
+        &mut self,
+        op: &LaneOp,
+        to: Reg,
+        from: &[Reg; 3],
+        lanes: &Lanes,
+        keep: bool,
+    ) -> Option<Fault> {
+        let affected = from.iter().filter_map(|&reg| self.undefined_lanes(reg, &lanes.mask));
+        let affected = affected.fold(Mask::EMPTY, |all, some| all | some);
+        let spread_at = |file: &Self, lane| undefined::spread(op, from.map(|reg| file.datum(reg, lane)));
+        let values_matter = match op.spread {
+            Spread::Whole | Spread::Bitwise => false,
+            Spread::Rearranged => self.uniform(from[2]).is_none(),
+            Spread::Moved => from[1..].iter().any(|&reg| self.uniform(reg).is_none()),
+            _ => from.iter().any(|&reg| self.uniform(reg).is_none()),
+        };
+        let alike =
+            from.iter().filter_map(|&reg| self.taint(reg)).all(|taint| taint.shared_by(affected).is_some());
+        let shared = affected.first().filter(|_| alike && !values_matter).map(|lane| spread_at(self, lane));
+        let mut pending = std::mem::take(&mut self.pending);
+        if shared.is_none() {
+            pending.extend(affected.iter().map(|lane| (lane, spread_at(self, lane))));
+        }
+
+        let fault = self.apply_rows(op, to, from, lanes, keep);
+        if let Some(shared) = shared {
+            self.set_undefined(to, affected, shared);
+        }
+        for (lane, undefined) in pending.drain(..) {
+            self.set_undefined(to, Mask::one(lane), undefined);
+        }
+        self.pending = pending;
+        // What undefined operands do is not a fault of the arithmetic.
+        fault.filter(|fault| !affected.contains(fault.lane))
+    }
+}
