@@ -50,7 +50,8 @@ def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
         )
     transforms = {
         "1d": "-x 1024",
-        "mixed-radix": "-x 840 --double --inv",
+        "mixed-radix": "-x 840",
+        "double": "-x 512 --double --inv",
         "large": "-x 131072 -o",
         "2d": "-x 128 -y 64 -b 2",
         "3d-planar": "-x 16 -y 32 -z 8 --inLayout 2 --outLayout 2 -o",

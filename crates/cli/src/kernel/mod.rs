@@ -62,6 +62,8 @@ pub fn run(args: &Args, manner: Manner) -> Result<u8> {
         simulation.variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
         // A call that fails here is a fault of the file, and is reported as one, with its line.
         std::env::set_var("CLSCOPE_NO_CHECK_API", "1");
+        // The host calls are clscope's own.
+        std::env::set_var("CLSCOPE_NO_CALL_SITES", "1");
     }
     let job = Job { args, file: &file, simulation: &simulation, verdict: Cell::new(None) };
     let outcome = job.run();

@@ -168,7 +168,7 @@ fn a_long_launch_shows_progress_on_a_terminal_and_can_be_interrupted() {
     write_launch(&sandbox, source, "1073741824 1 1 256 1 1 <size=4 fill=1>");
     let script = r#"mkdir tmp
         TERM=xterm TMPDIR=$PWD/tmp script -qfec 'echo $$ >pid; exec clscope kernel --num-threads 1 --findings found k.sim' screen &
-        for _ in $(seq 600); do grep -qs 'of 4194304 work-groups' screen && break; sleep 0.1; done
+        for _ in $(seq 600); do grep -qs 'of 4194304 work-groups' screen && grep -q bounds screen && break; sleep 0.1; done
         kill -TERM "$(cat pid)"; wait $!"#;
     sandbox
         .shell(script)

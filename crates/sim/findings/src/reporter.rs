@@ -122,7 +122,9 @@ impl Reporter {
 
         // Looking up host sites takes a while, and the run must fail even if the process dies meanwhile.
         unrecorded.fetch_add(1, Relaxed);
-        finding.host.extend(evidence.host_sites(&finding));
+        if !self.settings.no_call_sites {
+            finding.host.extend(evidence.host_sites(&finding));
+        }
         let suppressed = quote_sources(&mut finding, evidence) || self.suppressions.cover(&finding);
         slot.suppressed.store(suppressed, Relaxed);
         let group = grouping::group_key(&finding);

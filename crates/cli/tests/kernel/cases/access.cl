@@ -103,12 +103,13 @@ kernel void packed_struct(global Packed *records) {
 }
 
 // RUN 1/1 <size=4 fill=3 ro dump>
-// GIVES 3
+// GIVES 1
 kernel void write_to_a_read_only_buffer(global int *in) {
   in[0] = 1; //~ access-violation
 }
 
-// RUN 1/1 <size=4 fill=3 wo>
+// RUN 1/1 <size=4 fill=3 wo dump>
+// GIVES 4
 kernel void update_of_a_write_only_buffer(global int *out) {
   out[0] += 1; //~ access-violation
 }

@@ -98,6 +98,6 @@ kernel void conversions(global int *out) {
 }
 
 // RUN 1/1 <size=4 fill=0>
-kernel void inline_assembly(global int *out) {
-  __asm__ volatile("nop"); //~ unsupported
+kernel void trap(global int *out) {
+  __builtin_trap(); //~ unsupported
 }

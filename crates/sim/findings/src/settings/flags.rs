@@ -168,6 +168,8 @@ pub const FLAGS: &[Flag] = &[
         "Print findings to this file in place of standard error"),
     flag(FINDINGS, "max-errors", count(0, u64::MAX, |s, n| s.max_errors = n),
         "Print at most this many distinct findings; checking goes on [default: 1000]"),
+    flag(FINDINGS, "no-call-sites", Value::Switch(|s, on| s.no_call_sites = on),
+        "Do not name the host calls that led to a finding, which saves reading debug information"),
     flag(FINDINGS, "findings", Value::Output(|s| &mut s.findings),
         "Write the findings as JSON, one object a line"),
     flag(FINDINGS, "sarif", Value::Output(|s| &mut s.sarif),

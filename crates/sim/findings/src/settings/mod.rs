@@ -64,6 +64,8 @@ pub struct Settings {
 
     /// Where findings are printed, in place of standard error.
     pub log: Option<PathBuf>,
+    /// Do not look up the host calls that led to a finding.
+    pub no_call_sites: bool,
     /// How many distinct findings are printed.
     pub max_errors: u64,
     /// The exit status of a run that fails, if the user chose one.
