@@ -37,6 +37,7 @@ class Application:
     success: str
     failure: str = r"(?!)"
     in_sample: bool = False
+    has_kernels: bool = True
 
 
 def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
@@ -67,8 +68,11 @@ def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
     hashcat = f"hashcat -m 0 -a 3 --force --potfile-disable --restore-disable {digest} ?l?l?l?l"
     yield Application("hashcat", tuple(hashcat.split()), f"{digest}:{PASSWORD}", in_sample=True)
     for file in sorted(pyopencl_tests.resolve().glob("test_*.py")) if pyopencl_tests else ():
-        command = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(file))
-        yield Application(f"pyopencl-{file.stem.removeprefix('test_')}", command, r"\d+ passed")
+        # test_get_info uses an attribute that pyopencl has removed, on all but two vendors' drivers.
+        options = ("-q", "-p", "no:cacheprovider", "-k", "not test_get_info")
+        command = (sys.executable, "-m", "pytest", *options, str(file))
+        name = f"pyopencl-{file.stem.removeprefix('test_')}"
+        yield Application(name, command, r"\d+ passed", has_kernels="enqueue_copy" not in name)
 
 
 def cpu_seconds() -> float:
@@ -101,7 +105,9 @@ def check(application: Application, args: argparse.Namespace) -> bool:
     stem = args.output.resolve() / application.name
     sarif = stem.with_suffix(".sarif")
     sarif.write_text("")
-    wrapper = [args.clscope, "check", "--error-exitcode=0", "--require-kernels", f"--sarif={sarif}"]
+    wrapper = [args.clscope, "check", "--error-exitcode=0", f"--sarif={sarif}"]
+    if application.has_kernels:
+        wrapper.append("--require-kernels")
     if not args.no_suppressions:
         wrapper.append(f"--suppressions={HERE / 'applications.supp'}")
     fault, seconds = run(application, wrapper, stem.with_suffix(".log"), args.timeout)

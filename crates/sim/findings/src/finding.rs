@@ -82,7 +82,7 @@ impl Finding {
     /// Every location whose line a message may quote.
     pub(crate) fn quoted_locations(&mut self) -> Vec<&mut Location> {
         let mut frames: Vec<&mut Frame> = self.site.stack.iter_mut().collect();
-        frames.extend(self.host.iter_mut().filter_map(|site| site.stack.first_mut()));
+        frames.extend(self.host.iter_mut().flat_map(|site| &mut site.stack));
         let mut locations: Vec<_> = frames.into_iter().map(|frame| &mut frame.location).collect();
         locations.extend(self.detail.locations_mut());
         locations
@@ -192,8 +192,10 @@ pub struct HostSite {
 }
 
 impl HostSite {
-    /// Where the program made the call.
+    /// Where the program made the call: the innermost frame whose source is at hand, which passes over
+    /// libraries, or else the innermost.
     pub fn location(&self) -> Option<&Location> {
-        self.stack.first().map(|frame| &frame.location)
+        let mut locations = self.stack.iter().map(|frame| &frame.location);
+        locations.clone().find(|location| location.text.is_some()).or(locations.next())
     }
 }

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{explain, printable, shortened, triple, wording};
+use super::{Place, explain, printable, shortened, triple, wording};
 use crate::{Finding, Frame, Location, Severity};
 
 /// Of a longer line, only this many characters on each side of the caret are shown.
@@ -35,7 +35,10 @@ pub(super) fn message(finding: &Finding, color: bool) -> String {
         page.quote("-->", location, accent, &format!("^ {}", explanation.label));
     }
     page.callers(finding.site.stack.get(1..).unwrap_or_default());
-    for place in &explanation.places {
+    // An undefined value that is read and used in one operation needs no second quotation.
+    let adds_something =
+        |place: &&Place| place.role != "origin" || Some(place.location) != finding.location();
+    for place in explanation.places.iter().filter(adds_something) {
         page.quote(":::", place.location, BLUE, &format!("- {}", place.label));
         page.callers(place.callers);
     }
@@ -53,19 +56,22 @@ pub(super) fn message(finding: &Finding, color: bool) -> String {
         page.note(note);
     }
     for site in finding.host.iter().filter(|site| !site.stack.is_empty()) {
-        let is_quoted_above = site.stack.len() == 1 && site.location() == finding.location();
-        if is_quoted_above {
+        // Calls often go through a wrapper, so its callers matter as much, if they can be found in the source.
+        let callers = site.stack[1..].iter().filter(|frame| frame.location.line > 0).take(2);
+        let frames: Vec<String> = site.stack[..1].iter().chain(callers).map(frame_name).collect();
+        if frames.len() == 1 && site.location() == finding.location() {
             continue;
         }
-        // Calls often go through a wrapper, so its callers matter as much.
-        let frames: Vec<String> = site.stack.iter().take(3).map(frame_name).collect();
         page.note(&format!("{} from {}", wording::host_role(site.role).1, frames.join(", from ")));
     }
     page.text + "\n"
 }
 
 fn frame_name(frame: &Frame) -> String {
-    let location = shortened(&frame.location);
+    let location = match frame.location.line {
+        0 => frame.location.file.rsplit('/').next().unwrap_or_default().to_owned(),
+        _ => shortened(&frame.location),
+    };
     match (frame.function.as_str(), frame.location.line) {
         ("", _) => location,
         (function, _) if location.is_empty() => format!("`{function}`"),

@@ -61,7 +61,8 @@ pub(crate) fn append(path: &Path, text: &str) -> io::Result<()> {
 /// Checks the suppressions and empties the outputs, so that trouble shows before the program has run.
 pub(crate) fn prepare(settings: &Settings) -> Result<(), Error> {
     Suppressions::load(&settings.suppressions)?;
-    let outputs = [&settings.log, &settings.findings, &settings.sarif, &settings.gen_suppressions];
+    let outputs =
+        [&settings.log, &settings.findings, &settings.sarif, &settings.gen_suppressions, &settings.lcov];
     for path in outputs.into_iter().flatten() {
         File::create(path).map_err(Error::file("write", path))?;
     }
