@@ -29,6 +29,7 @@ const CODE_GENERATION: &[&str] = &[
     "-U__OPTIMIZE__",
     "-g",
     "-fdebug-compilation-dir=.",
+    "-fno-math-errno",
     "-fno-strict-aliasing",
     "-cl-kernel-arg-info",
     "-Wno-spir-compat",

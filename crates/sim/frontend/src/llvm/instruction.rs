@@ -194,7 +194,7 @@ impl<'a> Cursor<'a> {
                 let volatile = self.access_flags()?;
                 Opcode::Store { value: self.operand()?, pointer: self.next_operand()?, volatile }
             }
-            "alloca" => Opcode::Alloca(self.ty()?),
+            "alloca" => self.alloca()?,
             "call" | "tail" | "notail" | "musttail" => self.call()?,
             "br" => self.branch()?,
             "switch" => self.switch()?,
@@ -221,6 +221,15 @@ impl<'a> Cursor<'a> {
             name if is_expression_keyword(name) => self.operation(name, false)?,
             name => return unsupported(format_args!("the LLVM instruction `{name}`")),
         })
+    }
+
+    fn alloca(&mut self) -> Result<Opcode<'a>> {
+        let ty = self.ty()?;
+        let mut ahead = *self;
+        if ahead.continues() && !ahead.eat_word("align") {
+            return unsupported("`__builtin_alloca` or arrays of variable length");
+        }
+        Ok(Opcode::Alloca(ty))
     }
 
     /// Gives whether the access is volatile.
@@ -301,7 +310,7 @@ impl<'a> Cursor<'a> {
             return Err("a function is called with other types than it is declared with".into());
         }
         if !self.eat(b'@') {
-            return unsupported("calls through function pointers or blocks");
+            return unsupported("calls through function pointers");
         }
         let callee = self.name()?;
         if callee == "llvm.dbg.declare" {

@@ -21,7 +21,7 @@ pub(crate) use instruction::{Argument, Call, Opcode, Statement};
 pub(crate) use metadata::{Node, NodeId};
 pub(crate) use operand::{Operand, Term};
 pub(crate) use overrun::Overrun;
-pub(crate) use types::{Layouts, Ty, address_space};
+pub(crate) use types::{Layouts, Ty, WIDE, address_space};
 
 /// How deeply types and constants may nest, which bounds the reader's recursion.
 pub(crate) const MAX_NESTING: u32 = 128;

@@ -20,6 +20,8 @@ pub(crate) enum Term<'a> {
     Global(&'a str),
     /// A scalar's bits, zero-extended.
     Bits(u64),
+    /// The low and high halves of a 128-bit integer.
+    Wide([u64; 2]),
     /// `null` and `zeroinitializer`.
     Zero,
     Undef,
@@ -83,6 +85,10 @@ impl<'a> Cursor<'a> {
             "c" => Term::Text(self.string()?),
             "splat" => self.splat(ty)?,
             word if is_expression_keyword(word) => Term::Expression(Box::new(self.expression(word)?)),
+            word if *ty == Ty::Wide => match word.parse::<i128>() {
+                Ok(number) => Term::Wide([number as u64, (number >> 64) as u64]),
+                Err(_) => return self.expected("a number"),
+            },
             word => match literal(word, ty.value()?.scalar) {
                 Some(bits) => Term::Bits(bits),
                 None => return unsupported(format_args!("the LLVM constant `{word}`")),

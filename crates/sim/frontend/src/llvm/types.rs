@@ -12,12 +12,17 @@ use super::{Operand, Result, Term, deeper, malformed, unsupported};
 /// The largest type. It keeps sums and products of sizes far from overflow.
 const MAX_SIZE: u64 = 1 << 40;
 
+/// What holds a 128-bit integer: its low half, then its high one.
+pub(crate) const WIDE: Type = Type { scalar: Scalar::I64, width: 2 };
+
 /// A type. Pointers keep only their address space.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Ty<'a> {
     Void,
     /// A scalar or vector that the IR has too.
     Value(Type),
+    /// `i128`.
+    Wide,
     Array(u64, Rc<Ty<'a>>),
     Struct {
         fields: Rc<[Ty<'a>]>,
@@ -25,7 +30,7 @@ pub(crate) enum Ty<'a> {
     },
     /// A struct with a definition of its own.
     Named(&'a str),
-    /// Any other type, such as `i128`: a fault only if it is used.
+    /// Any other type, such as `fp128`: a fault only if it is used.
     Other(&'a str),
 }
 
@@ -34,7 +39,11 @@ impl Ty<'_> {
     pub fn value(&self) -> Result<Type> {
         match self {
             Self::Value(ty) => Ok(*ty),
+            Self::Wide => Ok(WIDE),
             Self::Void => malformed("a value of type void"),
+            Self::Other("fp128") => {
+                unsupported("`long double`, which is also the type of a literal such as `1.0L`")
+            }
             Self::Other(name) => unsupported(format_args!("the type `{name}`")),
             _ => unsupported("structs and arrays as LLVM values"),
         }
@@ -122,6 +131,7 @@ impl<'a> Cursor<'a> {
             "i16" => Scalar::I16,
             "i32" => Scalar::I32,
             "i64" => Scalar::I64,
+            "i128" => return Ok(Ty::Wide),
             "half" => Scalar::F16,
             "float" => Scalar::F32,
             "double" => Scalar::F64,
@@ -255,6 +265,7 @@ impl<'a> Layouts<'a> {
                 Layout { size: element.size.saturating_mul(*length), align: element.align }
             }
             Ty::Struct { .. } | Ty::Named(_) => self.record_at(ty, depth)?.layout,
+            Ty::Wide => Layout { size: 16, align: 8 },
             _ => {
                 let size = ty.value()?.size().next_power_of_two();
                 Layout { size: size.into(), align: size }

@@ -5,7 +5,7 @@ use clscope_ir::{
 };
 
 use super::function::{I64, Lowered, Translator};
-use crate::llvm::{Operand, Result, Term, malformed, unsupported};
+use crate::llvm::{Operand, Result, Term, Ty, malformed, unsupported};
 
 impl<'a> Translator<'a, '_> {
     /// Appends a wrapping operation.
@@ -26,7 +26,7 @@ impl<'a> Translator<'a, '_> {
         )
     }
 
-    fn compare_float(&mut self, predicate: FloatPredicate, left: ValueId, right: ValueId) -> ValueId {
+    pub fn compare_float(&mut self, predicate: FloatPredicate, left: ValueId, right: ValueId) -> ValueId {
         self.emit(
             Type { scalar: Scalar::Bool, ..self.draft.ty(left) },
             Op::CompareFloat(predicate, left, right),
@@ -48,8 +48,7 @@ impl<'a> Translator<'a, '_> {
         nsw: bool,
         left: &Operand<'a>,
         right: &Operand<'a>,
-    ) -> Result<ValueId> {
-        let (left, right) = (self.value(left)?, self.value(right)?);
+    ) -> Result<Lowered> {
         let op = match name {
             "add" => BinaryOp::Add,
             "sub" => BinaryOp::Sub,
@@ -68,10 +67,17 @@ impl<'a> Translator<'a, '_> {
             "fsub" => BinaryOp::FSub,
             "fmul" => BinaryOp::FMul,
             "fdiv" => BinaryOp::FDiv,
-            _ => return self.library_call("fmod", true, &[left, right]),
+            _ => {
+                let operands = [self.value(left)?, self.value(right)?];
+                return self.library_call("fmod", true, &operands).map(Lowered::from);
+            }
         };
+        if left.ty == Ty::Wide {
+            return self.wide_binary(op, left, right);
+        }
+        let (left, right) = (self.value(left)?, self.value(right)?);
         let no_signed_wrap = nsw && matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul);
-        Ok(self.emit(self.draft.ty(left), Op::Binary { op, left, right, no_signed_wrap }))
+        Ok(self.emit(self.draft.ty(left), Op::Binary { op, left, right, no_signed_wrap }).into())
     }
 
     pub fn compare(
@@ -81,10 +87,11 @@ impl<'a> Translator<'a, '_> {
         left: &Operand<'a>,
         right: &Operand<'a>,
     ) -> Result<ValueId> {
-        let (a, b) = (self.value(left)?, self.value(right)?);
         if float {
+            let (a, b) = (self.value(left)?, self.value(right)?);
             return self.float_comparison(predicate, a, b);
         }
+        let (a, b) = (left, right);
         let (predicate, a, b) = match predicate {
             "eq" => (IntPredicate::Eq, a, b),
             "ne" => (IntPredicate::Ne, a, b),
@@ -98,6 +105,10 @@ impl<'a> Translator<'a, '_> {
             "uge" => (IntPredicate::ULe, b, a),
             _ => return malformed(format_args!("the comparison `{predicate}`")),
         };
+        if a.ty == Ty::Wide {
+            return self.wide_compare(predicate, a, b);
+        }
+        let (a, b) = (self.value(a)?, self.value(b)?);
         Ok(self.compare_int(predicate, a, b))
     }
 

@@ -9,9 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Subscripts;
 use super::symbols::source_name;
+use super::wide::Fits;
 use super::{Diagnostic, Instance, Program};
 use crate::llvm::{
-    Argument, BasicBlock, Layouts, Opcode, Operand, Result, Signature, Statement, Term, malformed, parse_body,
+    Argument, BasicBlock, Layouts, Opcode, Operand, Result, Signature, Statement, Term, Ty, malformed,
+    parse_body, unsupported,
 };
 use crate::passes::{self, Draft};
 
@@ -24,6 +26,8 @@ pub(super) struct Lowered {
     pub value: ValueId,
     /// For a `{value, flag}` pair, the flag.
     pub flag: Option<ValueId>,
+    /// For a 128-bit integer, whether half of it is enough.
+    pub fits: Fits,
     /// For an address, the array subscripts in the expression that gave it.
     pub subscripts: Subscripts,
     /// For an address, the type of the variable that it came from.
@@ -32,7 +36,7 @@ pub(super) struct Lowered {
 
 impl From<ValueId> for Lowered {
     fn from(value: ValueId) -> Self {
-        Self { value, flag: None, subscripts: Subscripts::default(), root_type: None }
+        Self { value, flag: None, fits: Fits::default(), subscripts: Subscripts::default(), root_type: None }
     }
 }
 
@@ -203,10 +207,15 @@ impl<'a> Translator<'a, '_> {
     pub fn instruction(&mut self, opcode: &Opcode<'a>, align: u32) -> Result<Option<Lowered>> {
         Ok(Some(match opcode {
             Opcode::Binary { name, no_signed_wrap, left, right } => {
-                self.binary(name, *no_signed_wrap, left, right)?.into()
+                self.binary(name, *no_signed_wrap, left, right)?
             }
             Opcode::Compare { float, predicate, left, right } => {
                 self.compare(*float, predicate, left, right)?.into()
+            }
+            Opcode::Cast { name, value, to }
+                if *name != "bitcast" && (value.ty == Ty::Wide || *to == Ty::Wide) =>
+            {
+                self.wide_cast(name, value, to)?
             }
             Opcode::Cast { name, value, to } => self.cast(name, value, to.value()?)?,
             Opcode::Plain { name: "cmpxchg", operands } => self.compare_exchange(operands)?,
@@ -239,6 +248,7 @@ impl<'a> Translator<'a, '_> {
             Opcode::Switch { value, default, cases } => {
                 let case = |(number, target): &(Operand<'a>, &'a str)| match number.term {
                     Term::Bits(bits) => Ok((bits, self.labels[target])),
+                    Term::Wide(_) => unsupported("a `switch` on a `long long`"),
                     _ => malformed("a case that is not a number"),
                 };
                 let cases = cases.iter().map(case).collect::<Result<_>>()?;

@@ -31,10 +31,13 @@ impl<'a> Program<'a> {
     }
 
     /// The variable that a unit means by a name.
-    pub(super) fn named_variable(&mut self, unit: usize, name: &'a str) -> Result<Handle<Variable>> {
+    ///
+    /// A function has none, and its address is null. That is only ever stored in a block, which clang calls
+    /// directly.
+    pub(super) fn named_variable(&mut self, unit: usize, name: &'a str) -> Result<Option<Handle<Variable>>> {
         match self.symbols.resolve(unit, name) {
-            Some(symbol) if self.entity(symbol).body.is_none() => self.variable(symbol),
-            Some(_) => unsupported("function pointers or blocks"),
+            Some(symbol) if self.entity(symbol).body.is_none() => self.variable(symbol).map(Some),
+            Some(_) => Ok(None),
             None => Err(format!("`{name}` is declared, but never defined")),
         }
     }
@@ -96,6 +99,7 @@ impl<'a> Writer<'a, '_> {
         let layouts = &mut self.program.units[self.unit].index.layouts;
         match (&value.term, &value.ty) {
             (Term::Zero | Term::Undef | Term::Poison, _) => Ok(()),
+            (Term::Wide(halves), _) => self.put(at, halves.map(u64::to_le_bytes).as_flattened()),
             (Term::Text(text), _) => self.put(at, &unescape(text)),
             (Term::Elements(elements), Ty::Struct { .. } | Ty::Named(_)) => {
                 let record = layouts.record(&value.ty)?;
@@ -138,7 +142,7 @@ impl<'a> Writer<'a, '_> {
         let expression = match &value.term {
             Term::Zero | Term::Undef | Term::Poison => return Ok((None, 0)),
             Term::Bits(bits) => return Ok((None, sign_extend(*bits, value.ty.value()?.scalar))),
-            Term::Global(name) => return Ok((Some(self.program.named_variable(self.unit, name)?), 0)),
+            Term::Global(name) => return Ok((self.program.named_variable(self.unit, name)?, 0)),
             Term::Expression(expression) => expression,
             _ => return malformed("an initializer that is not constant"),
         };

@@ -54,6 +54,9 @@ impl<'a> Translator<'a, '_> {
             "memset" | "memset.inline" => self.fill(&call.arguments)?,
             "trap" => self.trap = self.trap.or(Some((self.output.len(), self.location))),
             "assume" | "donothing" | "fake.use" | "prefetch" | "sideeffect" | "var.annotation" => {}
+            _ if name.ends_with(".i128") && !name.starts_with("expect") => {
+                return unsupported(format_args!("`llvm.{name}`, on a `long long`"));
+            }
             stem => {
                 let arguments = call.arguments.iter().map(|argument| self.value(&argument.operand));
                 let arguments = arguments.collect::<Result<Vec<_>>>()?;
@@ -101,7 +104,7 @@ impl<'a> Translator<'a, '_> {
     }
 
     /// Shifts `main`, bringing in bits of `other`. That moves in two steps, so that a count of 0 takes none.
-    fn funnel(
+    pub fn funnel(
         &mut self,
         [shift, opposite]: [BinaryOp; 2],
         main: ValueId,

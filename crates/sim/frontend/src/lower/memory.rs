@@ -36,8 +36,8 @@ impl<'a> Translator<'a, '_> {
             parameter: None,
         });
         self.draft.function.variables.push(variable);
-        if let Ty::Value(ty) = ty {
-            self.draft.value_variables.push((variable, in_memory(*ty)));
+        if matches!(ty, Ty::Value(_) | Ty::Wide) {
+            self.draft.value_variables.push((variable, in_memory(ty.value()?)));
         }
         Ok(self.draft.constant(Type::pointer(AddressSpace::Private), Constant::Address(variable, 0)))
     }

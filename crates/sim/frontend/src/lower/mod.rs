@@ -14,6 +14,7 @@ mod kernel;
 mod memory;
 mod operands;
 mod symbols;
+mod wide;
 
 use std::sync::Arc;
 use std::thread;

@@ -6,6 +6,7 @@
 use clscope_ir::{CastOp, Component, Constant, Op, Type, ValueId};
 
 use super::function::{Lowered, Translator};
+use super::wide::Fits;
 use crate::llvm::{Operand, Result, Term, malformed, unsupported};
 
 impl<'a> Translator<'a, '_> {
@@ -33,6 +34,11 @@ impl<'a> Translator<'a, '_> {
             },
             Term::Global(name) => self.global_address(name, ty)?.into(),
             Term::Bits(bits) => self.draft.number(ty, *bits).into(),
+            &Term::Wide([low, high]) => {
+                let fits =
+                    Fits { unsigned: high == 0, signed: high.cast_signed() == low.cast_signed() >> 63 };
+                Lowered { fits, ..self.draft.constant(ty, Constant::Vector([low, high].into())).into() }
+            }
             Term::Zero => self.draft.number(ty, 0).into(),
             Term::Poison if poison_is_fault => self.emit(ty, Op::Poison).into(),
             Term::Poison | Term::Undef => self.draft.constant(ty, Constant::Undefined(None)).into(),
@@ -50,7 +56,9 @@ impl<'a> Translator<'a, '_> {
     }
 
     fn global_address(&mut self, name: &'a str, ty: Type) -> Result<ValueId> {
-        let variable = self.program.named_variable(self.unit, name)?;
+        let Some(variable) = self.program.named_variable(self.unit, name)? else {
+            return Ok(self.draft.number(ty, 0));
+        };
         let own_type = Type::pointer(self.program.module.variables[variable].space);
         let address = self.draft.constant(own_type, Constant::Address(variable, 0));
         Ok(if ty == own_type { address } else { self.emit(ty, Op::Cast(CastOp::AddressSpace, address)) })

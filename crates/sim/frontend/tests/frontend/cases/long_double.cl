@@ -1,0 +1,4 @@
+// ERROR: does not support `long double`
+kernel void k(global float *out) {
+  *out *= 1.5L;
+}
