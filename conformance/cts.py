@@ -36,8 +36,13 @@ class Suite:
     sample: int | None = None
 
 
-WHOLE_SUITES = """basic api buffers events compiler SVM atomics commonfns geometrics integer_ops
-    relationals vectors printf workgroups subgroups generic_address_space""".split()
+WHOLE_SUITES = (
+    *("basic", "api", "buffers", "events", "compiler", "SVM"),
+    *("atomics", "commonfns", "geometrics", "integer_ops", "relationals", "vectors", "printf"),
+    *("workgroups", "subgroups", "generic_address_space"),
+)
+
+FEW_READS = ("read", "CL_RGBA", "CL_UNORM_INT8", "small_images", "no_offsets")
 
 SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
     "c11_atomics": Suite("test_c11_atomics", ("-internalIterations", "10")),
@@ -46,10 +51,13 @@ SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
     "half": Suite("test_half", ("-[4096]",)),
     "conversions": Suite("test_conversions", ("-[4096]",), sample=90),
     "math_brute_force": Suite("test_bruteforce", ("-[1024]", "-r", "-1")),
-    "image_samplers": Suite("test_image_streams", ("read", "CL_RGBA", "CL_UNORM_INT8", "no_offsets")),
-    "image_writes": Suite("test_image_streams", ("write", "CL_RG")),
-    "image_formats": Suite("test_samplerless_reads", only="^2D$"),
-    "image_queries": Suite("test_kernel_image_methods", ("CL_UNORM_INT_101010",)),
+    "image_samplers": Suite("test_image_streams", FEW_READS, only="^(1D|1Darray|2D)$"),
+    "image_volumes": Suite(
+        "test_image_streams", (*FEW_READS, "CL_FILTER_LINEAR", "CL_ADDRESS_CLAMP"), only="^(2Darray|3D)$"
+    ),
+    "image_writes": Suite("test_image_streams", ("write", "CL_RG", "small_images"), only="^[12]D$"),
+    "image_formats": Suite("test_samplerless_reads", ("small_images",), only="^1D$"),
+    "image_queries": Suite("test_kernel_image_methods", ("CL_UNORM_INT_101010", "small_images")),
 }
 
 SETTLED = ("pass", "skip")

@@ -165,12 +165,11 @@ impl TexelAccess {
             TexelKind::Signed => Scalar::INT,
             TexelKind::Unsigned => Scalar::UINT,
         };
-        if widened(self.texel) != wanted {
-            if let (access, Some(object)) =
+        if widened(self.texel) != wanted
+            && let (access, Some(object)) =
                 item.describe(IMAGE, self.kind, 0, image.format.element_size() as u64)
-            {
-                item.report(Detail::AccessViolation { access, object, violation: Violation::ChannelType });
-            }
+        {
+            item.report(Detail::AccessViolation { access, object, violation: Violation::ChannelType });
         }
         Some(image)
     }
