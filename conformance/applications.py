@@ -69,8 +69,8 @@ def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
     yield Application("hashcat", tuple(hashcat.split()), f"{digest}:{PASSWORD}", in_sample=True)
     for file in sorted(pyopencl_tests.resolve().glob("test_*.py")) if pyopencl_tests else ():
         # test_get_info uses an attribute that pyopencl has removed, on all but two vendors' drivers.
-        options = ("-q", "-p", "no:cacheprovider", "-k", "not test_get_info")
-        command = (sys.executable, "-m", "pytest", *options, str(file))
+        flags = ("-q", "-p", "no:cacheprovider", "-k", "not test_get_info")
+        command = (sys.executable, "-m", "pytest", *flags, str(file))
         name = f"pyopencl-{file.stem.removeprefix('test_')}"
         yield Application(name, command, r"\d+ passed", has_kernels="enqueue_copy" not in name)
 

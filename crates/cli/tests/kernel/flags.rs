@@ -102,6 +102,13 @@ fn no_output_replaces_an_input_or_another_output() {
 }
 
 #[test]
+fn an_output_may_be_a_stream() {
+    let sandbox = two_bugs();
+    sandbox.shell("{ echo first; clscope kernel --findings /dev/stdout k.sim; } >out").run().expect_status(1);
+    assert!(sandbox.read("out").starts_with("first\n{\"kind\":"), "{}", sandbox.read("out"));
+}
+
+#[test]
 fn generated_suppressions_outlive_an_edit() {
     let sandbox = two_bugs();
     sandbox.clscope(&["kernel", "--gen-suppressions", "known", "k.sim"]).run().expect_status(1);

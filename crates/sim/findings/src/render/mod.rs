@@ -70,9 +70,12 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// A location without the working folder at its start.
 fn shortened(location: &Location) -> String {
-    let text = location.to_string();
-    let folder = std::env::current_dir().unwrap_or_default();
-    Path::new(&text).strip_prefix(folder).map_or(text.clone(), |rest| rest.display().to_string())
+    from_working_folder(Path::new(&location.to_string())).display().to_string()
+}
+
+fn from_working_folder(path: &Path) -> &Path {
+    let folder = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+    folder.and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path)
 }
 
 /// "1 launch", "2 launches".

@@ -5,7 +5,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{explain, related};
+use super::{explain, from_working_folder, related};
 use crate::{Group, Kind, Location, Summary};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -88,9 +88,8 @@ fn physical(location: &Location) -> Value {
 
 /// Relative to the working folder where possible, since services match paths against the repository's.
 fn uri(file: &str) -> String {
-    let path = Path::new(file);
-    let folder = std::env::current_dir().unwrap_or_default();
-    let path = path.strip_prefix(&folder).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
+    let path = from_working_folder(Path::new(file));
+    let path = path.strip_prefix(".").unwrap_or(path);
     let scheme = if path.is_absolute() { "file://" } else { "" };
     format!("{scheme}{}", utf8_percent_encode(&path.to_string_lossy(), ESCAPED))
 }

@@ -64,7 +64,11 @@ pub(crate) fn prepare(settings: &Settings) -> Result<(), Error> {
     let outputs =
         [&settings.log, &settings.findings, &settings.sarif, &settings.gen_suppressions, &settings.lcov];
     for path in outputs.into_iter().flatten() {
-        File::create(path).map_err(Error::file("write", path))?;
+        // /dev/stdout and its like may lead to a file that holds the output of earlier commands.
+        let is_stream =
+            ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| path.to_string_lossy().starts_with(start));
+        let opened = OpenOptions::new().write(true).create(true).truncate(!is_stream).open(path);
+        opened.map_err(Error::file("write", path))?;
     }
     Ok(())
 }
