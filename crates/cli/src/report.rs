@@ -17,6 +17,7 @@ const MAX_WIDTH: usize = 120;
 
 /// Print the tables and the advice of a recording
 #[derive(clap::Args)]
+#[command(mut_group("LayoutArgs", |group| group.requires("calls")))]
 pub struct Args {
     /// One recording, or one for each rank [default: the newest here]
     #[arg(value_name = "RECORDING")]

@@ -9,6 +9,7 @@
 use std::collections::BTreeMap;
 
 use clscope_record::KernelLimits;
+use rustc_hash::FxHashMap;
 
 use super::{Draft, Evidence, Finding, Occurrences, median};
 use crate::read::{Enqueued, Seen};
@@ -22,6 +23,8 @@ const MIN_SMALL_LAUNCHES: u64 = 32;
 const MIN_SMALL_NS: u64 = 50_000_000;
 /// The share of a work-group's batches that must be wasted.
 const MIN_WASTE: f64 = 0.03;
+/// No larger work-group is looked for, whatever the device allows.
+const MAX_GROUP_SIZE: u64 = 4096;
 
 /// The launches of one kernel that have one fault.
 struct Faulty {
@@ -63,6 +66,8 @@ pub struct Launches {
     /// By the kernel's name.
     small: BTreeMap<Text, Faulty>,
     misfit: BTreeMap<Text, Faulty>,
+    /// What [`forced_group_size`] has given, since it is slow.
+    forced_sizes: FxHashMap<[u64; 3], Option<u64>>,
 }
 
 impl Launches {
@@ -86,7 +91,7 @@ impl Launches {
             );
         }
         let waste = command.limits.filter(|_| items >= FEW_ITEMS && groups > 1).and_then(|limits| {
-            let (size, multiple) = (group_size(&launch, &limits)?, limits.preferred_multiple);
+            let (size, multiple) = (self.group_size(&launch, &limits)?, limits.preferred_multiple);
             let occupied =
                 size.checked_next_multiple_of(multiple).filter(|_| multiple <= limits.max_work_group_size)?;
             Some(1.0 - size as f64 / occupied as f64)
@@ -94,6 +99,16 @@ impl Launches {
         if let Some(waste) = waste.filter(|&waste| waste >= MIN_WASTE) {
             Faulty::add(&mut self.misfit, seen, command, launch, waste);
         }
+    }
+
+    /// The size of the work-groups, if the program chose it or left the driver no good choice.
+    #[inline]
+    fn group_size(&mut self, launch: &Launch, limits: &KernelLimits) -> Option<u64> {
+        if launch.local.is_some() || launch.dimensions > 1 {
+            return launch.local.map(product);
+        }
+        let key = [launch.global[0], limits.preferred_multiple, limits.max_work_group_size];
+        *self.forced_sizes.entry(key).or_insert_with(|| forced_group_size(launch.global[0], limits))
     }
 
     pub fn finish(self, evidence: &Evidence) -> Vec<Finding> {
@@ -130,17 +145,15 @@ fn groups(launch: &Launch) -> Option<u64> {
     Some(product(std::array::from_fn(|axis| launch.global[axis].div_ceil(local[axis].max(1)))))
 }
 
-/// The size of the work-groups, if the program chose it, or left the driver no divisor of even one batch.
-#[inline]
-fn group_size(launch: &Launch, limits: &KernelLimits) -> Option<u64> {
-    if let Some(local) = launch.local {
-        return Some(product(local));
-    }
-    let (items, largest) = (launch.global[0], limits.max_work_group_size.min(4096));
+/// The largest work-group that divides `items`, if that is smaller than one batch.
+fn forced_group_size(items: u64, limits: &KernelLimits) -> Option<u64> {
     let divides = |size: &u64| items.is_multiple_of(*size);
-    let is_stuck =
-        launch.dimensions == 1 && !(limits.preferred_multiple..=largest).any(|size| divides(&size));
-    (1..=largest).rev().take_while(|_| is_stuck).find(divides).filter(|_| items > limits.max_work_group_size)
+    let largest = limits.max_work_group_size.min(MAX_GROUP_SIZE);
+    if items <= limits.max_work_group_size || (limits.preferred_multiple..=largest).any(|size| divides(&size))
+    {
+        return None;
+    }
+    (1..=largest).rev().find(divides)
 }
 
 fn report_small(evidence: &Evidence, name: &str, small: &Faulty) -> Finding {

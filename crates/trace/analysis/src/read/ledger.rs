@@ -58,6 +58,12 @@ pub enum Name {
     Shared(u64),
 }
 
+impl Name {
+    fn is_event(&self) -> bool {
+        matches!(self, Self::Object(Object { kind: ObjectKind::Event, .. }))
+    }
+}
+
 pub struct Held {
     pub name: Name,
     /// How many references the program has.
@@ -79,6 +85,7 @@ pub struct Ledger {
     pub has_overflowed: bool,
     pub memory: MemoryUse,
     keeps_graph: bool,
+    events_from_ns: u64,
     bytes: u64,
     /// What each context holds now, and the most that it has held.
     pub contexts: FxHashMap<Text, (u64, u64)>,
@@ -91,7 +98,9 @@ impl Ledger {
 
     /// Everything that the program has not released.
     pub fn held(&self) -> impl Iterator<Item = &Held> {
-        self.held.values().filter(|held| held.references > 0)
+        let is_known =
+            |held: &Held| !held.name.is_event() || held.birth.place.span.start_ns >= self.events_from_ns;
+        self.held.values().filter(move |held| held.references > 0 && is_known(held))
     }
 
     pub fn storage(&self, handle: u64) -> Storage {
@@ -101,9 +110,7 @@ impl Ledger {
     pub fn create(&mut self, seen: &Seen, handle: u64, name: Name, storage: Storage) {
         // The driver has reused the handle, so its last owner is gone, though the release may be still to come.
         self.destroy(handle, seen.place.span.end_ns);
-        if self.held.len() >= MAX_FOLLOWED
-            && matches!(name, Name::Object(Object { kind: ObjectKind::Event, .. }))
-        {
+        if self.held.len() >= MAX_FOLLOWED && name.is_event() {
             self.has_overflowed = true;
             return;
         }
@@ -141,10 +148,9 @@ impl Ledger {
         Some(storage)
     }
 
-    /// Forgets every event, since their retains and releases have gone unrecorded.
-    pub fn forget_events(&mut self) {
-        self.held
-            .retain(|_, held| !matches!(held.name, Name::Object(Object { kind: ObjectKind::Event, .. })));
+    /// Stops vouching for the events made so far, since their retains and releases have gone unrecorded.
+    pub fn forget_events_before(&mut self, time_ns: u64) {
+        self.events_from_ns = time_ns;
     }
 
     fn destroy(&mut self, mut handle: u64, time_ns: u64) {

@@ -10,12 +10,12 @@ mod shape;
 mod timing;
 
 use clscope_opencl::ObjectKind;
-use clscope_record::{Call, Error, Recording};
+use clscope_record::{Call, Error, Recording, Run};
 use clscope_text::{Decoder, Table};
 pub use enqueue::Enqueued;
 pub use ledger::{Held, Ledger, Name, Step, Storage};
 use run::RunReader;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use timing::Timer;
 
 use crate::advice::{self, Finding};
@@ -39,8 +39,8 @@ pub fn load(recordings: &[Recording], keep: Keep, progress: &mut dyn FnMut(u64))
         findings: Vec::new(),
     };
     let mut bytes_before = 0;
-    for recording in &recordings {
-        let mut reader = RunReader::new(&mut builder, &recording.run, &label(recording, &recordings));
+    for (recording, label) in recordings.iter().zip(labels(&recordings)) {
+        let mut reader = RunReader::new(&mut builder, &recording.run, label);
         let integrity = recording.read_while(
             |origin, event| reader.event(origin, event),
             |bytes| {
@@ -59,20 +59,18 @@ pub fn load(recordings: &[Recording], keep: Keep, progress: &mut dyn FnMut(u64))
     Ok(model)
 }
 
-/// The shortest of a recording's rank, folder name and path that tells it from the others.
-fn label(recording: &Recording, all: &[&Recording]) -> String {
-    let names = |recording: &Recording| {
-        let folder = recording.run.folder();
-        [
-            recording.run.description.rank.map(|rank| format!("rank {rank}")),
-            folder.file_stem().map(|name| name.to_string_lossy().into_owned()),
-        ]
+/// The first of the recordings' ranks, folder names and paths that tells them all apart.
+fn labels(recordings: &[&Recording]) -> Vec<String> {
+    let distinct = |label: fn(&Run) -> Option<String>| {
+        let labels: Vec<_> =
+            recordings.iter().map(|recording| label(&recording.run)).collect::<Option<_>>()?;
+        (FxHashSet::from_iter(&labels).len() == labels.len()).then_some(labels)
     };
-    let is_unique = |(form, name): &(usize, Option<String>)| {
-        name.is_some() && all.iter().filter(|other| names(other)[*form] == *name).count() == 1
-    };
-    let unique = names(recording).into_iter().enumerate().find(is_unique).and_then(|(_, name)| name);
-    unique.unwrap_or_else(|| recording.run.folder().display().to_string())
+    distinct(|run| Some(format!("rank {}", run.description.rank?)))
+        .or_else(|| distinct(|run| Some(run.folder().file_stem()?.to_string_lossy().into_owned())))
+        .unwrap_or_else(|| {
+            recordings.iter().map(|recording| recording.run.folder().display().to_string()).collect()
+        })
 }
 
 fn label_processes(model: &mut Model) {

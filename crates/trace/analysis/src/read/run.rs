@@ -58,7 +58,7 @@ pub struct RunReader<'a> {
 }
 
 impl<'a> RunReader<'a> {
-    pub fn new(builder: &'a mut Builder, recorded: &record::Run, label: &str) -> Self {
+    pub fn new(builder: &'a mut Builder, recorded: &record::Run, label: String) -> Self {
         let options = recorded.options();
         builder.keeps_commands = options.profile || builder.keeps_timeline();
         builder.is_filtered = options.only.is_some();
@@ -67,7 +67,7 @@ impl<'a> RunReader<'a> {
         let length_ns = recorded.end().map_or(0, |(end_ns, _)| end_ns.saturating_sub(recorded.start_ns()));
         let run = Run {
             path: recorded.folder().display().to_string(),
-            label: label.to_owned(),
+            label,
             command: recorded.description.command.clone(),
             host: recorded.description.host.clone(),
             rank: recorded.description.rank,
@@ -205,24 +205,19 @@ impl<'a> RunReader<'a> {
         let time_ns = if self.closed_ns.is_some() { self.time(time_ns) } else { self.advance(time_ns) };
         match note {
             Note::Paused => self.paused_since = self.paused_since.or(Some(time_ns)),
-            Note::Resumed => {
-                // A run may be paused from its start without a note.
-                let since =
-                    self.paused_since.take().or(self.run.pauses.is_empty().then_some(self.run.span.start_ns));
-                self.end_pause(since, time_ns);
-            }
+            Note::Resumed => self.end_pause(time_ns),
             Note::Closed => self.closed_ns = self.closed_ns.or(Some(time_ns)),
             _ if origin.process == 0 => {}
             note => self.process_note(origin, note),
         }
     }
 
-    fn end_pause(&mut self, since: Option<u64>, time_ns: u64) {
-        let Some(since) = since else { return };
+    fn end_pause(&mut self, time_ns: u64) {
+        let Some(since) = self.paused_since.take() else { return };
         let earliest = self.run.pauses.last().map_or(0, |pause| pause.end_ns);
         self.run.pauses.push(Span::new(since.max(earliest), time_ns));
         for process in &mut self.processes {
-            process.ledger.forget_events();
+            process.ledger.forget_events_before(time_ns);
             process.events.clear();
             process.watchers.syncs.interrupted();
         }
@@ -332,8 +327,7 @@ impl<'a> RunReader<'a> {
     pub fn finish(mut self, integrity: &Integrity) {
         let end_ns = self.end_ns();
         self.run.span.end_ns = end_ns;
-        let since = self.paused_since.take();
-        self.end_pause(since, end_ns);
+        self.end_pause(end_ns);
         self.lanes.end_all(self.builder, end_ns);
         let Builder { model, timer, .. } = &mut *self.builder;
         model.end_ns = model.end_ns.max(end_ns);

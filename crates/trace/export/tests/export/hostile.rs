@@ -4,7 +4,7 @@ use std::fs;
 
 use clscope_analysis::{Diff, Gate, Keep, Model};
 use clscope_export::text::{self, Look};
-use clscope_export::{formats, json};
+use clscope_export::{formats, html, json};
 use clscope_opencl::{Class, Function};
 use clscope_record::{CommandTimes, DeviceFacts, Extra, Note};
 use proptest::prelude::{Just, ProptestConfig, Strategy, any, prop, prop_oneof, proptest};
@@ -171,6 +171,8 @@ fn write_everything(model: &Model, other: &Model, script: &Script) {
         serde_json::from_slice::<serde::de::IgnoredAny>(&text).unwrap();
     }
     formats::perfetto(model, &mut Vec::new(), &mut |_| {}).unwrap();
+    let few = html::Options { limit: 100, ..html::Options::default() };
+    html::write(model, &few, &mut Vec::new(), &mut |_, _| {}).unwrap();
     let database = script.folder.path().join("database");
     fs::write(&database, "").unwrap();
     formats::sqlite(model, &database, &mut |_| {}).unwrap();
