@@ -60,15 +60,15 @@ const nanoseconds = (moment) => Number(moment.replace(/\D/g, ''));
 
 test('there are lanes for ranges, marks, calls, queues and memory', async () => {
   await open();
-  const titles = (await laneTitles()).map((title) => title?.replace(/thread \d+|up to \d+/, 'N'));
+  const titles = (await laneTitles()).map((title) => title?.replace(/thread \d+/, 'N'));
   assert.deepEqual(titles, [
     'sample ranges',
     'sample marks',
     'sample N',
     'queue#1 in order',
-    'waiting N',
+    'waiting',
     'queue#2 out of order',
-    'waiting N',
+    'waiting',
     'memory peak 256 KiB',
   ]);
   assert.match(

@@ -1,7 +1,7 @@
 // The names of groups and lanes, beside the canvas. Only those on screen are in the document.
 
 import { element, fill, part, swatch } from '../dom.js';
-import { formatBytes, formatCount } from '../units.js';
+import { formatBytes } from '../units.js';
 
 /** @import { Track } from '../data/load.js' */
 /** @import { State } from '../state.js' */
@@ -54,18 +54,12 @@ export class Headers {
 
 /** @param {Track} track */
 function trackHeader(track) {
-  const subtitle =
-    track.kind === 'memory'
-      ? `peak ${formatBytes(track.bytes.peak)}`
-      : track.kind === 'waiting'
-        ? `up to ${formatCount(track.waiting.peak)}`
-        : track.subtitle;
+  const subtitle = track.kind === 'memory' ? `peak ${formatBytes(track.bytes.peak)}` : track.subtitle;
+  const key = track.kind === 'waiting' && [swatch('queued'), 'queued', swatch('submitted'), 'submitted'];
   return element(
     'div',
-    { className: `lane ${track.kind}`, title: `${track.title} ${subtitle}` },
+    { className: `lane ${track.kind}`, title: `${track.title} ${subtitle}`.trim() },
     element('b', {}, track.title),
-    element('span', {}, subtitle),
-    track.kind === 'waiting' &&
-      element('small', {}, swatch('queued'), 'queued', swatch('submitted'), 'submitted'),
+    element('span', {}, ...(key || [subtitle])),
   );
 }

@@ -2,9 +2,10 @@
 
 import { memberIn } from '../data/sorted.js';
 import { formatBytes, formatCount, formatDuration } from '../units.js';
-import { ROW_HEIGHT } from './layout.js';
+import { GRAPH_HEIGHTS, ROW_HEIGHT } from './layout.js';
 import { rasterColumns, rasterRow } from './raster.js';
 
+/** @import { Span } from '../data/format.js' */
 /** @import { MemoryTrack, WaitingTrack } from '../data/load.js' */
 /** @import { Row } from '../data/slices.js' */
 /** @import { State } from '../state.js' */
@@ -47,6 +48,10 @@ export function paintLanes(frame) {
   }
   sheet.finish();
 
+  for (const { track, top } of bands) {
+    const peak = track?.kind === 'waiting' ? waitingScale(track, state.viewport.shown).peak : 0;
+    if (peak > 1) surface.text('faint', `up to ${formatCount(peak)}`, 5, top - scrollTop + GRAPH_MARGIN + 5);
+  }
   for (const { row, alone, isMarks, middle } of rows) {
     for (const slice of alone) {
       if (isMarks) nameMark(frame, slice, row, middle);
@@ -77,13 +82,15 @@ function paintGround({ state, surface, scrollTop }, bands) {
 }
 
 /**
- * The height of one waiting command. Few are bricks; many become an area.
+ * The most commands that wait at once in the span on screen, and the height of each. Few are bricks; many
+ * become an area.
  * @param {WaitingTrack} track
- * @param {number} bandHeight
+ * @param {Span} shown
  */
-export function brickHeight(track, bandHeight) {
-  const height = (bandHeight - GRAPH_MARGIN - 1) / track.waiting.peak;
-  return height >= 3 ? Math.min(Math.floor(height), 8) : height;
+export function waitingScale(track, [from, to]) {
+  const [peak] = track.waiting.maxima(from, to - from, 1);
+  const height = (GRAPH_HEIGHTS.waiting - GRAPH_MARGIN - 1) / peak;
+  return { peak, brick: height >= 3 ? Math.min(Math.floor(height), 8) : height };
 }
 
 /**
@@ -92,8 +99,8 @@ export function brickHeight(track, bandHeight) {
  * @param {Uint32Array} pixels
  * @param {{ from: number, nsPerPixel: number, cell: number }} brush
  */
-function rasterWaiting({ state: { theme }, sheet }, track, pixels, { from, nsPerPixel, cell }) {
-  const brick = brickHeight(track, pixels.length / sheet.width + GRAPH_MARGIN + 1);
+function rasterWaiting({ state: { theme, viewport }, sheet }, track, pixels, { from, nsPerPixel, cell }) {
+  const { brick } = waitingScale(track, viewport.shown);
   for (const [steps, colour] of /** @type {const} */ ([
     [track.waiting, 'queued'],
     [track.submitted, 'submitted'],

@@ -8,7 +8,7 @@ import { firstAbove } from '../data/sorted.js';
 export const ROW_HEIGHT = 20;
 export const TRACK_PADDING = 3;
 const HEADING_HEIGHT = 26;
-const GRAPH_HEIGHTS = { waiting: 30, memory: 44 };
+export const GRAPH_HEIGHTS = { waiting: 30, memory: 44 };
 
 /** @typedef {{ top: number, height: number, group: number, track?: Track }} Band a track, or a group's heading */
 

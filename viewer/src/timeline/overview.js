@@ -88,10 +88,12 @@ export class Overview {
       const rows = tracks.flatMap((track) => ('rows' in track && track.kind === kind ? track.rows : []));
       const layers = binTime(slices, rows, categories, whole, bins);
       const totals = layers[0].map((_, bin) => layers.reduce((sum, layer) => sum + layer[bin], 0));
-      const pixelsPerNs = (surface.height / 2 - 3) / Math.max(binNs, ...totals);
+      // The odd moment of more overlap is cut down, so that it does not flatten the rest.
+      const active = totals.filter((total) => total > 0).sort();
+      const usual = Math.max(binNs, active[Math.floor(active.length * 0.9)] ?? 0);
       totals.forEach((total, bin) => {
         // The least activity is still one pixel high.
-        const scale = Math.max(pixelsPerNs, 1 / total);
+        const scale = Math.max((surface.height / 2 - 3) / Math.max(usual, total), 1 / total);
         let bottom = (surface.height / 2) * (half + 1) - 1;
         layers.forEach((layer, index) => {
           if (layer[bin] === 0) return;

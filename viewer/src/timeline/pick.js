@@ -1,7 +1,7 @@
 // Finds what lies under a point of the timeline.
 
 import { formatBytes, formatCount } from '../units.js';
-import { brickHeight } from './lanes.js';
+import { waitingScale } from './lanes.js';
 
 /** @import { Field } from '../data/format.js' */
 /** @import { State } from '../state.js' */
@@ -24,7 +24,7 @@ export function pick({ layout, viewport, profile }, x, y) {
     return { slice: -1, reading: ['memory held', formatBytes(track.bytes.at(time))] };
   if (track?.kind === 'waiting') {
     const [waiting, submitted] = [track.waiting.at(time), track.submitted.at(time)];
-    const level = Math.floor((band.top + band.height - y) / brickHeight(track, band.height));
+    const level = Math.floor((band.top + band.height - y) / waitingScale(track, viewport.shown).brick);
     const wanted = Math.min(level + 1, waiting);
     return {
       slice: profile.commands.waitingAt(track.queue, time, wanted)[wanted - 1] ?? -1,

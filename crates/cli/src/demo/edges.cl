@@ -10,10 +10,10 @@ kernel void blur(global const float *in, global float *out)
 {
     int x = get_global_id(0), y = get_global_id(1);
     float sum = 0;
-    for (int dy = -2; dy <= 2; dy++)
-        for (int dx = -2; dx <= 2; dx++)
+    for (int dy = -1; dy <= 1; dy++)
+        for (int dx = -1; dx <= 1; dx++)
             sum += at(in, x + dx, y + dy);
-    out[y * get_global_size(0) + x] = sum / 25;
+    out[y * get_global_size(0) + x] = sum / 9;
 }
 
 kernel void sobel(global const float *in, global float *out)

@@ -13,6 +13,7 @@ pub fn edges(side: usize) -> Result<()> {
     let library = Library::open_loader()?;
     let ranges = Ranges::new(&library);
     let detector = ranges.around("set up", || Detector::new(&library, &ranges, side))?;
+    ranges.around("warm up", || detector.warm_up())?;
     // The device uses these in the background. They are never freed, so not even an error pulls them away.
     let [frames, pipelined, naive] = [(); 3].map(|()| vec![0.0; FRAMES * side * side].leak());
     ranges.around("pipelined", || detector.pipelined(frames, pipelined))?;
@@ -57,11 +58,20 @@ impl<'a> Detector<'a> {
         self.context.buffer(self.side * self.side)
     }
 
-    /// Makes up a frame: a band that moves with `number`.
+    /// Drivers finish compiling a kernel at its first launch, which would count against the first way.
+    fn warm_up(&self) -> Result<()> {
+        let (input, output) = (self.image()?, self.image()?);
+        for pass in &self.passes {
+            self.context.launch(&self.compute, pass, [&input, &output], self.side, &[])?;
+        }
+        self.context.finish(&self.compute)
+    }
+
+    /// Makes up a frame: stripes that move with `number`.
     fn decode(&self, number: usize, frame: &mut [f32]) {
-        let band: Vec<f32> = (0..2 * self.side).map(|x| (((x + 8 * number) / 32) % 2) as f32).collect();
-        for (y, row) in frame.chunks_mut(self.side).enumerate() {
-            row.copy_from_slice(&band[y..][..self.side]);
+        for (index, pixel) in frame.iter_mut().enumerate() {
+            let (x, y) = (index % self.side, index / self.side);
+            *pixel = ((x + y + 8 * number) as f32 / 16.0).sin();
         }
     }
 

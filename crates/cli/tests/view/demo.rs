@@ -36,5 +36,5 @@ fn without_a_driver_it_runs_on_the_simulator() {
     demo.run().expect_status(0).expect_stderr("the device is clscope's simulator");
     let report = sandbox.clscope(&["report", "--json"]).run().json();
     assert!(report["queues"][0]["device"].as_str().unwrap().contains("clscope"));
-    assert_eq!(report["kernels"][0]["timed"], 24);
+    assert_eq!(report["kernels"][0]["timed"], 25);
 }
