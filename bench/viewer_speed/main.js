@@ -1,35 +1,38 @@
 // How large the timeline page is, how soon it opens and how long a frame takes, on real recordings.
 //
-//   node bench/viewer_speed/main.js [--clscope PATH] [--commands N] [--scale DEVICE_PIXEL_RATIO]
+//   node bench/viewer_speed/main.js [--clscope PATH] [--commands N] [--scale PIXEL_RATIO] [--cpu] [PAGE...]
 //
-// Each recording is made by bench/callbench.c. Chromium draws without a GPU, in a window of 1920 x 1080.
-// A frame's time includes rasterising it. The first row, with 1,000 commands, is the yardstick.
+// Without pages, it profiles bench/callbench.c in a few ways. Chromium draws without a GPU, in a window of
+// 1920 x 1080. The frame is the mean at the slowest zoom level, rasterising included. Ratios are to the first
+// row, and ! marks a missed target. On a busy machine use --cpu: opening is then the CPU time of all the
+// browser's processes, and a frame that of the page's main thread.
 
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 
 import { launchBrowser, TimelinePage } from '../../viewer/test/browser.js';
 
-/** @import { Browser } from 'playwright-core' */
+/** @import { Browser, Page } from 'playwright-core' */
 
 const TARGETS = { 'page MB': 30, 'open s': 3, 'frame ms': 16 };
-const OPENINGS = 3;
-/** From the whole run down to nanoseconds. */
-const ZOOM_LEVELS = 40;
-const FRAMES_PER_LEVEL = 9;
+/** From the whole run down to nanoseconds, each level a quarter of the one before. */
+const ZOOM_LEVELS = 14;
+const KEYS_PER_LEVEL = [...'dadadadawww'];
 
-const { values: options } = parseArgs({
+const { values: options, positionals } = parseArgs({
+  allowPositionals: true,
   options: {
     clscope: { type: 'string', default: 'target/release/clscope' },
     commands: { type: 'string', default: '1000000' },
+    cpu: { type: 'boolean' },
     scale: { type: 'string', default: '1' },
   },
 });
-const clscope = resolve(options.clscope);
+const clscope = resolve(`${options.clscope}`);
 const commands = Number(options.commands);
 const cases = [
   { mode: 'launch', commands: 1000, threads: 1 },
@@ -37,11 +40,6 @@ const cases = [
   { mode: 'launch', commands, threads: 8 },
   { mode: 'event', commands, threads: 1 },
 ];
-
-/** @param {number[]} values */
-function median(values) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
 
 /** @param {() => unknown} work */
 async function seconds(work) {
@@ -51,32 +49,48 @@ async function seconds(work) {
 }
 
 /**
- * Runs in the page. Pans at each zoom level, and gives the times of the frames at each.
- * @param {[number, number]} counts of levels, and of frames at each
+ * Runs in the page. Presses each key, and gives the mean time of the frames that follow.
+ * @param {string[]} keys
  */
-async function timeFrames([levels, frames]) {
+async function timeFrames(keys) {
   const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById('canvas'));
   const request = requestAnimationFrame;
-  /** @param {string} key */
-  const frameAfter = (key) =>
-    new Promise((done) => {
+  let total = 0;
+  for (const key of keys) {
+    total += await new Promise((done) => {
       window.requestAnimationFrame = (draw) =>
         request((now) => {
           const start = performance.now();
           draw(now);
+          // Reading a pixel makes the browser rasterise what it has only recorded so far.
           canvas.getContext('2d')?.getImageData(0, 0, 1, 1);
           done(performance.now() - start);
         });
       dispatchEvent(new KeyboardEvent('keydown', { key }));
     });
-  const times = [];
-  for (let level = 0; level < levels; level++) {
-    const atLevel = [];
-    for (let frame = 0; frame < frames; frame++) atLevel.push(await frameAfter(frame % 2 ? 'a' : 'd'));
-    times.push(atLevel);
-    await frameAfter('w');
   }
-  return times;
+  window.requestAnimationFrame = request;
+  return total / keys.length;
+}
+
+/**
+ * The time of a frame at the slowest zoom level, in milliseconds.
+ * @param {Page} page
+ */
+async function slowestFrame(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const threadMs = async () => {
+    const { metrics } = await session.send('Performance.getMetrics');
+    return (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? NaN) * 1000;
+  };
+  const levels = [];
+  for (let level = 0; level < ZOOM_LEVELS; level++) {
+    const before = await threadMs();
+    const elapsed = await page.evaluate(timeFrames, KEYS_PER_LEVEL);
+    levels.push(options.cpu ? ((await threadMs()) - before) / KEYS_PER_LEVEL.length : elapsed);
+  }
+  return Math.max(...levels);
 }
 
 /**
@@ -84,81 +98,66 @@ async function timeFrames([levels, frames]) {
  * @param {string} path
  */
 async function measurePage(browser, path) {
-  const openings = [];
-  /** @type {number[][]} */
-  let frames = [];
-  for (let opening = 1; opening <= OPENINGS; opening++) {
-    const viewport = { width: 1920, height: 1080 };
-    const tab = await TimelinePage.create(browser, { viewport, deviceScaleFactor: Number(options.scale) });
-    openings.push(await seconds(() => tab.open(path)));
-    if (opening === OPENINGS) {
-      frames = await tab.page.evaluate(
-        timeFrames,
-        /** @type {[number, number]} */ ([ZOOM_LEVELS, FRAMES_PER_LEVEL]),
-      );
-    }
-    if (tab.complaints.length > 0) throw new Error(tab.complaints.join('\n'));
-    await tab.page.close();
-  }
-  return {
-    'page MB': statSync(path).size / 1e6,
-    'open s': median(openings),
-    'frame ms': Math.max(...frames.map(median)),
-  };
+  const viewport = { width: 1920, height: 1080 };
+  const tab = await TimelinePage.create(browser, { viewport, deviceScaleFactor: Number(options.scale) });
+  tab.page.setDefaultTimeout(0);
+  const session = await browser.newBrowserCDPSession();
+  const processes = async () => (await session.send('SystemInfo.getProcessInfo')).processInfo;
+  const before = new Map((await processes()).map(({ id, cpuTime }) => [id, cpuTime]));
+  const elapsed = await seconds(() => tab.open(path));
+  const cpu = (await processes()).reduce((sum, { id, cpuTime }) => sum + cpuTime - (before.get(id) ?? 0), 0);
+
+  const frame = await slowestFrame(tab.page);
+  if (tab.complaints.length > 0) throw new Error(tab.complaints.join('\n'));
+  await tab.page.close();
+  return { 'page MB': statSync(path).size / 1e6, 'open s': options.cpu ? cpu : elapsed, 'frame ms': frame };
 }
 
 const folder = mkdtempSync(join(tmpdir(), 'viewer-speed-'));
 /** @param {string[]} words */
 const run = (...words) => execFileSync(words[0], words.slice(1), { cwd: folder, stdio: 'pipe' });
+
+/** Records each case, and gives the paths of their pages. */
+function makePages() {
+  const source = fileURLToPath(new URL('../callbench.c', import.meta.url));
+  run('cc', '-O2', '-pthread', source, '-lOpenCL', '-o', 'callbench');
+  return cases.map(({ mode, commands, threads }) => {
+    const words = [mode, `${Math.ceil(commands / threads)}`, `${threads}`];
+    const name = words.join('-');
+    run(clscope, 'profile', '--no-open', '-o', `${name}.clscope`, './callbench', ...words);
+    rmSync(join(folder, `${name}.clscope`), { recursive: true });
+    return join(folder, `${name}.html`);
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {string[]} cells
+ */
+function printRow(name, cells) {
+  console.log(name.padEnd(24) + cells.map((cell) => cell.padStart(18)).join(''));
+}
+
 const browser = await launchBrowser();
 try {
-  run(
-    'cc',
-    '-O2',
-    '-pthread',
-    fileURLToPath(new URL('../callbench.c', import.meta.url)),
-    '-lOpenCL',
-    '-o',
-    'callbench',
+  const pages = positionals.length > 0 ? positionals.map((path) => resolve(path)) : makePages();
+  const figures = /** @type {(keyof TARGETS)[]} */ (Object.keys(TARGETS));
+  printRow('', figures);
+  printRow(
+    'target',
+    figures.map((figure) => `< ${TARGETS[figure]}`),
   );
-  /** @type {{ name: string, viewing: number, figures: typeof TARGETS }[]} */
-  const results = [];
-  for (const { mode, commands, threads } of cases) {
-    const program = ['./callbench', mode, `${Math.ceil(commands / threads)}`, `${threads}`];
-    run(clscope, 'profile', '--force', '--no-html', '-o', 'run.clscope', ...program);
-    const viewing = await seconds(() => run(clscope, 'view', '--no-open', 'run.clscope'));
-    results.push({
-      name: program.slice(1).join(' '),
-      viewing,
-      figures: await measurePage(browser, join(folder, 'run.html')),
-    });
+  /** @type {typeof TARGETS | undefined} */
+  let first;
+  for (const path of pages) {
+    const measured = await measurePage(browser, path);
+    const yardstick = (first ??= measured);
+    const misses = figures.filter((figure) => !(measured[figure] < TARGETS[figure]));
+    const cell = (/** @type {keyof TARGETS} */ figure) =>
+      `${misses.includes(figure) ? '!' : ''}${measured[figure].toFixed(2)} (${(measured[figure] / yardstick[figure]).toFixed(1)}x)`;
+    printRow(basename(path, '.html'), figures.map(cell));
+    if (misses.length > 0) process.exitCode = 1;
   }
-
-  console.log(
-    [
-      'callbench'.padEnd(20),
-      'view s'.padStart(6),
-      ...Object.keys(TARGETS).map((name) => name.padStart(18)),
-    ].join(''),
-  );
-  for (const { name, viewing, figures } of results) {
-    const cells = Object.entries(TARGETS).map(([figure, target]) => {
-      const [value, yardstick] = [figures, results[0].figures].map(
-        (all) => all[/** @type {keyof TARGETS} */ (figure)],
-      );
-      if (value >= target) process.exitCode = 1;
-      return `${value >= target ? '!' : ''}${value.toFixed(2)} (${(value / yardstick).toFixed(1)}x)`.padStart(
-        18,
-      );
-    });
-    console.log([name.padEnd(20), viewing.toFixed(2).padStart(6), ...cells].join(''));
-  }
-  console.log(
-    ['target'.padEnd(26), ...Object.values(TARGETS).map((target) => `< ${target}`.padStart(18))].join(''),
-  );
-  console.log(
-    'A frame is the median at the slowest zoom level. Ratios are to the first row; ! marks a miss.',
-  );
 } finally {
   await browser.close();
   rmSync(folder, { recursive: true });

@@ -140,7 +140,7 @@ function spanDetails(state, span) {
     element(
       'h2',
       {},
-      formatDuration(to - from),
+      element('span', {}, formatDuration(to - from)),
       element('small', {}, edges.join(' to ')),
       link(() => state.focus(), 'zoom'),
     ),
