@@ -1,6 +1,6 @@
 // A table of the report, which sorts by any column and whose rows lead to the timeline.
 
-import { element, fill, link } from '../dom.js';
+import { element, fill, link, part } from '../dom.js';
 import { formatBytes, formatCount, formatDuration, formatPlural, formatRate } from '../units.js';
 import { labelTag } from './describe.js';
 
@@ -94,5 +94,11 @@ function rowView(state, table, { cells, target }, { barred, longest }) {
   const label = target.labels?.find((index) => state.profile.slices.labels[index].name === name);
   // The button is there for the keyboard; its clicks reach the row.
   fill(views[0], [link(() => {}, label === undefined ? name : labelTag(state, label))]);
-  return element('tr', { className: 'leads', onclick: () => state.jump(target, name) }, ...views);
+  /** @param {MouseEvent} event */
+  const onclick = (event) => {
+    state.jump(target, name);
+    // After a real click the keys should move the timeline; a keyboard user keeps their place in the table.
+    if (event.detail > 0) part('lanes').focus({ preventScroll: true });
+  };
+  return element('tr', { className: 'leads', onclick }, ...views);
 }

@@ -18,7 +18,7 @@ import { firstAbove, memberIn, nextAbove } from '../data/sorted.js';
  */
 
 const IDLE_ALPHA = 0.5;
-const DIMMED = 0.22;
+const DIMMED = 0.3;
 const EDGE = 0.35;
 
 /**

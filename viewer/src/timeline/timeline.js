@@ -1,7 +1,7 @@
 // Keeps the timeline's canvases in step with the state, one frame at a time.
 
 import { part } from '../dom.js';
-import { formatDuration, formatMoment } from '../units.js';
+import { formatDuration } from '../units.js';
 import { Headers } from './headers.js';
 import { paintLanes } from './lanes.js';
 import { ROW_HEIGHT } from './layout.js';
@@ -96,7 +96,7 @@ export class Timeline {
 
     const [from, to] = state.viewport.shown;
     const readout = part('shown');
-    readout.textContent = `${formatDuration(to - from)} from ${formatMoment(from, (to - from) / 100)}`;
+    readout.textContent = `${formatDuration(to - from)} on screen`;
     Object.assign(readout.dataset, { from, to });
   }
 }
