@@ -3,7 +3,10 @@
 use clscope_opencl::{self as cl, Names, Token};
 
 use super::{Arguments, Bytes, Out, Parameter};
-use crate::error::{Result, fail, require};
+use crate::error::{Error, Result, fail, require};
+
+const EXTENSION_SUFFIXES: [&str; 9] =
+    ["_KHR", "_EXT", "_AMD", "_APPLE", "_ARM", "_IMG", "_INTEL", "_NV", "_QCOM"];
 
 /// A constant's name, or else its value.
 pub fn describe_token(value: impl Into<u64>) -> String {
@@ -101,12 +104,13 @@ impl Query {
         self.list(&[text.as_ref(), b"\0"].concat())
     }
 
-    /// Refuses a `param_name` that the call does not know.
+    /// Refuses a `param_name` that the call does not know. Programs probe for extensions that way, so the
+    /// query of an extension is no fault.
     pub fn unknown(self) -> Result<()> {
-        fail!(
-            cl::CL_INVALID_VALUE,
-            "param_name is {}, which this call does not answer",
-            describe_token(self.name)
-        )
+        let name = describe_token(self.name);
+        if EXTENSION_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+            return Err(Error::blameless(cl::CL_INVALID_VALUE));
+        }
+        fail!(cl::CL_INVALID_VALUE, "param_name is {name}, which this call does not answer")
     }
 }
