@@ -56,7 +56,8 @@ extern "C" fn drain() {
     state.lifecycle.exiting = true;
     let deadline = Instant::now() + GRACE;
     while runs_elsewhere(&state) || (state.can_start() && state.lifecycle.lets_run_unattended(&state.graph)) {
-        if Instant::now() > deadline {
+        // A person at the debugger's prompt may take any time.
+        if Instant::now() > deadline && !report::settings().interactive {
             report::reporter()
                 .remark("the program exited with commands still running, which were not checked to the end");
             break;
