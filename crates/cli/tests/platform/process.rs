@@ -1,22 +1,25 @@
 //! The platform under other settings and in other surroundings than the default ones.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use clscope_testkit::{Run, Sandbox, sandbox};
 
 use crate::Program;
 
-fn library(sandbox: &Sandbox) -> String {
-    sandbox.clscope(&["paths", "simulator"]).run().expect_status(0).stdout.trim().to_owned()
+/// `command`, with the simulator as the only driver of the system's loader.
+fn with_icd(sandbox: &Sandbox, mut command: Command) -> Command {
+    let library = sandbox.clscope(&["paths", "simulator"]).run().expect_status(0).stdout;
+    sandbox.write("vendors/clscope.icd", library);
+    command.env("OCL_ICD_VENDORS", sandbox.path("vendors/")).env_remove("OCL_ICD_FILENAMES");
+    command
 }
 
 #[test]
 fn works_as_a_plain_icd() {
-    let program = Program::compile("memory");
-    program.sandbox.write("vendors/clscope.icd", library(&program.sandbox));
+    let Program { sandbox, path } = Program::compile("memory");
     let run = |variables: &[(&str, &str)]| {
-        let mut command = program.sandbox.command(&program.path);
-        command.env("OCL_ICD_VENDORS", program.sandbox.path("vendors/")).env_remove("OCL_ICD_FILENAMES");
+        let mut command = with_icd(&sandbox, sandbox.command(&path));
         command.envs(variables.iter().copied()).arg("copy_of_undefined").run().expect_stdout("passed")
     };
     run(&[]).expect_status(0).expect_stderr("error[uninitialized]");
@@ -26,15 +29,27 @@ fn works_as_a_plain_icd() {
 
 #[test]
 fn a_released_handle_gets_through_an_icd_loader() {
-    let program = Program::compile("handles");
-    program.sandbox.write("vendors/clscope.icd", library(&program.sandbox));
-    let mut command = program.sandbox.command(&program.path);
-    command.env("OCL_ICD_VENDORS", program.sandbox.path("vendors/")).env_remove("OCL_ICD_FILENAMES");
-    command
-        .arg("every_kind_after_release")
-        .run()
-        .expect_stdout("passed")
-        .expect_stderr("error[use-after-free]");
+    let Program { sandbox, path } = Program::compile("handles");
+    let run = with_icd(&sandbox, sandbox.command(path)).arg("every_kind_after_release").run();
+    run.expect_stdout("passed").expect_stderr("error[use-after-free]");
+}
+
+#[test]
+fn can_be_traced_and_profiled() {
+    let Program { sandbox, path } = Program::compile("memory");
+    let run = |arguments: &[&str]| {
+        let mut command = with_icd(&sandbox, sandbox.clscope(arguments));
+        command.arg(&path).arg("one_kernel_feeds_another").run().expect_status(0).expect_stderr("no findings")
+    };
+    run(&["trace"]).expect_stdout("clEnqueueNDRangeKernel(queue#1, kernel#2<bump>");
+    run(&["profile", "--no-html", "-o", "run.clscope"]);
+    let report = sandbox.clscope(&["report", "--json", "run.clscope"]).run().expect_status(0).json();
+    let kernels = report["kernels"].as_array().unwrap();
+    let timed = kernels.iter().filter(|kernel| kernel["total_ns"].as_u64().is_some_and(|time| time > 0));
+    assert_eq!(
+        timed.map(|kernel| kernel["name"].as_str().unwrap()).collect::<BTreeSet<_>>(),
+        ["bump", "iota"].into()
+    );
 }
 
 #[test]

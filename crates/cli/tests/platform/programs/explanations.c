@@ -1,6 +1,8 @@
 /* Failed calls: their error codes, and the values in their explanations. */
 #include "harness.h"
 
+#include <CL/cl_ext.h>
+
 #define API "warning[api]"
 
 static cl_int range(cl_kernel kernel, cl_uint dimensions, size_t *offset, size_t *global, size_t *local)
@@ -84,4 +86,10 @@ CLEAN(asking_for_a_type_of_device_that_is_not_there)
 {
     cl_uint count = 9;
     EXPECT(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CUSTOM, 0, NULL, &count) == CL_DEVICE_NOT_FOUND && count == 0);
+}
+
+CLEAN(probing_for_a_vendors_extension)
+{
+    EXPECT(clGetDeviceInfo(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0, NULL, NULL) == CL_INVALID_VALUE);
+    EXPECT(clGetDeviceInfo(device, CL_DEVICE_BOARD_NAME_AMD, 0, NULL, NULL) == CL_INVALID_VALUE);
 }
