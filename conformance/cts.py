@@ -25,31 +25,43 @@ from harness import evenly_spaced, positive, run_captured
 class Suite:
     """One of the suite's programs, and how it is reduced.
 
-    `leading` and `options` go before and after a test's name. Unless the command line chooses
-    tests, those that match `only` run, or `sample` of them.
+    `leading` and `options` go before and after a test's name. `tests` stands in for the program's own
+    list. Unless the command line chooses tests, those that match `only` run, or `sample` of them.
     """
 
     program: str
     options: tuple[str, ...] = ()
     leading: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
     only: str = ""
     sample: int | None = None
 
 
+def conversions() -> tuple[str, ...]:
+    """Every conversion's name. The program runs one by name, but does not list them."""
+    integers = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
+    reals = ["half", "float", "double"]
+    targets = [*integers, *(f"{name}_sat" for name in integers), *reals]
+    modes = ["", "_rte", "_rtp", "_rtn", "_rtz"]
+    return tuple(f"{to}{mode}_{source}" for to in targets for mode in modes for source in integers + reals)
+
+
 WHOLE_SUITES = (
     *("basic", "api", "buffers", "events", "compiler", "SVM"),
-    *("atomics", "commonfns", "geometrics", "integer_ops", "relationals", "vectors", "printf"),
+    *("atomics", "commonfns", "geometrics", "relationals", "vectors", "printf"),
     *("workgroups", "subgroups", "generic_address_space"),
 )
 
 FEW_READS = ("read", "CL_RGBA", "CL_UNORM_INT8", "small_images", "no_offsets")
 
 SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
-    "c11_atomics": Suite("test_c11_atomics", ("-internalIterations", "10")),
+    "c11_atomics": Suite("test_c11_atomics", ("-internalIterations", "10", "-maxDeviceThreads", "64")),
     # This program loses its first argument, and would then run every test.
     "non_uniform_work_group": Suite("test_non_uniform_work_group", leading=("ignored",)),
+    # In reduced mode the long forms of the operator tests pass without doing anything.
+    "integer_ops": Suite("test_integer_ops", only="^(?!u?(char|short|int|long)_)"),
     "half": Suite("test_half", ("-[4096]",)),
-    "conversions": Suite("test_conversions", ("-[4096]",), sample=90),
+    "conversions": Suite("test_conversions", ("-[4096]",), tests=conversions(), sample=90),
     "math_brute_force": Suite("test_bruteforce", ("-[1024]", "-r", "-1")),
     "image_samplers": Suite("test_image_streams", FEW_READS, only="^(1D|1Darray|2D)$"),
     "image_volumes": Suite(
@@ -119,7 +131,9 @@ def write_table(path: Path, results: dict[str, Result]) -> None:
 def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str]:
     """Run the chosen tests of one suite, and count them by status."""
     suite = SUITES[name]
-    tests = [test for test in list_tests(program) if re.search(args.filter or suite.only, test)]
+    tests = [
+        test for test in suite.tests or list_tests(program) if re.search(args.filter or suite.only, test)
+    ]
     tests = evenly_spaced(tests, args.sample or (None if args.filter else suite.sample))
     logs, table = args.output.resolve() / name, args.output / f"{name}.tsv"
     logs.mkdir(parents=True, exist_ok=True)
