@@ -1,0 +1,64 @@
+//! Turns the counts of steps into counts of source lines.
+
+use std::collections::BTreeMap;
+
+use clscope_ir::{Function, Handle, Location, Module, SourceFile};
+
+use super::tally::{Costs, Steps};
+use crate::steps::Step;
+
+/// What one line did.
+#[derive(Default)]
+pub struct Line {
+    pub executions: u64,
+    pub costs: Costs,
+    /// For each branch on the line, how often each of its ways was taken.
+    pub branches: Vec<Vec<u64>>,
+}
+
+/// The lines of one file that have code, whether or not they ran.
+pub struct FileCounts<'m> {
+    pub source: &'m SourceFile,
+    pub lines: BTreeMap<u32, Line>,
+    /// The calls of each function, by its line and name.
+    pub functions: BTreeMap<(u32, &'m str), u64>,
+}
+
+pub fn gather<'m>(module: &'m Module, steps: &Steps) -> Vec<FileCounts<'m>> {
+    let empty = |source| FileCounts { source, lines: BTreeMap::new(), functions: BTreeMap::new() };
+    let mut files: Vec<_> = module.files.items().iter().map(empty).collect();
+    // Within a function, a line has run as often as the step of it that ran most.
+    let mut most: BTreeMap<(Handle<SourceFile>, u32, Handle<Function>), u64> = BTreeMap::new();
+    for step in Step::all(module) {
+        let (counts, position) = (steps[step.position].lock(), step.position);
+        let mut note = |at: Location| {
+            let executions = most.entry((at.file, at.line, position.function)).or_default();
+            *executions = counts.executions.max(*executions);
+        };
+        let header = step.function.location;
+        if position.block.index() == 0 && position.index == 0 && header.line != 0 {
+            note(header);
+            let calls = files[header.file.index()].functions.entry((header.line, &step.function.name));
+            *calls.or_default() += counts.executions;
+        }
+        if step.is_code() {
+            let at = step.location();
+            note(at);
+            let line = files[at.file.index()].lines.entry(at.line).or_default();
+            line.costs += counts.costs;
+            if !counts.taken.is_empty() {
+                line.branches.push(counts.taken.clone());
+            }
+        }
+    }
+    for ((file, line, _), executions) in most {
+        files[file.index()].lines.entry(line).or_default().executions += executions;
+    }
+    files.retain(|file| !file.lines.is_empty());
+    files
+}
+
+/// The lines of a text, without a byte order mark or the empty lines that a host may have added at the end.
+pub fn lines_of(text: &str) -> std::str::Lines<'_> {
+    text.trim_start_matches('\u{feff}').trim_end().lines()
+}

@@ -1,0 +1,68 @@
+//! The model of a GPU's memory by which accesses are judged. It is that of most current devices.
+//!
+//! A *request* is one access by the active work-items of one sub-group. The rules err on the side of silence:
+//! a request is bad only if no placement of so many bytes could excuse it.
+
+/// Global memory is fetched in aligned pieces of this size.
+pub const SECTOR_BYTES: u64 = 32;
+/// Local memory has so many banks, which hold consecutive words in turn.
+pub const BANKS: usize = 32;
+/// The size of a bank's word.
+pub const BANK_BYTES: u64 = 4;
+
+/// The runs of consecutive units of `unit` bytes that accesses of `size` bytes touch, each unit once.
+fn runs(sorted_addresses: &[u64], size: u64, unit: u64) -> impl Iterator<Item = std::ops::Range<u64>> {
+    let mut covered = 0;
+    sorted_addresses.iter().map(move |address| {
+        let end = (address + size).div_ceil(unit);
+        (address / unit).max(std::mem::replace(&mut covered, end))..end
+    })
+}
+
+fn count(sorted_addresses: &[u64], size: u64, unit: u64) -> u64 {
+    runs(sorted_addresses, size, unit).map(|run| run.end - run.start).sum()
+}
+
+/// Whether a request touches more sectors than its bytes would if they were contiguous and badly aligned.
+pub fn is_uncoalesced(sorted_addresses: &[u64], size: u64) -> bool {
+    let needed = count(sorted_addresses, size, 1).div_ceil(SECTOR_BYTES);
+    count(sorted_addresses, size, SECTOR_BYTES) > needed + 1
+}
+
+/// Whether some bank must serve more words than it would if the request's words were spread evenly.
+pub fn has_bank_conflict(sorted_addresses: &[u64], size: u64) -> bool {
+    let mut words_in_bank = [0_u64; BANKS];
+    for word in runs(sorted_addresses, size, BANK_BYTES).flatten() {
+        words_in_bank[word as usize % BANKS] += 1;
+    }
+    let even_share = words_in_bank.iter().sum::<u64>().div_ceil(BANKS as u64);
+    words_in_bank.iter().any(|&words| words > even_share)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{has_bank_conflict, is_uncoalesced};
+
+    fn strided(start: u64, stride: u64) -> Vec<u64> {
+        (0..32).map(|item| start + item * stride).collect()
+    }
+
+    #[test]
+    fn only_gaps_make_a_request_uncoalesced() {
+        assert!(!is_uncoalesced(&strided(1024, 4), 4));
+        assert!(!is_uncoalesced(&strided(1028, 4), 4), "an offset");
+        assert!(!is_uncoalesced(&strided(1024, 0), 4), "a broadcast");
+        assert!(!is_uncoalesced(&strided(1024, 16), 16), "vectors");
+        assert!(is_uncoalesced(&strided(1024, 8), 4));
+    }
+
+    #[test]
+    fn only_different_words_of_one_bank_conflict() {
+        assert!(!has_bank_conflict(&strided(0, 0), 4), "a broadcast");
+        assert!(!has_bank_conflict(&strided(0, 1), 1), "bytes of one word");
+        assert!(!has_bank_conflict(&strided(0, 16), 16), "vectors");
+        assert!(!has_bank_conflict(&strided(0, 33 * 4), 4), "a padded column");
+        assert!(has_bank_conflict(&strided(0, 8), 4));
+        assert!(has_bank_conflict(&strided(0, 32 * 4), 4));
+    }
+}

@@ -1,0 +1,59 @@
+//! `--lcov`: adds a launch's counts to a file that all processes of a run share.
+
+mod tracefile;
+
+use std::fs::{self, OpenOptions};
+use std::hash::BuildHasher;
+use std::io::{self, Read, Seek, Write};
+use std::path::{self, Path, PathBuf};
+
+use clscope_ir::SourceFile;
+use rustc_hash::FxBuildHasher;
+
+use self::tracefile::Tracefile;
+use crate::counts::lines::{FileCounts, lines_of};
+
+/// Adds `files` to the tracefile at `path`.
+pub fn merge_into(path: &Path, files: &[FileCounts<'_>]) -> io::Result<()> {
+    let mut output = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    let mut earlier = None;
+    if output.metadata()?.is_file() {
+        output.lock()?;
+        let mut bytes = Vec::new();
+        output.read_to_end(&mut bytes)?;
+        earlier = Tracefile::parse(&String::from_utf8_lossy(&bytes));
+    }
+    // A pipe, or a file that others write to, such as standard output, gets more records, which lcov adds up.
+    let replaces = earlier.is_some();
+    let mut tracefile = earlier.unwrap_or_default();
+    for counts in files {
+        tracefile.add(&locate(counts.source, path)?.to_string_lossy(), counts);
+    }
+    let text = tracefile.to_string();
+    if replaces {
+        output.set_len(0)?;
+        output.rewind()?;
+    }
+    output.write_all(text.as_bytes())?;
+    // A child that was forked meanwhile shares the lock, and would keep it after the file is closed here.
+    let _ = output.unlock();
+    Ok(())
+}
+
+/// A file that holds the source, as `genhtml` needs. A program that was only ever a string gets one.
+fn locate(source: &SourceFile, tracefile: &Path) -> io::Result<PathBuf> {
+    let named = path::absolute(&source.name).unwrap_or_default();
+    let Some(text) = source.text.as_deref() else { return Ok(named) };
+    let is_same = |bytes: Vec<u8>| lines_of(&String::from_utf8_lossy(&bytes)).eq(lines_of(text));
+    if !tracefile.is_file() || (named.is_file() && fs::read(&named).is_ok_and(is_same)) {
+        return Ok(named.canonicalize().unwrap_or(named));
+    }
+    let folder = tracefile.canonicalize()?.with_added_extension("sources");
+    let name = named.file_name().unwrap_or_default().display();
+    let copy = folder.join(format!("{:016x}-{name}", FxBuildHasher.hash_one(text)));
+    if !copy.exists() {
+        fs::create_dir_all(folder)?;
+        fs::write(&copy, text)?;
+    }
+    Ok(copy)
+}

@@ -1,0 +1,14 @@
+//! Tools that watch the simulator: counts, coverage and plugins, and the interface that the debugger shares.
+//!
+//! The runtime keeps one [`Tools`] for the process. Each [`Tool`] in it may give a [`Watcher`] for a launch,
+//! which is what the engine notifies. Nothing here knows the host API.
+
+mod counts;
+mod coverage;
+mod plugins;
+pub mod steps;
+mod tool;
+
+pub use counts::Counts;
+pub use plugins::Plugins;
+pub use tool::{Host, MemoryEvent, Run, Tool, Tools, Watcher, Watchers};

@@ -1,0 +1,117 @@
+//! `--plugins`: passes events on to libraries that implement `include/clscope_plugin.h`.
+
+mod call;
+mod launch;
+
+use std::ffi::{CStr, CString};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clscope_engine::Allocation;
+use clscope_findings::{Detail, Finding, Severity, WorkItem};
+use clscope_plugin::{self as abi, Library, LoadError};
+use parking_lot::Mutex;
+
+use self::call::Caller;
+use self::launch::Relay;
+use crate::{Host, MemoryEvent, Run, Tool, Watcher};
+
+/// The plugins of a process.
+pub struct Plugins {
+    host: Host,
+    /// Locked during calls, so that a plugin is never called from two threads at once. Empty after `unload`.
+    libraries: Mutex<Vec<Library>>,
+}
+
+impl Plugins {
+    /// Loads and starts the libraries at `paths`.
+    pub fn load(paths: &[PathBuf], host: Host) -> Result<Self, LoadError> {
+        let mut libraries = Vec::new();
+        for path in paths {
+            let library = Library::open(path)?;
+            // A library that is named twice has only one set of variables.
+            if !libraries.contains(&library) {
+                library.start()?;
+                libraries.push(library);
+            }
+        }
+        Ok(Self { host, libraries: Mutex::new(libraries) })
+    }
+
+    /// Gives `event` to each plugin that has the callback, and returns what they report.
+    fn tell<E>(&self, callback: fn(&abi::Plugin) -> abi::Callback<E>, event: &E) -> Vec<Detail> {
+        Caller { libraries: &self.libraries.lock(), item: None }.call(callback, event)
+    }
+}
+
+impl Tool for Plugins {
+    fn watch<'a>(&'a self, run: Run<'a>) -> Option<Box<dyn Watcher + 'a>> {
+        Some(Box::new(Relay::begin(self, run)))
+    }
+
+    fn memory(&self, allocation: &Allocation, event: MemoryEvent, offsets: Range<usize>) {
+        let event = abi::Memory {
+            action: match event {
+                MemoryEvent::Allocated => abi::ALLOCATED,
+                MemoryEvent::Released => abi::RELEASED,
+                MemoryEvent::Mapped { for_writing: false } => abi::MAPPED_FOR_READING,
+                MemoryEvent::Mapped { for_writing: true } => abi::MAPPED_FOR_WRITING,
+                MemoryEvent::Unmapped => abi::UNMAPPED,
+                MemoryEvent::Read => abi::HOST_READ,
+                MemoryEvent::Written => abi::HOST_WRITE,
+            },
+            allocation: allocation.address(),
+            address: allocation.address() + offsets.start as u64,
+            size: offsets.len() as u64,
+            data: match event {
+                MemoryEvent::Read | MemoryEvent::Written => {
+                    allocation.as_ptr().wrapping_add(offsets.start).cast()
+                }
+                _ => std::ptr::null(),
+            },
+        };
+        self.tell(|plugin| plugin.memory, &event).into_iter().for_each(self.host.report);
+    }
+
+    fn finding(&self, finding: &Finding) {
+        let (kind, message) = (c_string(finding.kind().name()), c_string(&finding.message()));
+        let location = finding.location();
+        let file = c_string(location.map_or("", |location| &location.file));
+        let function = c_string(finding.site.stack.first().map_or("", |frame| &frame.function));
+        let (line, column) = location.map_or((0, 0), |location| (location.line, location.column));
+        let item = finding.site.work_item.map(item);
+        let event = abi::Finding {
+            severity: if finding.severity() == Severity::Error { abi::ERROR } else { abi::WARNING },
+            kind: kind.as_ptr(),
+            message: message.as_ptr(),
+            item: item.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+            place: &place(&file, &function, line, column),
+        };
+        let reports = self.tell(|plugin| plugin.finding, &event);
+        // A plugin that answered each finding with a new one would never end.
+        if !matches!(finding.detail, Detail::Plugin { .. }) {
+            reports.into_iter().for_each(self.host.report);
+        }
+    }
+
+    fn finish(&self) {
+        // The lock is never released if it is a callback that has called `exit`.
+        if let Some(mut libraries) = self.libraries.try_lock_for(Duration::from_secs(1)) {
+            libraries.drain(..).for_each(Library::stop);
+        }
+    }
+}
+
+/// `text` up to its first NUL.
+fn c_string(text: &str) -> CString {
+    CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
+}
+
+fn item(WorkItem { global, local, group }: WorkItem) -> abi::Item {
+    abi::Item { global_id: global, local_id: local, group_id: group }
+}
+
+fn place(file: &CStr, function: &CStr, line: u32, column: u32) -> abi::Place {
+    abi::Place { file: file.as_ptr(), function: function.as_ptr(), line, column }
+}

@@ -1,0 +1,130 @@
+//! What a tool hears and what it may ask for, and the fan-out from one run to several tools.
+
+use std::ops::Range;
+
+use clscope_engine::observe::{Event, Observer, View};
+use clscope_engine::{Allocation, Launch};
+use clscope_findings::{Detail, Finding, Outcome};
+use clscope_ir::{Kernel, Module};
+
+/// What the runtime does for tools.
+#[derive(Clone, Copy)]
+pub struct Host {
+    /// Writes to standard output, in order with the program's own output.
+    pub print: fn(&str),
+    /// Prints a line of clscope's own.
+    pub remark: fn(&str),
+    /// Reports a fault that belongs to no launch.
+    pub report: fn(Detail),
+}
+
+/// A launch that is about to run.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    /// What the engine is given.
+    pub launch: &'a Launch<'a>,
+    /// Which launch of its kernel it is, from 1.
+    pub number: u64,
+    /// Reports a fault of this launch at once.
+    pub report: &'a (dyn Fn(Finding) -> Outcome + Sync),
+}
+
+impl<'a> Run<'a> {
+    /// The program.
+    pub fn module(&self) -> &'a Module {
+        self.launch.program.module()
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> &'a Kernel {
+        &self.module().kernels[self.launch.kernel]
+    }
+}
+
+/// What the host did to some bytes of an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryEvent {
+    /// They have come to exist.
+    Allocated,
+    /// They are about to go.
+    Released,
+    /// A map command has run.
+    Mapped {
+        /// Whether the host may write them.
+        for_writing: bool,
+    },
+    /// An unmap command has run.
+    Unmapped,
+    /// A read or a copy has read them.
+    Read,
+    /// A write, a copy, a fill or their creation has written them.
+    Written,
+}
+
+/// Watches a whole process. Launches come one at a time; all else can come from any thread at any time.
+pub trait Tool: Send + Sync {
+    /// Hears that a launch is about to run, and gives what is to watch it, if anything is.
+    fn watch<'a>(&'a self, run: Run<'a>) -> Option<Box<dyn Watcher + 'a>>;
+
+    /// Hears of `event` at these offsets into `allocation`.
+    fn memory(&self, _allocation: &Allocation, _event: MemoryEvent, _offsets: Range<usize>) {}
+
+    /// Hears of a finding that has been reported: the first of its kind at its place.
+    fn finding(&self, _finding: &Finding) {}
+
+    /// Hears that the process is exiting.
+    fn finish(&self) {}
+}
+
+/// Watches one launch.
+pub trait Watcher: Observer {
+    /// Whether the launch must run on one thread.
+    fn needs_one_thread(&self) -> bool {
+        false
+    }
+
+    /// Hears that the launch is over, and that its output and findings have been passed on.
+    fn end(self: Box<Self>) {}
+}
+
+/// The tools of a process.
+pub struct Tools(pub Vec<Box<dyn Tool>>);
+
+impl Tools {
+    /// Asks each tool whether it watches this launch.
+    pub fn watch<'a>(&'a self, run: Run<'a>) -> Watchers<'a> {
+        Watchers(self.0.iter().filter_map(|tool| tool.watch(run)).collect())
+    }
+}
+
+/// The watchers of a launch, as one observer.
+#[derive(Default)]
+pub struct Watchers<'a>(Vec<Box<dyn Watcher + 'a>>);
+
+impl Watchers<'_> {
+    /// `launch` as these watchers need it. Without any, it is unchanged and runs at full speed.
+    pub fn attach<'a>(&'a self, mut launch: Launch<'a>) -> Launch<'a> {
+        if !self.0.is_empty() {
+            launch.observer = Some(self);
+        }
+        if self.0.iter().any(|watcher| watcher.needs_one_thread()) {
+            launch.options.threads = 1;
+        }
+        launch
+    }
+
+    /// Tells each watcher that the launch is over.
+    pub fn end(self) {
+        self.0.into_iter().for_each(Watcher::end);
+    }
+}
+
+impl Observer for Watchers<'_> {
+    fn notify(&self, event: &Event<'_>, view: &mut dyn View) {
+        self.0.iter().for_each(|watcher| watcher.notify(event, view));
+    }
+
+    fn one_at_a_time(&self) -> bool {
+        self.0.iter().any(|watcher| watcher.one_at_a_time())
+    }
+}
