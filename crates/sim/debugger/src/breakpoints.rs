@@ -1,0 +1,91 @@
+//! Breakpoints: as the user set them, which outlasts a launch, and as the steps that they mean in one program.
+
+use std::fmt;
+
+use clscope_engine::observe::Position;
+use clscope_ir::SourceFile;
+use clscope_observers::steps::Step;
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::expression::{Expression, Scope};
+use crate::outline::Outline;
+
+pub enum Target {
+    /// The file is known by its text too, since a host program's sources all have one name.
+    Line(SourceFile, u32),
+    Function(String),
+}
+
+pub struct Breakpoint {
+    pub number: u32,
+    pub target: Target,
+    pub condition: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Breakpoints {
+    pub all: Vec<Breakpoint>,
+    last_number: u32,
+}
+
+/// A breakpoint at one step.
+pub struct Trap {
+    pub number: u32,
+    /// A condition can fail to compile in another program than the one for which it was written.
+    pub condition: Option<Result<Expression>>,
+}
+
+/// The traps at each step.
+pub type Traps = FxHashMap<Position, Vec<Trap>>;
+
+impl Breakpoints {
+    /// The number for a new breakpoint or watchpoint.
+    pub fn next_number(&mut self) -> u32 {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    pub fn traps(&self, outline: &Outline<'_>) -> Traps {
+        let mut traps = Traps::default();
+        for breakpoint in &self.all {
+            for (position, trap) in breakpoint.traps(outline) {
+                traps.entry(position).or_default().push(trap);
+            }
+        }
+        traps
+    }
+}
+
+impl Breakpoint {
+    pub fn traps(&self, outline: &Outline<'_>) -> Vec<(Position, Trap)> {
+        let module = outline.module;
+        let positions: Vec<_> = match &self.target {
+            Target::Line(source, line) => {
+                let files = module.files.iter().filter(|(_, file)| *file == source);
+                files.flat_map(|(file, _)| outline.line_starts(file, *line)).collect()
+            }
+            Target::Function(name) => {
+                let functions = module.functions.iter().filter(|(_, function)| function.name == *name);
+                functions.map(|(function, _)| outline.entry(function)).collect()
+            }
+        };
+        let trap = |position| {
+            let scope = Scope { module, location: Step::at(module, position).location() };
+            let condition = self.condition.as_ref().map(|text| Expression::parse(text, scope));
+            (position, Trap { number: self.number, condition })
+        };
+        positions.into_iter().map(trap).collect()
+    }
+}
+
+impl fmt::Display for Breakpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Breakpoint {}: ", self.number)?;
+        match &self.target {
+            Target::Line(file, line) => write!(f, "Line {line} of {}", file.name)?,
+            Target::Function(name) => write!(f, "Function {name}")?,
+        }
+        self.condition.iter().try_for_each(|condition| write!(f, " if {condition}"))
+    }
+}
