@@ -39,6 +39,9 @@ impl Simulation {
         let mut settings =
             Settings::from_variables(&|name| variables.get(name).cloned().or_else(|| env::var_os(name)))?;
         let inputs = [inputs, pin_inputs(&mut settings, &mut variables)?].concat();
+        for path in &settings.plugins {
+            clscope_plugin::Library::open(path)?;
+        }
         pin_outputs(&mut settings, &mut variables, &inputs)?;
         let session = Session::start(&settings)?;
         variables.insert(Session::VARIABLE.to_owned(), session.folder().into());

@@ -5,7 +5,8 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock};
 
 use clscope_findings::{
-    Detail, Evidence, Finding, Frame, HostRole, HostSite, Launch, Lifetime, Location, Reporter, Settings,
+    Detail, Evidence, Finding, Frame, HostRole, HostSite, Launch, Lifetime, Location, Outcome, Reporter,
+    Settings,
 };
 use clscope_opencl as cl;
 use clscope_stack::Symbols;
@@ -15,7 +16,7 @@ use crate::error::{Blame, Error};
 use crate::objects::registry::Tag;
 use crate::objects::{Context, Executable};
 use crate::sync::Mutex;
-use crate::threads;
+use crate::{observe, threads};
 
 /// Enough to see through a loader and a layer or two of wrappers.
 const CALL_SITE_DEPTH: usize = 8;
@@ -34,7 +35,7 @@ static RUN: LazyLock<Option<(Settings, Reporter)>> = LazyLock::new(|| {
 
 /// Reads the settings and joins the run, once. Returns false, having said why, if that cannot be done.
 pub fn start() -> bool {
-    RUN.is_some()
+    RUN.is_some() && observe::start()
 }
 
 fn run() -> &'static (Settings, Reporter) {
@@ -53,6 +54,7 @@ pub fn reporter() -> &'static Reporter {
 
 /// Closes the run if no launcher will, and fails the process if the user has asked for that.
 extern "C" fn finish() {
+    threads::with_room(observe::finish);
     if let Some(status) = threads::with_room(|| reporter().finish()) {
         flush_and_exit(status);
     }
@@ -158,7 +160,17 @@ impl Report {
 
     /// Hands the finding to the reporter.
     pub fn send(self) {
-        threads::with_room(|| reporter().report(self.finding, &self.clues));
+        self.submit();
+    }
+
+    /// Like [`Self::send`], and says what became of the finding.
+    pub fn submit(self) -> Outcome {
+        threads::with_room(|| {
+            let copy = observe::is_watched().then(|| self.finding.clone());
+            let outcome = reporter().report(self.finding, &self.clues);
+            copy.iter().filter(|_| outcome == Outcome::New).for_each(observe::finding);
+            outcome
+        })
     }
 }
 

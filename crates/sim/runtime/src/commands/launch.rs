@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use clscope_builtins::image::ImageDesc;
 use clscope_engine::{self as engine, Argument, Binding, Checks, Footprint, NdRange};
-use clscope_findings::{AccessKind, Detail, Finding, HostRole, ObjectKind};
+use clscope_findings::{AccessKind, Detail, Finding, HostRole, ObjectKind, Outcome};
 
 use super::{Origin, Work};
 use crate::objects::device::{PRINTF_BUFFER_SIZE, limits};
@@ -128,7 +128,7 @@ impl Launch {
         }
     }
 
-    fn report(&self, finding: Finding, origin: &Origin, views: &[&View]) {
+    fn report(&self, finding: Finding, origin: &Origin, views: &[&View]) -> Outcome {
         let key = finding.detail.object().and_then(|object| object.id);
         let view = views.iter().find(|view| Some(view.tag.key()) == key);
         let mapping = match (&finding.detail, view) {
@@ -146,7 +146,7 @@ impl Launch {
         if let Some(mapping) = mapping {
             report = report.site(HostRole::Mapped, &mapping.site);
         }
-        report.send();
+        report.submit()
     }
 }
 
@@ -160,27 +160,34 @@ impl Work for Launch {
             origin.progress[0].store(done, Ordering::Relaxed);
         };
         let views: Vec<_> = self.views().chain(blocks.iter().map(|block| &block.view)).collect();
-        let report_finding = |finding| self.report(finding, origin, &views);
+        let report = |finding| self.report(finding, origin, &views);
+        let report_finding = |finding| _ = report(finding);
         let reporter = report::reporter();
         if self.is_checked {
             reporter.launch_checked()
         } else {
             reporter.launch_skipped()
         }
-        let outcome = observe::launch(&engine::Launch {
+        let launch = engine::Launch {
             indirect: &indirect,
             options: self.options(),
             progress: Some(&progress),
             early_findings: Some(&report_finding),
             ..engine::Launch::new(&self.executable.loaded, self.kernel, self.range, &arguments)
-        });
-
-        print(&outcome.printed);
-        if outcome.skipped_groups > 0 {
-            reporter.groups_skipped(outcome.skipped_groups);
-        }
-        outcome.findings.into_iter().for_each(report_finding);
-        outcome.footprints.iter().flat_map(|footprint| touches(footprint, &views)).collect()
+        };
+        let number = origin.launch.as_ref().map_or(0, |&(_, number)| number);
+        observe::launch(
+            observe::Run { launch: &launch, number, report: &report },
+            self.is_checked,
+            |outcome| {
+                print(&outcome.printed);
+                if outcome.skipped_groups > 0 {
+                    reporter.groups_skipped(outcome.skipped_groups);
+                }
+                outcome.findings.into_iter().for_each(report_finding);
+                outcome.footprints.iter().flat_map(|footprint| touches(footprint, &views)).collect()
+            },
+        )
     }
 
     fn may_write(&self, addresses: &Range<usize>) -> bool {
@@ -212,7 +219,7 @@ fn touches<'a>(footprint: &'a Footprint, views: &'a [&View]) -> impl Iterator<It
 }
 
 /// Writes through the C library's stream, so that the text keeps its place among the program's own.
-fn print(text: &[u8]) {
+pub fn print(text: &[u8]) {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 use clscope_findings::{Detail, HostRole, ObjectKind, Space};
 use clscope_opencl::Function;
 
-pub use self::launch::{Launch, Operand};
+pub use self::launch::{Launch, Operand, print};
 pub use self::mapping::{Map, Unmap};
 pub use self::native::{FreeSvm, NativeKernel};
 pub use self::transfer::{Copy, Discard, Fill, Place, Side};
