@@ -59,6 +59,8 @@ struct Release {
     fact: Fact,
     /// The team's clock at the atomic itself.
     now: u64,
+    /// It also stands for releases by others of the group that added nothing to it.
+    merged: bool,
 }
 
 impl Release {
@@ -66,9 +68,10 @@ impl Release {
         let fact = &self.fact;
         // The atomics that carry a fence's release come after that fence, but whoever acquires through them
         // may go on to reset the counter with a plain store.
-        let limit = if access.is_atomic {
+        let is_own = fact.item as usize == access.item;
+        let limit = if access.is_atomic && (is_own || self.merged) {
             self.now
-        } else if access.is_copy || fact.item as usize == access.item {
+        } else if access.is_copy || is_own {
             fact.clock
         } else if fact.sub_group as usize == access.sub_group {
             fact.sub_group_clock.max(fact.group_clock)
@@ -115,6 +118,7 @@ impl Releases {
             && (last.fact == fact || (fact.clock <= last.fact.group_clock && fact.view == last.fact.view))
         {
             last.now = now;
+            last.merged |= last.fact.item != fact.item;
             let node = last.node;
             return self.note_time(fact.group, now, node);
         }
@@ -123,7 +127,12 @@ impl Releases {
         let view = if self.links(fact.view).channel == number { Node::default() } else { fact.view };
         let Some(node) = self.add(Links { channel: number, parents: [view, earlier] }) else { return };
         self.heads.insert(channel, node);
-        self.releases.entry((number, fact.group)).or_default().push(Release { node, fact, now });
+        self.releases.entry((number, fact.group)).or_default().push(Release {
+            node,
+            fact,
+            now,
+            merged: false,
+        });
         self.note_time(fact.group, now, node);
     }
 

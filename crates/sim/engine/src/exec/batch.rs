@@ -117,30 +117,40 @@ impl<'a> Batch<'a> {
 
     /// Runs a block's instructions up to the first that changes the flow of control, and returns that one.
     #[inline(always)]
-    pub(super) fn execute<'c>(&mut self, instructions: &'c [Instruction]) -> Option<&'c Instruction> {
-        for instruction in instructions {
-            let Instruction { op, to, from, .. } = instruction;
-            if let Op::Apply(op) = op {
-                let keep = self.keeps(*to);
-                if let Some(fault) = self.state.registers.apply(op, *to, from, &self.lanes, keep) {
-                    self.arithmetic_fault(instruction.site, op, fault);
-                }
-            } else if let Op::Move { last_use } = *op {
-                let (keep, consume) = (self.keeps(*to), last_use && !self.keeps(from[0]));
-                self.state.registers.copy(*to, from[0], &self.lanes, keep, consume);
-            } else if !self.execute_other(instruction) {
-                return Some(instruction);
+    pub(super) fn execute<'c>(&mut self, mut instructions: &'c [Instruction]) -> Option<&'c Instruction> {
+        loop {
+            let (instruction, rest) =
+                self.state.registers.run_uniform(instructions, &self.state.protected).split_first()?;
+            match &instruction.op {
+                Op::Apply(op) => self.apply(op, instruction),
+                Op::Load(transfer) => self.load(transfer, instruction),
+                Op::Store(transfer) => self.store(transfer, instruction),
+                _ if self.execute_other(instruction) => {}
+                _ => return Some(instruction),
             }
+            instructions = rest;
         }
-        None
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, op: &LaneOp, instruction: &Instruction) {
+        let keep = self.keeps(instruction.to);
+        if let Some(fault) =
+            self.state.registers.apply(op, instruction.to, &instruction.from, &self.lanes, keep)
+        {
+            self.arithmetic_fault(instruction.site, op, fault);
+        }
     }
 
     #[inline(never)]
     fn execute_other(&mut self, instruction: &Instruction) -> bool {
         self.site = instruction.site;
         match &instruction.op {
-            Op::Load(transfer) => self.load(transfer, instruction),
-            Op::Store(transfer) => self.store(transfer, instruction),
+            &Op::Move { last_use } => {
+                let (to, from) = (instruction.to, instruction.from[0]);
+                let (keep, consume) = (self.keeps(to), last_use && !self.keeps(from));
+                self.state.registers.copy(to, from, &self.lanes, keep, consume);
+            }
             Op::CheckIndex(check) => self.check_index(check, instruction),
             Op::Copy(copy) => self.copy_bytes(copy, instruction.inputs()),
             Op::Fill(space) => self.fill_bytes(*space, instruction.inputs()),
@@ -166,7 +176,7 @@ impl<'a> Batch<'a> {
             Op::Assign => {
                 self.state.registers.copy(instruction.from[0], instruction.from[1], &self.lanes, true, false)
             }
-            Op::Poison | Op::Apply(_) | Op::Move { .. } => {}
+            Op::Poison | Op::Apply(_) | Op::Load(_) | Op::Store(_) => {}
             Op::Meet(_) | Op::Call(_) | Op::Unsupported(_) => return false,
         }
         true

@@ -230,7 +230,7 @@ impl<'a> Context<'a> {
     }
 
     /// The address and size of an object.
-    #[inline]
+    #[inline(always)]
     pub fn extent(&self, tag: Tag) -> Option<(u64, u64)> {
         match tag {
             Tag::Private(index) => {

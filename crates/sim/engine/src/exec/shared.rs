@@ -437,8 +437,18 @@ impl Gather<'_> {
     #[inline(never)]
     fn each<W: Word, const N: usize>(&self, registers: &mut RegisterFile) {
         let &Self { memory, offsets, skip, .. } = self;
-        let row = registers.row_mut::<W>(self.to, self.keep);
-        self.lanes.for_each(|lane| row[lane] = W::truncate(memory.number(offsets[lane] as usize + skip, N)));
+        let (row, read) = (registers.row_mut::<W>(self.to, self.keep), |offset: u64| {
+            W::truncate(memory.number(offset as usize + skip, N))
+        });
+        if self.lanes.is_dense() {
+            let lanes = self.lanes.first..self.lanes.end;
+            row[lanes.clone()]
+                .iter_mut()
+                .zip(&offsets[lanes])
+                .for_each(|(word, &offset)| *word = read(offset));
+        } else {
+            self.lanes.mask.iter().for_each(|lane| row[lane] = read(offsets[lane]));
+        }
     }
 
     /// For whole words that follow each other.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clscope_findings::AccessKind;
+use clscope_ir::Scalar;
 
 use super::access::{Place, Request, Target};
 use super::batch::Batch;
@@ -12,7 +13,7 @@ use crate::memory::Raw;
 use crate::pointer::Tag;
 
 impl Batch<'_> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn load(&mut self, transfer: &Transfer, instruction: &Instruction) {
         let (to, keep) = (instruction.to, self.keeps(instruction.to));
         if let Some((tag, within)) = self.simple_address(transfer, instruction) {
@@ -26,7 +27,7 @@ impl Batch<'_> {
         self.load_any(transfer, instruction);
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn store(&mut self, transfer: &Transfer, instruction: &Instruction) {
         let simple = self.simple_address(transfer, instruction);
         match simple.and_then(|(tag, within)| self.whole_private_word(transfer, tag, within)) {
@@ -44,7 +45,7 @@ impl Batch<'_> {
     fn simple_address(&self, transfer: &Transfer, instruction: &Instruction) -> Option<(Tag, u64)> {
         let (registers, [address, tag, _]) = (&self.state.registers, instruction.from);
         if transfer.ty.width != 1
-            || transfer.ty.scalar.is_pointer()
+            || matches!(transfer.ty.scalar, Scalar::Pointer(_))
             || registers.taint(address).is_some()
             || self.context.launch.observer.is_some()
         {
@@ -88,6 +89,7 @@ impl Batch<'_> {
 
     #[inline(never)]
     fn load_any(&mut self, transfer: &Transfer, instruction: &Instruction) {
+        self.site = instruction.site;
         let (request, outputs) =
             (request_for(transfer, AccessKind::Read, instruction), instruction.outputs());
         let (values, size) = (&outputs[..transfer.ty.width.into()], transfer.ty.scalar.size() as usize);
@@ -104,6 +106,7 @@ impl Batch<'_> {
 
     #[inline(never)]
     fn store_any(&mut self, transfer: &Transfer, instruction: &Instruction) {
+        self.site = instruction.site;
         let (request, inputs) =
             (request_for(transfer, AccessKind::Write, instruction), &instruction.inputs()[2..]);
         let (values, size) = (&inputs[..transfer.ty.width.into()], transfer.ty.scalar.size() as usize);

@@ -1,8 +1,9 @@
 //! Arithmetic on registers: once if the operands are uniform, and otherwise a row at a time.
 
 use super::{RegisterFile, TAINTED, VARYING};
+use crate::bit_set::BitSet;
 use crate::check::undefined;
-use crate::code::Reg;
+use crate::code::{Instruction, Op, Reg};
 use crate::lane_op::{LaneOp, Rows, Spread};
 use crate::lanes::{CHUNK, Lanes, Mask};
 use crate::simd::has_simd;
@@ -16,8 +17,39 @@ pub(crate) struct Fault {
 }
 
 impl RegisterFile {
+    /// Runs arithmetic and moves for as long as they are on uniform, defined values, have no fault and write
+    /// no protected register, and returns the instructions from the first that is otherwise.
+    ///
+    /// Loop counters and lone work-items spend their time here, so this is a loop of its own, with all that it
+    /// needs in the processor's registers.
+    #[inline(never)]
+    pub fn run_uniform<'c>(
+        &mut self,
+        mut instructions: &'c [Instruction],
+        protected: &BitSet,
+    ) -> &'c [Instruction] {
+        let (registers, is_diverged) = (&mut self.registers[..], !protected.is_surely_empty());
+        while let [Instruction { op, to, from, .. }, rest @ ..] = instructions {
+            let (a, b, c) =
+                (&registers[from[0].index()], &registers[from[1].index()], &registers[from[2].index()]);
+            if a.flags | b.flags | c.flags != 0 || (is_diverged && protected.contains(to.index())) {
+                break;
+            }
+            let value = match op {
+                Op::Apply(op) => match op.body.checked(a.value, b.value, c.value) {
+                    (value, false) => value,
+                    (_, true) => break,
+                },
+                Op::Move { .. } => a.value,
+                _ => break,
+            };
+            let result = &mut registers[to.index()];
+            (result.value, result.flags, instructions) = (value, 0, rest);
+        }
+        instructions
+    }
+
     /// Computes `op`. If any lane faults, returns how many do and the first with its operands.
-    #[inline(always)]
     pub fn apply(
         &mut self,
         op: &LaneOp,
@@ -41,6 +73,7 @@ impl RegisterFile {
         self.apply_rows(op, to, from, lanes, keep)
     }
 
+    #[inline(always)]
     fn apply_rows(
         &mut self,
         op: &LaneOp,
