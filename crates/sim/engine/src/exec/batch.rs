@@ -119,8 +119,14 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub(super) fn execute<'c>(&mut self, mut instructions: &'c [Instruction]) -> Option<&'c Instruction> {
         loop {
-            let (instruction, rest) =
-                self.state.registers.run_uniform(instructions, &self.state.protected).split_first()?;
+            let (Instruction { op, from, .. }, registers) =
+                (instructions.first()?, &mut self.state.registers);
+            if matches!(op, Op::Apply(_) | Op::Move { .. })
+                && registers.uniform(from[0]).and(registers.uniform(from[1])).is_some()
+            {
+                instructions = registers.run_uniform(instructions, &self.state.protected);
+            }
+            let (instruction, rest) = instructions.split_first()?;
             match &instruction.op {
                 Op::Apply(op) => self.apply(op, instruction),
                 Op::Load(transfer) => self.load(transfer, instruction),

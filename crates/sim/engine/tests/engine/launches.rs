@@ -27,6 +27,11 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
           global uint *kept[2] = {a + ((ulong)b - (ulong)a) / 4, b};
           *kept[1 - b[0]] = 0;
           *kept[b[0]] = 5;
+        }
+        kernel void half_set(global uint *junk, global uint *out) {
+          uint id = get_global_id(0), a = id | (*junk & 0x100u << id), b = 7 * id;
+          for (uint i = 0; i < out[id]; i++) { uint kept = a; a = b; b = kept; }
+          out[id] = b & 0xff;
         }"#,
     )
 });
@@ -96,6 +101,13 @@ fn a_stored_pointer_keeps_its_object_when_it_points_into_another() {
     let (a, b) = (buffer(&[0]), buffer(&[0]));
     let outcome = run(&PROGRAM, "stored", NdRange::linear(1, 1), &[&a, &b], Options::default());
     assert_eq!((found(&outcome), words(&b)), (vec![(Kind::OutOfBounds, 18)], vec![0]));
+}
+
+#[test]
+fn partly_undefined_values_keep_their_defined_bits_when_moved() {
+    let (junk, out) = (Allocation::new(4).unwrap(), buffer(&[3; 8]));
+    let outcome = run(&PROGRAM, "half_set", NdRange::linear(8, 8), &[&junk, &out], Options::default());
+    assert_eq!((found(&outcome), words(&out)), (vec![], (0..8).collect()));
 }
 
 #[test]

@@ -284,7 +284,13 @@ impl RegisterFile {
         let Some(undefined) = undefined else { return };
         match self.taint(from).and_then(|taint| taint.shared_by(undefined)) {
             Some(shared) => self.set_undefined(to, undefined, shared),
-            None => undefined.iter().for_each(|lane| self.set_datum(to, lane, self.datum(from, lane))),
+            None => {
+                // Only the taint of `from` is still good: its row may have been given away.
+                for lane in undefined.iter() {
+                    let own = self.taint(from).map_or(Undefined::default(), |taint| taint.get(lane));
+                    self.set_undefined(to, Mask::one(lane), own);
+                }
+            }
         }
     }
 
