@@ -34,7 +34,10 @@ impl Bundle {
         let name = format!("{}-{:016x}", self.name, self.hash);
         let installed =
             env::current_exe().ok().and_then(|exe| Some(exe.parent()?.parent()?.join("lib/clscope")));
-        if let Some(folder) = installed.map(|base| base.join(&name)).filter(|folder| self.is_in(folder)) {
+        if let Some(folder) = installed
+            .map(|base| base.join(&name))
+            .filter(|folder| suits_the_linker(folder) && self.is_in(folder))
+        {
             return Ok(folder);
         }
         let mut reasons = String::new();
@@ -76,9 +79,8 @@ impl Bundle {
     }
 
     fn unpack(&self, base: &Path, name: &str) -> Result<PathBuf> {
-        let unsafe_in_lists = |byte: &u8| b" :;$".contains(byte);
         ensure!(
-            !base.as_os_str().as_bytes().iter().any(unsafe_in_lists),
+            suits_the_linker(base),
             "the dynamic linker cannot take a path with a space, `:`, `;` or `$`"
         );
         DirBuilder::new().recursive(true).mode(0o700).create(base)?;
@@ -110,6 +112,10 @@ impl Bundle {
         }
         Ok(folder)
     }
+}
+
+fn suits_the_linker(folder: &Path) -> bool {
+    !folder.as_os_str().as_bytes().iter().any(|byte| b" :;$".contains(byte))
 }
 
 /// Another run was quicker. Its file must stay: a program may have loaded it, and would load a replacement

@@ -26,6 +26,8 @@ enum Part {
     Simulator,
     /// The folder of the C headers
     Include,
+    /// The library behind --audit, for LD_AUDIT
+    Audit,
 }
 
 impl Part {
@@ -34,6 +36,7 @@ impl Part {
             Self::Agent => bundles::AGENT.library(),
             Self::Simulator => bundles::SIMULATOR.library(),
             Self::Include => bundles::INCLUDE.folder(),
+            Self::Audit => bundles::AUDIT.library(),
         }
     }
 }
@@ -43,9 +46,12 @@ pub fn paths(args: &PathsArgs) -> Result<u8> {
     match args.part {
         Some(part) => writeln!(out, "{}", part.path()?.display())?,
         None => {
-            for (name, part) in
-                [("agent", Part::Agent), ("simulator", Part::Simulator), ("include", Part::Include)]
-            {
+            for (name, part) in [
+                ("agent", Part::Agent),
+                ("simulator", Part::Simulator),
+                ("include", Part::Include),
+                ("audit", Part::Audit),
+            ] {
                 writeln!(out, "{name:10}{}", part.path()?.display())?;
             }
         }

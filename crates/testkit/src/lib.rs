@@ -10,7 +10,8 @@ use std::process::{Command, Stdio};
 pub use outcome::{Outcome, Run};
 use tempfile::TempDir;
 
-/// Makes a [`Sandbox`] for the `clscope` that Cargo built for this test.
+/// Makes a [`Sandbox`] for the `clscope` that Cargo built for this test, or for the one that
+/// `CLSCOPE_UNDER_TEST` names, such as an installed copy.
 #[macro_export]
 macro_rules! sandbox {
     () => {
@@ -29,9 +30,10 @@ pub struct Sandbox {
 impl Sandbox {
     /// Use [`sandbox!`].
     pub fn new(clscope: &str, shared: &str) -> Self {
+        let clscope = std::env::var_os("CLSCOPE_UNDER_TEST").map_or_else(|| clscope.into(), PathBuf::from);
         let cache = Path::new(shared).join("cache");
         fs::create_dir_all(&cache).unwrap();
-        Self { folder: TempDir::new().unwrap(), clscope: clscope.into(), cache }
+        Self { folder: TempDir::new().unwrap(), clscope, cache }
     }
 
     /// The absolute path of `name` in the folder.

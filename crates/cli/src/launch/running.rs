@@ -1,6 +1,7 @@
 //! Follows the program, and the processes that it leaves behind, to their end.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,9 @@ impl Running {
         signals::catch();
         // SAFETY: the call touches no memory. Orphans become clscope's children, so that it can wait for them.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+        // SAFETY: the closure does nothing. It makes the child a fork, as `posix_spawn` would leave two signals
+        // ignored and could not run a script without a `#!` line.
+        unsafe { command.pre_exec(|| Ok(())) };
         let pid = command.spawn()?.id() as i32;
         signals::send_to(pid);
         Ok(Self { pid, ended: None, last_in_use: Instant::now(), said_waiting: false })

@@ -25,15 +25,15 @@ fn every_kind_of_argument_is_saved_and_the_folder_can_move() {
     let captured = capture(&sandbox, &["--kernel", "a*", "--launch", "2..3", "./launches", "every_argument"])
         .expect_status(0);
     assert_eq!(captured.stdout, plain);
-    assert_eq!(captured.stderr, "clscope: saved saved/all-2.sim\nclscope: saved saved/all-3.sim\n");
+    assert_eq!(captured.stderr, "clscope: saved saved/assorted-2.sim\nclscope: saved saved/assorted-3.sim\n");
 
     sandbox
-        .shell("mv saved moved; rm -r include; test $(stat -c %a moved/all-3.sim) = 600")
+        .shell("mv saved moved; rm -r include; test $(stat -c %a moved/assorted-3.sim) = 600")
         .run()
         .expect_status(0);
-    assert_eq!(replay(&sandbox, &["moved/all-3.sim"], "out"), plain);
-    assert_eq!(replay(&sandbox, &["--device", "portable", "moved/all-3.sim"], "out"), plain);
-    assert_ne!(replay(&sandbox, &["moved/all-2.sim"], "out"), plain);
+    assert_eq!(replay(&sandbox, &["moved/assorted-3.sim"], "out"), plain);
+    assert_eq!(replay(&sandbox, &["--device", "portable", "moved/assorted-3.sim"], "out"), plain);
+    assert_ne!(replay(&sandbox, &["moved/assorted-2.sim"], "out"), plain);
 }
 
 #[test]

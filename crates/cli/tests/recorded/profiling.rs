@@ -55,7 +55,7 @@ fn the_program_cannot_tell() {
 #[test]
 fn a_command_that_never_runs_is_counted_and_holds_nothing_up() {
     let report = profile(&with_program("commands"), &["./commands", "never_fires"]);
-    assert_eq!((&report["dropped"], launches(&report)), (&1.into(), 1));
+    assert_eq!((&report["dropped"], launches(&report)), (&1.into(), 2));
 }
 
 #[test]

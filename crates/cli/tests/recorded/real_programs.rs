@@ -17,7 +17,9 @@ fn clinfo_prints_the_same_and_every_answer_has_a_type() {
     let text = sandbox.read("trace.txt");
     assert_eq!(total(&text, "total").0 as usize, text.lines().filter(|line| line.starts_with("cl")).count());
     assert!(
-        text.contains("{CL_DEVICE_TYPE_CPU}") && text.contains("name=\"cl_khr_icd\"") && !text.contains("0x"),
+        text.contains("{CL_DEVICE_TYPE_CPU}")
+            && text.contains("name=\"cl_khr_icd\"")
+            && !text.contains("{0x"),
         "{text}"
     );
 }

@@ -26,7 +26,7 @@ const BUILD_FAILURES: [i32; 6] = [
 /// The driver must have returned `outcome` for the passage's arguments.
 pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
     let (function, api, args) = (passage.route.function, passage.route.api, passage.args);
-    let is_profile = passage.session.run.options().profile;
+    let is_kept = !passage.session.run.options().transient;
     let mut facts = Facts::new();
     // SAFETY: each handle is one that the driver has just accepted or made.
     unsafe {
@@ -43,7 +43,7 @@ pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
                     args[2] as *const cl::cl_kernel,
                     args[1].min(outcome.count) as usize,
                 ) {
-                    describe_kernel(api, kernel, true, is_profile, &mut facts);
+                    describe_kernel(api, kernel, true, is_kept, &mut facts);
                 }
             }
             _ if outcome.result == 0 => {}
@@ -52,14 +52,14 @@ pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
                     api,
                     outcome.result as _,
                     function != Function::clCreateKernel,
-                    is_profile,
+                    is_kept,
                     &mut facts,
                 );
             }
-            Some(Type::Object(ObjectKind::Memory)) if is_profile => {
+            Some(Type::Object(ObjectKind::Memory)) if is_kept => {
                 facts.extend(memory_size(api, outcome.result as _))
             }
-            Some(Type::Object(ObjectKind::Program)) if is_profile => facts.extend(digest(function, args)),
+            Some(Type::Object(ObjectKind::Program)) if is_kept => facts.extend(digest(function, args)),
             _ => {}
         }
     }

@@ -1,8 +1,6 @@
 //! Places that the agent lends the driver for outputs which the program did not ask for, or which would
 //! overwrite an input.
 
-use std::ffi::c_void;
-
 use clscope_opencl::{self as cl, Function, Pass, Type};
 
 use crate::passage::Outcome;
@@ -101,24 +99,4 @@ impl Loans {
             ticket.cancel();
         }
     }
-}
-
-/// Answers an info query in a driver's place.
-///
-/// # Safety
-/// `value` must be null or have room for `size` bytes, and `size_ret` must be null or writable.
-pub unsafe fn answer(bytes: &[u8], size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
-    if !value.is_null() && size < bytes.len() {
-        return cl::CL_INVALID_VALUE;
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        if !value.is_null() {
-            value.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        }
-        if !size_ret.is_null() {
-            size_ret.write_unaligned(bytes.len());
-        }
-    }
-    cl::CL_SUCCESS
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, process};
 
-use clscope_record::{Ending, Options, Run};
+use clscope_record::{Ending, Options, Run, monotonic_ns};
 
 use crate::{remark, session};
 
@@ -13,6 +13,9 @@ const OUTPUT: &str = "CLSCOPE_OUTPUT";
 
 /// The process that made the recording, and so plays the launcher's part.
 static OWNER: OnceLock<u32> = OnceLock::new();
+
+/// When the library was loaded. The recording begins then, though it is made only at the first call.
+static LOADED_NS: OnceLock<u64> = OnceLock::new();
 
 fn preloaded_path() -> Option<PathBuf> {
     let list = env::var("LD_PRELOAD").ok()?;
@@ -27,6 +30,7 @@ pub fn is_preloaded() -> bool {
 
 /// Offers the agent as a layer too, for a program that opens a loader by its path.
 pub fn on_load() {
+    LOADED_NS.get_or_init(monotonic_ns);
     let Some(agent) = preloaded_path() else { return };
     let layers: Vec<_> = env::var_os("OPENCL_LAYERS")
         .iter()
@@ -61,7 +65,12 @@ fn create(folder: &Path, command: Vec<String>) -> Result<Run, String> {
     if folder.exists() {
         return Err(format!("{} exists; remove it, or put %p in {OUTPUT}", folder.display()));
     }
-    let run = Run::create(folder, command, Options { profile: true, ..Options::default() });
+    let run = Run::create_since(
+        *LOADED_NS.get_or_init(monotonic_ns),
+        folder,
+        command,
+        Options { profile: true, ..Options::default() },
+    );
     let _ = OWNER.set(process::id());
     run.map_err(|error| format!("cannot make {}: {error}", folder.display()))
 }

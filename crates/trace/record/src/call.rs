@@ -45,11 +45,11 @@ pub enum Extra {
     BuildLog = 34,
     /// The name of each kernel that the call made, in order.
     KernelName = 35,
-    /// [`KernelLimits`], one for each kernel that the call made and each of its devices, in a profile.
+    /// [`KernelLimits`], one for each kernel that the call made and each of its devices, in a stored run.
     KernelLimits = 36,
-    /// The [`MemorySize`] of a new memory object, in a profile.
+    /// The [`MemorySize`] of a new memory object, in a stored run.
     MemorySize = 37,
-    /// A hash of the whole source, binary or IL of a new program, in a profile.
+    /// A hash of the whole source, binary or IL of a new program, in a stored run.
     Digest = 38,
     /// Empty. The call returned an extension function whose calls are not traced.
     Untraced = 39,

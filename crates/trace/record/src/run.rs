@@ -135,14 +135,24 @@ pub struct Run {
 impl Run {
     /// Starts a run in `folder`, which is made unless it is there. The caller counts as its launcher.
     pub fn create(folder: &Path, command: Vec<String>, options: Options) -> io::Result<Self> {
+        Self::create_since(os::monotonic_ns(), folder, command, options)
+    }
+
+    /// The same for a program that has been running since `start_ns`.
+    pub fn create_since(
+        start_ns: u64,
+        folder: &Path,
+        command: Vec<String>,
+        options: Options,
+    ) -> io::Result<Self> {
+        let start_unix_ns = os::unix_ns().saturating_sub(os::monotonic_ns() - start_ns);
         let folder = std::path::absolute(folder)?;
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let (host, rank, clscope) =
             (clscope_host::name(), clscope_host::rank(), env!("CARGO_PKG_VERSION").to_owned());
         let description = Description { command, host, rank, clscope, options };
 
-        let mut bytes =
-            [MAGIC, VERSION.into(), os::monotonic_ns(), os::unix_ns()].map(u64::to_le_bytes).concat();
+        let mut bytes = [MAGIC, VERSION.into(), start_ns, start_unix_ns].map(u64::to_le_bytes).concat();
         bytes.resize(size_of::<Shared>(), 0);
         serde_json::to_writer(&mut bytes, &description)?;
         let mut file = os::open(&folder.join("run"), true)?;

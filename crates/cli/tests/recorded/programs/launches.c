@@ -32,7 +32,7 @@ static void every_argument(void)
     open_queue(0);
     build("#include \"lib/scale.h\"\n"
           "typedef struct { char tag; float factor; } Pair;\n"
-          "kernel void all(global int *out, global int *again, global int *whole, global int *part, constant int *hidden,\n"
+          "kernel void assorted(global int *out, global int *again, global int *whole, global int *part, constant int *hidden,\n"
           "                global int *absent, local long *scratch, long zero, Pair pair, short small,\n"
           "                read_only image2d_t image, sampler_t sampler, global int *shared) {\n"
           "  size_t i = get_global_id(0) - get_global_offset(0);\n"
@@ -41,7 +41,7 @@ static void every_argument(void)
           "  out[i] += again[i] + whole[i] + part[i] + hidden[i] + (absent == 0) + scratch[0] + zero + pair.tag * pair.factor\n"
           "          + small + read_imagei(image, sampler, (int2)(i, 1)).y + shared[i] + SCALE * get_work_dim() + EXTRA;\n"
           "}\n",
-          "-I include -DEXTRA=1000", "all");
+          "-I include -DEXTRA=1000", "assorted");
     cl_mem out = counting(0, 4), whole = counting(0, 256), hidden = counting(CL_MEM_HOST_NO_ACCESS | CL_MEM_READ_ONLY, 4), absent = NULL;
     cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){512, 16}, NULL);
     cl_int pixels[24];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 int main(void)
 {
@@ -13,6 +14,7 @@ int main(void)
     void (*add)(const char *, int, long, long) = dlsym(library, "ltpv_add_cpu_instance");
     void (*finish)(void) = dlsym(library, "ltpv_opencl_finish");
     struct timeval now;
+    usleep(1000);
     gettimeofday(&now, NULL);
     long stop = now.tv_sec * 1000000 + now.tv_usec;
     add("old style", 2, stop - 250, stop);

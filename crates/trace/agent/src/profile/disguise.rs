@@ -7,7 +7,7 @@ use super::{queue_of, queues};
 use crate::session::Session;
 use crate::thread::Inside;
 use crate::ways_in::Route;
-use crate::{Args, loans, peek};
+use crate::{Args, peek};
 
 const PROFILING: u64 = cl::CL_QUEUE_PROFILING_ENABLE;
 
@@ -71,7 +71,8 @@ pub unsafe fn call_in_disguise(
 }
 
 unsafe fn make_queue(route: &'static Route, args: &Args) -> u64 {
-    let (mut asked, mut changed, mut list) = (Asked::default(), *args, Vec::new());
+    let (mut asked, mut changed, mut list) =
+        (Asked { is_forced: false, route, args: *args, properties: None }, *args, Vec::new());
     let flags = if route.function == Function::clCreateCommandQueue {
         changed[2] |= PROFILING;
         Some(args[2])
@@ -83,7 +84,7 @@ unsafe fn make_queue(route: &'static Route, args: &Args) -> u64 {
         list.extend(if words.is_empty() { &[0][..] } else { &words });
         let flags = list[position.unwrap_or(1)];
         list[position.unwrap_or(1)] |= PROFILING;
-        (changed[2], asked.properties) = (list.as_ptr() as u64, Some(words));
+        (changed[2], asked.properties) = (list.as_ptr() as u64, given.is_some().then_some(words));
         given.is_none_or(|given| !given.is_cut).then_some(flags)
     };
 
@@ -95,38 +96,32 @@ unsafe fn make_queue(route: &'static Route, args: &Args) -> u64 {
         // If that failed, the program gets the answer to its own request.
         let queue = forced.unwrap_or_else(|| route.call(args));
         if queue != 0 {
-            queues().add(queue, route.api, asked);
+            queues().add(queue, asked);
         }
         queue
     }
 }
 
 unsafe fn queue_info(route: &Route, args: &Args) -> u64 {
-    let asked = queues().get(args[0]).map(|queue| queue.asked()).filter(|asked| asked.is_forced);
-    let (name, size, value, size_ret) =
-        (args[1] as u32, args[2] as usize, args[3] as *mut u64, args[4] as *mut usize);
-    // SAFETY: the caller vouches for `args`. An answer is changed only after the driver has written it.
+    let Some(asked) = queues().get(args[0]).map(|queue| queue.asked()).filter(|asked| asked.is_forced) else {
+        // SAFETY: the caller vouches for `args`.
+        return unsafe { route.call(args) };
+    };
+    // SAFETY: as above. The queue keeps its context and device alive, and an answer is changed only after
+    // the driver has written it.
     unsafe {
-        if let (cl::CL_QUEUE_PROPERTIES_ARRAY, Some(Asked { properties: Some(list), .. })) = (name, &asked)
-            && route.api.clGetCommandQueueInfo(args[0] as _, name, 0, std::ptr::null_mut(), &mut 0)
-                == cl::CL_SUCCESS
-        {
-            let bytes: Vec<_> = list.iter().flat_map(|word| word.to_ne_bytes()).collect();
-            return loans::answer(&bytes, size, value.cast(), size_ret).to_word();
-        }
-        let result = route.call(args);
-        if result as i32 == cl::CL_SUCCESS && asked.is_some() && !value.is_null() {
-            let words = size_ret.as_ref().map_or(0, |&written| written.min(size) / 8);
-            let flags = match name {
-                cl::CL_QUEUE_PROPERTIES => Some(0),
-                cl::CL_QUEUE_PROPERTIES_ARRAY => {
-                    properties::position(std::slice::from_raw_parts(value, words), cl::CL_QUEUE_PROPERTIES)
-                }
-                _ => None,
-            };
-            if let Some(flags) = flags.map(|index| value.add(index)) {
-                flags.write_unaligned(flags.read_unaligned() & !PROFILING);
-            }
+        // Drivers differ in how they echo a list, so a twin that is made as the program asked gives the answer.
+        let twin = (args[1] as u32 == cl::CL_QUEUE_PROPERTIES_ARRAY)
+            .then(|| asked.make_again())
+            .filter(|&twin| twin != 0);
+        let mut changed = *args;
+        changed[0] = twin.unwrap_or(args[0]);
+        let result = route.call(&changed);
+        twin.into_iter().for_each(|twin| _ = route.api.clReleaseCommandQueue(twin as _));
+
+        let flags = args[3] as *mut u64;
+        if result as i32 == cl::CL_SUCCESS && args[1] as u32 == cl::CL_QUEUE_PROPERTIES && !flags.is_null() {
+            flags.write_unaligned(flags.read_unaligned() & !PROFILING);
         }
         result
     }

@@ -13,9 +13,10 @@ use clscope_opencl::{self as cl, Dispatch};
 use clscope_record::CommandTimes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lock;
 use crate::session::Session;
 use crate::thread::Inside;
+use crate::ways_in::Route;
+use crate::{Args, lock};
 
 /// A queue is swept, without a wait to prompt it, when it holds this many events.
 const CROWD: usize = 1024;
@@ -23,12 +24,27 @@ const CROWD: usize = 1024;
 const PATIENCE: usize = 4;
 
 /// How the program made a queue.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Asked {
     /// It did not ask for profiling, and the agent has turned that on.
     pub is_forced: bool,
-    /// Its list of properties, which is empty for a null pointer; `None` if it made the queue with flags.
+    pub route: &'static Route,
+    pub args: Args,
+    /// A copy of its list of properties, if it passed one.
     pub properties: Option<Vec<u64>>,
+}
+
+impl Asked {
+    /// Makes another queue in the same way, and gives it or 0.
+    ///
+    /// # Safety
+    /// The first one's context and device must be alive.
+    pub unsafe fn make_again(&self) -> u64 {
+        let mut args = self.args;
+        (args[2], args[3]) = (self.properties.as_ref().map_or(args[2], |list| list.as_ptr() as u64), 0);
+        // SAFETY: the caller's promise; the error code has no place now.
+        unsafe { self.route.call(&args) }
+    }
 }
 
 /// Which commands to look at.
@@ -56,7 +72,6 @@ struct Held {
 pub struct Queue(Mutex<State>);
 
 struct State {
-    api: &'static Dispatch,
     asked: Asked,
     references: u32,
     held: VecDeque<Held>,
@@ -84,11 +99,10 @@ impl Queues {
         self.by_handle.read().unwrap_or_else(PoisonError::into_inner).values().copied().collect()
     }
 
-    pub fn add(&self, handle: u64, api: &'static Dispatch, asked: Asked) {
+    pub fn add(&self, handle: u64, asked: Asked) {
         self.has_forced.fetch_or(asked.is_forced, Relaxed);
         let new = || State {
-            api,
-            asked: Asked::default(),
+            asked: asked.clone(),
             references: 0,
             held: VecDeque::new(),
             commands: 0,
@@ -97,7 +111,7 @@ impl Queues {
         let mut by_handle = self.by_handle.write().unwrap_or_else(PoisonError::into_inner);
         let mut state =
             lock(&by_handle.entry(handle).or_insert_with(|| Box::leak(Box::new(Queue(Mutex::new(new()))))).0);
-        (state.api, state.asked, state.references) = (api, asked, 1);
+        (state.asked, state.references) = (asked, 1);
     }
 
     pub fn retain(&self, handle: u64) {
@@ -164,7 +178,7 @@ impl Queue {
             if state.held.len() < if how == Sweep::IfCrowded { state.crowd } else { 1 } {
                 return;
             }
-            (state.api, mem::take(&mut state.held))
+            (state.asked.route.api, mem::take(&mut state.held))
         };
 
         let now = |inside: &mut Inside| inside.writer(session).map_or(0, |writer| writer.clock.now());

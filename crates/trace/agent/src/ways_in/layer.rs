@@ -6,7 +6,6 @@ use std::ptr;
 use clscope_opencl::{self as cl, Dispatch};
 
 use super::routes;
-use crate::loans;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetLayerInfo(name: u32, size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
@@ -15,8 +14,17 @@ unsafe extern "C" fn clGetLayerInfo(name: u32, size: usize, value: *mut c_void, 
         cl::CL_LAYER_NAME => b"clscope\0",
         _ => return cl::CL_INVALID_VALUE,
     };
-    // SAFETY: the loader passes what an info query takes.
-    unsafe { loans::answer(answer, size, value, size_ret) }
+    if !value.is_null() && size < answer.len() {
+        return cl::CL_INVALID_VALUE;
+    }
+    // SAFETY: the loader passes null, or room for `size` bytes and for a size.
+    unsafe {
+        if !value.is_null() {
+            value.cast::<u8>().copy_from_nonoverlapping(answer.as_ptr(), answer.len());
+        }
+        size_ret.as_mut().into_iter().for_each(|size| *size = answer.len());
+    }
+    cl::CL_SUCCESS
 }
 
 #[unsafe(no_mangle)]

@@ -31,6 +31,9 @@ pub enum Target {
     Missing(i32),
 }
 
+// SAFETY: the address is that of a function.
+unsafe impl Sync for Route {}
+
 static ROUTES: [[AtomicPtr<Route>; SLOTS]; Function::COUNT] =
     [const { [const { AtomicPtr::new(ptr::null_mut()) }; SLOTS] }; Function::COUNT];
 

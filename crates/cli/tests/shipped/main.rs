@@ -1,0 +1,4 @@
+//! What a release promises: its packages install, and what earlier releases stored still opens.
+
+mod packages;
+mod stored;

@@ -1,0 +1,38 @@
+//! The files in `tests/stored` were made by earlier releases, and must never be changed.
+
+use clscope_testkit::{Run, repository};
+use serde_json::json;
+
+fn stored(name: &str) -> String {
+    repository().join("crates/cli/tests/stored").join(name).display().to_string()
+}
+
+#[test]
+fn a_recording_of_format_1_opens_whole() {
+    let (sandbox, recording) = (clscope_testkit::sandbox!(), stored("recording-1"));
+    let report = sandbox.clscope(&["report", "--json", &recording]).run().expect_status(0).json();
+    assert_eq!(
+        [&report["complete"], &report["dropped"], &report["processes"]],
+        [&json!(true), &json!(0), &json!(1)]
+    );
+    assert_eq!([&report["kernels"][0]["name"], &report["kernels"][0]["count"]], [&json!("add"), &json!(1)]);
+    assert_eq!(
+        [&report["transfers"][0]["kind"], &report["transfers"][0]["bytes"]],
+        [&json!("read"), &json!(262_144)]
+    );
+    assert_eq!(report["ranges"].as_array().unwrap().len(), 2);
+
+    let calls = sandbox.clscope(&["report", "--calls", "-tT", &recording]).run().expect_status(0).stdout;
+    assert_eq!(calls, std::fs::read_to_string(stored("recording-1.txt")).unwrap());
+    sandbox.clscope(&["view", "-o", "page.html", &recording]).run().expect_status(0);
+    assert!(sandbox.read("page.html").contains("<canvas"));
+}
+
+#[test]
+fn a_capture_of_format_2_replays() {
+    let outcome =
+        clscope_testkit::sandbox!().clscope(&["kernel", "--dump", &stored("capture-2/assorted-1.sim")]).run();
+    outcome
+        .expect_status(0)
+        .expect_stdout("  out[0] = 22729\n  out[1] = 26258\n  out[2] = 29801\n  out[3] = 30530\n");
+}

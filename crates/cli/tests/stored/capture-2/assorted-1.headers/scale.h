@@ -1,0 +1,2 @@
+#include "ten.h"
+#define SCALE TEN
