@@ -1,0 +1,63 @@
+# Each target first installs what it lacks. See CONTRIBUTING.md.
+
+CLSCOPE := target/release/clscope
+VENV := target/venv
+PYTHON := $(VENV)/bin/python
+
+# The tests try each of these that is installed.
+export CLSCOPE_TEST_CLANGS ?= $(notdir $(shell for v in 14 19 22; do command -v clang-$$v; done))
+
+.PHONY: build demo setup test lint bench conformance dist
+
+build:
+	cargo build --release --locked
+
+demo:
+	scripts/setup demo
+	$(MAKE) build
+	$(CLSCOPE) demo
+
+setup:
+	scripts/setup test
+	$(MAKE) $(VENV)/ready node_modules/.package-lock.json
+
+test: setup
+	cargo test --workspace --locked
+	npm test
+	conformance/sample target/debug/clscope $(PYTHON)
+
+lint: setup
+	cargo fmt --all --check
+	CLSCOPE_EMBED= cargo clippy --workspace --all-targets --locked -- --deny warnings
+	npm run lint
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	shellcheck .ci/run scripts/setup conformance/sample bench/all
+
+# INTERCEPT_LAYER=path/to/its/libOpenCL.so measures Intel's Intercept Layer too.
+bench:
+	scripts/setup bench
+	$(MAKE) build node_modules/.package-lock.json
+	bench/all $(CLSCOPE) $(INTERCEPT_LAYER)
+
+# CTS=path/to/a/built/OpenCL-CTS adds the Khronos conformance suite.
+conformance: CHECK := -- $(abspath $(CLSCOPE)) check --error-exitcode 0
+conformance:
+	scripts/setup conformance
+	$(MAKE) build $(VENV)/ready
+	-$(PYTHON) conformance/piglit.py --jobs $$(nproc) --output target/piglit.tsv $(CHECK)
+	-$(if $(CTS),$(PYTHON) conformance/cts.py $(CTS) --output target/cts $(CHECK))
+	$(PYTHON) conformance/applications.py --clscope $(CLSCOPE) --output target/applications
+
+dist: build $(VENV)/ready
+	$(PYTHON) packaging/dist.py $(CLSCOPE) target/dist
+
+$(VENV)/ready: requirements-test.txt
+	scripts/setup python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
