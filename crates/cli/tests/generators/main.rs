@@ -5,6 +5,7 @@
 
 mod against_pocl;
 mod launch;
+mod long_long;
 mod program;
 mod race_oracle;
 mod races;

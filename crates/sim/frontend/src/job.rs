@@ -44,6 +44,7 @@ const UNCACHEABLE_WORDS: &[&str] = &["__has_include", "__has_embed", "__DATE__",
 
 /// Where the source and the embedded headers go. The depth leaves room for names that start with `../`.
 const SOURCE_DIR: &str = "embedded/1/2/3/4/5/6/7";
+const SOURCE_FILE: &str = "clscope-program.cl";
 
 /// Put around a whole program, these give every function internal linkage and mark the kernels as used, so
 /// that clang generates code only for what kernels call. For hashcat, whose headers define thousands of
@@ -114,7 +115,7 @@ impl<'a> Job<'a> {
         // told must be about the program as it was written.
         if self.prunes
             && let Ok(entry) = self.run_between(clang, PRUNING)
-            && !entry.log.contains("internal")
+            && !is_upset_by_pruning(&entry)
         {
             return Ok(entry);
         }
@@ -164,7 +165,7 @@ impl<'a> Job<'a> {
         }
         let text =
             [before.as_bytes(), &under_name(self.source.name, self.source.text), after.as_bytes()].concat();
-        scratch.write(Path::new(SOURCE_DIR).join("clscope-program.cl"), &text)
+        scratch.write(Path::new(SOURCE_DIR).join(SOURCE_FILE), &text)
     }
 
     fn is_repeatable(&self, files: &[(String, Arc<str>)]) -> bool {
@@ -172,6 +173,14 @@ impl<'a> Job<'a> {
         let mut texts = files.iter().map(|(_, text)| text.as_bytes()).chain(arguments);
         !texts.any(|text| UNCACHEABLE_WORDS.iter().any(|word| memmem::find(text, word.as_bytes()).is_some()))
     }
+}
+
+/// Whether clang had something to say about [`PRUNING`], or the program undid part of it.
+fn is_upset_by_pruning(entry: &Entry) -> bool {
+    let names_keyword = |rest: &str| rest.trim_start().trim_start_matches('_').starts_with("kernel");
+    entry.log.contains("internal")
+        || entry.log.contains(SOURCE_FILE)
+        || entry.unit.files.iter().any(|(_, text)| text.split("undef").skip(1).any(names_keyword))
 }
 
 /// Where an embedded header goes, unless its name leads out of the scratch folder.

@@ -104,6 +104,10 @@ fn a_build_leaves_out_unused_functions_without_the_program_noticing() {
         assert!(built.binary.to_bytes().len() < 2 * text.len(), "{clang}");
         assert_eq!((built.module.unwrap().kernels.len(), &*built.log), (2, ""));
     }
+    for meddling in ["#undef kernel", "#define __kernel __kernel"] {
+        let built = build(&format!("// #include\n{meddling}\n{kernels}"), "").unwrap();
+        assert_eq!((built.module.unwrap().kernels.len(), &*built.log), (2, ""));
+    }
     let redeclares = format!("// #include\nint printf(constant const char *, ...);\n{kernels}");
     assert_eq!(build(&redeclares, "").unwrap().log, "");
     assert_eq!(failure(build("// #include\noops", "")), failure(build("//\noops", "")));

@@ -15,7 +15,7 @@ fn runs(default: u64) -> u64 {
 /// The assembly of the cases that build, from the clangs in turn.
 fn corpus() -> Vec<String> {
     let flags = words("-S -emit-llvm -g -O1 -Xclang -disable-llvm-passes -w");
-    let arguments = [clang_arguments((3, 0, 0)), flags].concat();
+    let arguments = [clang_arguments((2, 0, 0)), flags].concat();
     let texts = cases::files().into_iter().map(|path| std::fs::read_to_string(path).unwrap());
     let compile =
         |(text, clang): (String, String)| String::from_utf8(run_clang(&clang, &arguments, &text)).unwrap();
