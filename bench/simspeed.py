@@ -39,21 +39,15 @@ class Run:
 def run(tool: list[str], folder: Path, text: str) -> Run:
     """Run the .sim file `text`, whose program is in `folder`."""
     with tempfile.TemporaryDirectory() as scratch:
-        sim, output, remarks = (
-            Path(scratch, name) for name in ("launch.sim", "output", "remarks")
-        )
+        sim, output, remarks = (Path(scratch, name) for name in ("launch.sim", "output", "remarks"))
         sim.write_text(text)
         with output.open("w") as out, remarks.open("w") as err:
             start = time.perf_counter()
-            process = subprocess.Popen(
-                [*tool, str(sim)], cwd=folder, stdout=out, stderr=err
-            )
+            process = subprocess.Popen([*tool, str(sim)], cwd=folder, stdout=out, stderr=err)
             _, process.returncode, usage = os.wait4(process.pid, 0)
             wall = time.perf_counter() - start
         cpu = usage.ru_utime + usage.ru_stime
-        done = Run(
-            cpu, wall, usage.ru_maxrss * 1024, output.read_text(), remarks.read_text()
-        )
+        done = Run(cpu, wall, usage.ru_maxrss * 1024, output.read_text(), remarks.read_text())
     if process.returncode or "At line" in done.remarks or "FATAL" in done.remarks:
         sys.exit(f"{tool[0]} did not run clean on:\n{text}\n{done.remarks[:500]}")
     return done
@@ -66,19 +60,13 @@ def first_slices(text: str, count: int | None) -> tuple[str, float]:
     axis = max(i for i in range(3) if sizes[i] > group[i])
     slices = sizes[axis] // group[axis]
     sizes[axis] = (count or slices) * group[axis]
-    return SIZES.sub(f"{' '.join(map(str, sizes))}\n{local}", text), slices / (
-        count or slices
-    )
+    return SIZES.sub(f"{' '.join(map(str, sizes))}\n{local}", text), slices / (count or slices)
 
 
 def agree(ours: str, theirs: str) -> bool:
     a, b = (re.findall(r"\] = (\S+)", output) for output in (ours, theirs))
     return len(a) == len(b) > 0 and all(
-        x == y
-        or (
-            "." in x + y
-            and math.isclose(float(x), float(y), rel_tol=1e-3, abs_tol=1e-4)
-        )
+        x == y or ("." in x + y and math.isclose(float(x), float(y), rel_tol=1e-3, abs_tol=1e-4))
         for x, y in zip(a, b, strict=True)
     )
 
@@ -94,9 +82,7 @@ def threaded(kernel: list[str], threads: int) -> list[str]:
 def oclgrind_seconds(kernel: list[str], sim: Path, full: bool) -> float:
     text, folder = sim.read_text(), sim.parent
     small, _ = first_slices(text, 1)
-    if not agree(
-        run(kernel, folder, small).output, run(OCLGRIND, folder, small).output
-    ):
+    if not agree(run(kernel, folder, small).output, run(OCLGRIND, folder, small).output):
         sys.exit(f"{sim.stem}: the outputs differ")
     count = None if full else int(re.findall(r"# SAMPLE: (\d+)", text)[0])
     sample, scale = first_slices(silent(sim), count)
@@ -116,26 +102,20 @@ def device_seconds(kernel: list[str], sim: Path, device: str) -> float:
         device,
     ]
     done = run(tool, sim.parent, silent(sim))
-    number, unit = re.findall(
-        r"([\d.]+) (ns|us|µs|ms|s)\b", done.remarks + done.output
-    )[0]
+    number, unit = re.findall(r"([\d.]+) (ns|us|µs|ms|s)\b", done.remarks + done.output)[0]
     return float(number) * {"ns": 1e-9, "ms": 1e-3, "s": 1.0}.get(unit, 1e-6)
 
 
 def speed(kernel: list[str], sims: list[Path], args: argparse.Namespace) -> bool:
     saved: Path | None = args.oclgrind_times
-    theirs: dict[str, float] = (
-        json.loads(saved.read_text()) if saved and saved.exists() else {}
-    )
+    theirs: dict[str, float] = json.loads(saved.read_text()) if saved and saved.exists() else {}
     ratios, slowdowns = [], []
     for sim in sims:
         if sim.stem not in theirs:
             theirs[sim.stem] = oclgrind_seconds(kernel, sim, args.full)
             if saved:
                 saved.write_text(json.dumps(theirs))
-        ours = min(
-            run(threaded(kernel, 1), sim.parent, silent(sim)).cpu for _ in range(3)
-        )
+        ours = min(run(threaded(kernel, 1), sim.parent, silent(sim)).cpu for _ in range(3))
         ratios.append(theirs[sim.stem] / ours)
         line = f"{sim.stem:10} Oclgrind {theirs[sim.stem]:6.1f} s  clscope {ours:6.3f} s {ratios[-1]:6.0f}x"
         if args.device:
@@ -143,13 +123,9 @@ def speed(kernel: list[str], sims: list[Path], args: argparse.Namespace) -> bool
             line += f"  {slowdowns[-1]:6.1f} times the kernel's time on {args.device}"
         print(line, flush=True)
     mean, worst = geometric_mean(ratios), min(ratios)
-    print(
-        f"geometric mean {mean:.0f}x (target {MIN_MEAN}), worst {worst:.0f}x (target {MIN_EACH})"
-    )
+    print(f"geometric mean {mean:.0f}x (target {MIN_MEAN}), worst {worst:.0f}x (target {MIN_EACH})")
     if slowdowns:
-        print(
-            f"geometric mean {geometric_mean(slowdowns):.1f} times the kernel's time on {args.device}"
-        )
+        print(f"geometric mean {geometric_mean(slowdowns):.1f} times the kernel's time on {args.device}")
     return mean >= MIN_MEAN and worst >= MIN_EACH
 
 
@@ -160,10 +136,7 @@ def scaling(kernel: list[str], sims: list[Path]) -> bool:
         text = silent(sim)
         launches = [(1, SIZES.sub(r"\2\n\2", text)), (1, text), (2, text)]
         start_up, one, two = (
-            min(
-                run(threaded(kernel, threads), sim.parent, launch).wall
-                for _ in range(5)
-            )
+            min(run(threaded(kernel, threads), sim.parent, launch).wall for _ in range(5))
             for threads, launch in launches
         )
         gains.append((one - start_up) / (two - start_up))
@@ -171,9 +144,7 @@ def scaling(kernel: list[str], sims: list[Path]) -> bool:
             f"{sim.stem:10} 2 threads: launch {gains[-1]:.2f}x, whole process {one / two:.2f}x",
             flush=True,
         )
-    print(
-        f"geometric mean {geometric_mean(gains):.2f}x on 2 threads (target {MIN_SCALING})"
-    )
+    print(f"geometric mean {geometric_mean(gains):.2f}x on 2 threads (target {MIN_SCALING})")
     return geometric_mean(gains) >= MIN_SCALING
 
 
@@ -181,18 +152,14 @@ def increment(kernel: list[str], element: str, size: int) -> Run:
     """Read and write each element of a buffer of `size` bytes once."""
     items = size // (4 if element == "uint" else 1)
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "k.cl").write_text(
-            f"kernel void k(global {element} *p) {{ p[get_global_id(0)]++; }}\n"
-        )
+        Path(scratch, "k.cl").write_text(f"kernel void k(global {element} *p) {{ p[get_global_id(0)]++; }}\n")
         text = f"k.cl\nk\n{items} 1 1\n{min(items, 256)} 1 1\n<size={size} fill=1>\n"
         return run(threaded(kernel, 1), Path(scratch), text)
 
 
 def start(kernel: list[str]) -> bool:
     seconds = min(increment(kernel, "uint", 4).wall for _ in range(5))
-    print(
-        f"a trivial kernel, compiled afresh: {seconds * 1000:.0f} ms (target {MAX_TRIVIAL * 1000:.0f})"
-    )
+    print(f"a trivial kernel, compiled afresh: {seconds * 1000:.0f} ms (target {MAX_TRIVIAL * 1000:.0f})")
     return seconds <= MAX_TRIVIAL
 
 
@@ -200,22 +167,16 @@ def memory(kernel: list[str]) -> bool:
     """The growth of peak memory with the buffer, from sizes at which it exceeds the compiler's."""
     met = True
     for element, size in (("uint", 32 << 20), ("uchar", 8 << 20)):
-        peaks = [
-            increment(kernel, element, size * times).peak_bytes for times in (1, 2, 10)
-        ]
+        peaks = [increment(kernel, element, size * times).peak_bytes for times in (1, 2, 10)]
         small, large = (peaks[1] - peaks[0]) / size, (peaks[2] - peaks[0]) / (9 * size)
         limit = MAX_BYTES[element]
-        print(
-            f"{element:5} {small:.1f} bytes per byte, {large:.1f} at ten times the size (target {limit})"
-        )
+        print(f"{element:5} {small:.1f} bytes per byte, {large:.1f} at ten times the size (target {limit})")
         met &= max(small, large) <= limit
     return met
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sims", nargs="*", type=Path)
     parser.add_argument("--clscope", default="clscope")
     parser.add_argument("--full", action="store_true")
@@ -230,9 +191,7 @@ def main() -> int:
         default="pthread",
         help="the real device to compare with; '' for none",
     )
-    parser.add_argument(
-        "--oclgrind-times", type=Path, help="keep Oclgrind's times here, and reuse them"
-    )
+    parser.add_argument("--oclgrind-times", type=Path, help="keep Oclgrind's times here, and reuse them")
     args = parser.parse_args()
     sims = args.sims or sorted(Path(__file__).with_name("kernels").glob("*.sim"))
     kernel = [
