@@ -139,7 +139,7 @@ fn execution(name: u32, query: Query) -> Option<Result<()>> {
         cl::CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => query.uint(3),
         cl::CL_DEVICE_MAX_WORK_ITEM_SIZES => query.list(&[limits.work_group; 3]),
         cl::CL_DEVICE_MAX_WORK_GROUP_SIZE => query.size(limits.work_group),
-        cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(device::PREFERRED_GROUP_MULTIPLE),
+        cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(limits.preferred_group_multiple()),
         cl::CL_DEVICE_MAX_NUM_SUB_GROUPS => query.uint(limits.work_group.div_ceil(limits.sub_group) as u32),
         cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => query.flag(true),

@@ -8,7 +8,7 @@ use super::device;
 use super::program::executable;
 use crate::boundary::{In, Out, Query, Text};
 use crate::error::{Result, fail, require};
-use crate::objects::device::{PREFERRED_GROUP_MULTIPLE, limits};
+use crate::objects::device::limits;
 use crate::objects::registry::Object;
 use crate::objects::{Kernel, Program};
 
@@ -96,7 +96,9 @@ pub fn work_group_info(kernel: Arc<Kernel>, device: usize, name: u32, query: Que
             query.list(&declared.required_group_size.unwrap_or_default())
         }
         cl::CL_KERNEL_LOCAL_MEM_SIZE => query.ulong(kernel.local_memory(&kernel.arguments.lock())),
-        cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => query.size(PREFERRED_GROUP_MULTIPLE),
+        cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            query.size(limits().preferred_group_multiple().min(max_group_size(&kernel)))
+        }
         cl::CL_KERNEL_PRIVATE_MEM_SIZE => query.ulong(declared.private_size),
         _ => query.unknown(),
     }

@@ -11,8 +11,6 @@ use crate::{boundary, report};
 
 /// The alignment of buffers, and the unit of a sub-buffer's origin, in bytes.
 pub const BASE_ALIGNMENT: usize = Allocation::ALIGNMENT;
-/// No size of work-group is slower than another.
-pub const PREFERRED_GROUP_MULTIPLE: usize = 1;
 /// The most elements along a side of a 1D or 2D image.
 pub const MAX_IMAGE_2D_SIDE: usize = 16384;
 /// The most elements along a side of a 3D image.
@@ -42,6 +40,13 @@ pub struct Limits {
     pub sub_group: usize,
     /// The threads that may share a launch.
     pub threads: usize,
+}
+
+impl Limits {
+    /// The preferred multiple of a work-group's size. Programs size groups by it, and wide ones run faster.
+    pub fn preferred_group_multiple(&self) -> usize {
+        self.work_group.min(32)
+    }
 }
 
 /// The device's limits.
