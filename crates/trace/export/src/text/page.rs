@@ -103,14 +103,20 @@ impl Page {
             name = cut(&name, widths[0]);
         }
         let mut rest = padding(&name, widths[0]);
+        let mut room = self.look.width.map_or(usize::MAX, |width| width.saturating_sub(widths[0]));
         for ((cell, &width), (_, is_number)) in cells.iter().zip(widths).zip(&grid.headings).skip(1) {
             let (cell, gutter) = (escape(cell), " ".repeat(GUTTER));
             let padding = padding(&cell, width);
-            rest.extend(if *is_number { [gutter, padding, cell] } else { [gutter, cell, padding] });
+            room = room.saturating_sub(GUTTER);
+            // Only text gives way to a narrow terminal. A number that was cut would be wrong.
+            if *is_number {
+                rest.extend([gutter, padding, cell]);
+            } else if room >= width.min(NUMBER_WIDTH) {
+                rest.extend([gutter, cut(&cell, room), padding]);
+            }
+            room = room.saturating_sub(width);
         }
-        let room = self.look.width.map_or(usize::MAX, |width| width.saturating_sub(widths[0]));
-        let ends_in_text = grid.headings.last().is_some_and(|(_, is_number)| !is_number);
-        let rest = cut(rest.trim_end(), if ends_in_text { room } else { usize::MAX });
+        let rest = rest.trim_end();
         self.add(styles[0], name).add(styles[1], rest).end_line();
     }
 }
@@ -137,4 +143,28 @@ fn cut(text: &str, width: usize) -> String {
         used <= width
     };
     text.chars().take_while(fits).chain(['…']).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Grid, Look, PLAIN, Page};
+
+    fn shown(width: Option<usize>) -> String {
+        let headings = [("Queues", false), ("count", true), ("device", false)];
+        let cells = ["a name that goes on and on and on", "1,234,567", "Some Vendor's Device"];
+        let mut page = Page::new(Look { has_color: false, width });
+        page.grids(&[Grid {
+            headings: headings.map(|(name, is_number)| (name.to_owned(), is_number)).to_vec(),
+            rows: vec![(cells.map(str::to_owned).to_vec(), PLAIN)],
+            omitted: 0,
+        }]);
+        page.text.lines().last().unwrap().to_owned()
+    }
+
+    #[test]
+    fn a_narrow_terminal_cuts_text_and_never_numbers() {
+        assert_eq!(shown(None), "  a name that goes on and on and on  1,234,567  Some Vendor's Device");
+        assert_eq!(shown(Some(45)), "  a name that goes …  1,234,567  Some Vendor…");
+        assert_eq!(shown(Some(25)), "  a name that goes …  1,234,567");
+    }
 }

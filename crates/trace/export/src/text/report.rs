@@ -11,7 +11,7 @@ use super::page::{BOLD, FAINT, GOOD, Grid, PLAIN, Page, WARNING};
 use crate::tables::{self, Table, TableId, Unit};
 
 const BAR_WIDTH: usize = 40;
-/// A narrower terminal goes without the means, which follow from the totals and counts.
+/// A narrower terminal goes without the columns that follow from others.
 const FULL_WIDTH: usize = 90;
 /// How many rows of a table, and how many pieces of advice, the summary has room for.
 const SUMMARY_ROWS: usize = 3;
@@ -22,7 +22,9 @@ pub fn report(model: &Model, look: Look, max_rows: usize) -> String {
     heading(&mut page, model);
     page.end_line();
     wall_time(&mut page, model);
-    let has_room = |column: &str| column != "mean" || look.width.is_none_or(|width| width >= FULL_WIDTH);
+    let has_room = |column: &str| {
+        !matches!(column, "mean" | "commands") || look.width.is_none_or(|width| width >= FULL_WIDTH)
+    };
     let grids: Vec<_> = tables::all(model).iter().map(|table| grid(table, max_rows, has_room)).collect();
     page.grids(&grids);
     page.end_line();
