@@ -98,11 +98,10 @@ def measure_growth(bench: Bench, launches: int) -> bool:
         return [report, *(bench.export(recording, format_, rounds) for format_ in FORMATS)]
 
     is_linear = True
-    for name, small, large in zip(["report", *FORMATS], costs(launches, ROUNDS), costs(GROWTH * launches, 1)):
+    smaller, larger = costs(launches, ROUNDS), costs(GROWTH * launches, 1)
+    for name, small, large in zip(["report", *FORMATS], smaller, larger, strict=True):
         slowdown = large.seconds / small.seconds
-        print(
-            f"{name}: {small}; for {GROWTH} times as many {large}: {slowdown:.1f} times (target {MAX_SLOWDOWN})"
-        )
+        print(f"{name}: {small}, then {large}: {slowdown:.1f} times as long (target {MAX_SLOWDOWN})")
         is_linear &= slowdown <= MAX_SLOWDOWN
     return is_linear
 

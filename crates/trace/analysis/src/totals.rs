@@ -118,13 +118,18 @@ impl Totals {
         let with_timing =
             |timing| model.commands.timing.iter().filter(|&&found| found == timing).count() as u64;
         let ranks: Vec<_> = self.runs.iter().map(|(rank, _)| rank.clone()).collect();
+        let uncollected = with_timing(Timing::NotCollected);
         let mut summary = Summary {
             complete: self.runs.iter().all(|(_, integrity)| integrity.is_complete()),
             remarks: Vec::new(),
-            dropped: self.runs.iter().map(|(_, integrity)| integrity.dropped).fold(0, u64::saturating_add),
+            dropped: self
+                .runs
+                .iter()
+                .map(|(_, integrity)| integrity.dropped)
+                .fold(uncollected, u64::saturating_add),
             processes: model.processes.len(),
             commands: ranks.iter().map(|rank| rank.commands).sum(),
-            uncollected: with_timing(Timing::NotCollected),
+            uncollected,
             failed_commands: with_timing(Timing::Failed),
             time: mean_time(&ranks),
             peak_memory_bytes: ranks.iter().map(|rank| rank.peak_memory_bytes).max().unwrap_or(0),

@@ -11,7 +11,7 @@ pub struct Summary {
     pub complete: bool,
     /// A sentence for each thing that is missing or was adjusted.
     pub remarks: Vec<String>,
-    /// How many calls could not be recorded.
+    /// How many calls could not be recorded, plus `uncollected`.
     pub dropped: u64,
     pub processes: usize,
     /// How many commands were enqueued.

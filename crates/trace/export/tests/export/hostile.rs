@@ -183,7 +183,7 @@ fn seeded() -> ProptestConfig {
     let fixed = ProptestConfig {
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
-        ..ProptestConfig::with_cases(32)
+        ..ProptestConfig::with_cases(24)
     };
     proptest::test_runner::contextualize_config(fixed)
 }

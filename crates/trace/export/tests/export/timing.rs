@@ -106,6 +106,7 @@ fn a_command_without_times_is_counted_and_said() {
     script.add(call(Function::clEnqueueWriteBuffer, [1000, 2000], &[("command_queue", QUEUE), ("size", 64)]));
     let model = script.load(EVERYTHING).unwrap();
     assert_eq!((model.summary.uncollected, model.commands.timing[0]), (1, Timing::NotCollected));
+    assert_eq!(model.summary.dropped, 1);
     let write = &model.summary.transfers[0];
     assert_eq!((write.bytes, write.durations.count, write.durations.timed), (64, 1, 0));
     assert!(model.summary.remarks[0].starts_with("the times of 1 command could not be collected"));
