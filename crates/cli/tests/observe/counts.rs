@@ -71,8 +71,11 @@ fn lines_show_traffic_divergence_and_slow_accesses() {
         tile[l] = near;
         if (l < 32)
             near += 1;
-        if (l % 2)
+        if (l % 2) {
             near = 7;
+        } else {
+            near = 8;
+        }
         for (int j = 0; j < 3; j++)
             near += j;
         if (i < 0)
@@ -91,6 +94,7 @@ fn lines_show_traffic_divergence_and_slow_accesses() {
         ("near += 1", "64"),
         ("if (l % 2)", "128 4/4"),
         ("near = 7", "64"),
+        ("} else {", ""),
         ("for (", "512 0/16"),
         ("near += j", "384"),
         ("return;", "0"),

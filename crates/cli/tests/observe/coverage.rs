@@ -42,7 +42,7 @@ fn lines_functions_and_branches_are_counted() {
     );
     assert_in_order(
         &text,
-        &["\nDA:5,12\nDA:6,8\nDA:7,8\nDA:8,0\nDA:9,8\n", "\nDA:13,1\n", "\nDA:16,0\n", "\nDA:18,4\n"],
+        &["\nDA:5,12\nDA:6,8\nDA:7,8\nDA:8,0\nDA:9,8\n", "\nDA:13,1\n", "\nDA:16,0\nDA:18,4\n"],
     );
 }
 

@@ -89,8 +89,8 @@ fn breakpoints_take_functions_files_and_conditions() {
         ],
     );
     check(
-        "b 9 if sum > 0; c; delete; info break",
-        &["has no value: the condition is undefined", "No breakpoints"],
+        "b 9 if sum > 0; c; delete; n; info break",
+        &["has no value: the condition is undefined", "10\t  sum = 0;\nNo breakpoints"],
     );
 }
 

@@ -51,13 +51,13 @@ impl Console {
         io::stdin().is_terminal()
     }
 
-    /// Asks a question. A script may answer it with a line `y` or `n`, as Oclgrind's must; otherwise it is yes.
+    /// Asks a question. To a script the answer is yes, and the `y` that Oclgrind would need is skipped.
     pub fn confirm(&mut self, question: &str) -> bool {
         if self.is_typed() {
             return self.edited_line(&format!("{question} (y/n) ")).is_some_and(|line| line.starts_with('y'));
         }
-        self.put_back = piped_line();
-        self.put_back.take_if(|line| line == "y" || line == "n").is_none_or(|answer| answer == "y")
+        self.put_back = piped_line().filter(|line| line != "y");
+        true
     }
 
     fn edited_line(&mut self, prompt: &str) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clscope_ir::{Function, Handle, Location, Module, SourceFile};
+use clscope_ir::{Function, Handle, Location, Module, SourceFile, Terminator};
 
 use super::tally::{Costs, Steps};
 use crate::steps::Step;
@@ -27,6 +27,10 @@ pub struct FileCounts<'m> {
 pub fn gather<'m>(module: &'m Module, steps: &Steps) -> Vec<FileCounts<'m>> {
     let empty = |source| FileCounts { source, lines: BTreeMap::new(), functions: BTreeMap::new() };
     let mut files: Vec<_> = module.files.items().iter().map(empty).collect();
+    let texts: Vec<Vec<_>> = files
+        .iter()
+        .map(|file| lines_of(file.source.text.as_deref().unwrap_or_default()).collect())
+        .collect();
     // Within a function, a line has run as often as the step of it that ran most.
     let mut most: BTreeMap<(Handle<SourceFile>, u32, Handle<Function>), u64> = BTreeMap::new();
     for step in Step::all(module) {
@@ -41,7 +45,7 @@ pub fn gather<'m>(module: &'m Module, steps: &Steps) -> Vec<FileCounts<'m>> {
             let calls = files[header.file.index()].functions.entry((header.line, &step.function.name));
             *calls.or_default() += counts.executions;
         }
-        if step.is_code() {
+        if step.is_code() && !only_closes_block(&step, &texts) {
             let at = step.location();
             note(at);
             let line = files[at.file.index()].lines.entry(at.line).or_default();
@@ -56,6 +60,15 @@ pub fn gather<'m>(module: &'m Module, steps: &Steps) -> Vec<FileCounts<'m>> {
     }
     files.retain(|file| !file.lines.is_empty());
     files
+}
+
+/// Whether it is the jump at a closing brace, which would make `} else {` count as the branch above it.
+fn only_closes_block(step: &Step<'_>, texts: &[Vec<&str>]) -> bool {
+    let at = step.location();
+    let rest = || texts[at.file.index()].get(at.line as usize - 1)?.get(at.column.checked_sub(1)? as usize..);
+    step.op().is_none()
+        && matches!(step.block.terminator, Terminator::Jump(_))
+        && rest().is_some_and(|rest| rest.starts_with('}'))
 }
 
 /// The lines of a text, without a byte order mark or the empty lines that a host may have added at the end.
