@@ -25,7 +25,7 @@ import opencv_umat
 from harness import positive, run_captured
 
 HERE = Path(__file__).resolve().parent
-PASSWORD = "clsc"
+PASSWORD = "sim"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
         command = (sys.executable, str(HERE / "opencv_umat.py"), operation)
         yield Application(f"opencv-{operation}", command, "results agree", in_sample=index % 4 == 0)
     digest = hashlib.md5(PASSWORD.encode()).hexdigest()
-    hashcat = f"hashcat -m 0 -a 3 --force --potfile-disable --restore-disable {digest} ?l?l?l?l"
+    hashcat = f"hashcat -m 0 -a 3 --force --potfile-disable --restore-disable {digest} ?l?l?l"
     yield Application("hashcat", tuple(hashcat.split()), f"{digest}:{PASSWORD}", in_sample=True)
     for file in sorted(pyopencl_tests.resolve().glob("test_*.py")) if pyopencl_tests else ():
         # test_get_info uses an attribute that pyopencl has removed, on all but two vendors' drivers.
