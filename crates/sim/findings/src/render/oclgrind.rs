@@ -2,7 +2,8 @@
 
 use super::{explain, printable, triple};
 use crate::{
-    Access, AsyncFault, Bounds, Detail, Divergence, Finding, Site, SyncKind, Use, Violation, WorkItem,
+    Access, AsyncFault, Bounds, Detail, Divergence, Finding, Object, ObjectKind, Site, SyncKind, Use,
+    Violation, WorkItem,
 };
 
 /// An empty line, a first line, and the rest indented by a tab.
@@ -81,16 +82,31 @@ fn invalid(access: &Access) -> String {
     format!("Invalid {action} of size {} at {}", access.size, address(access))
 }
 
+fn index_exceeds(index: i64, length: u64) -> String {
+    format!("Index ({index}) exceeds static array size ({length})")
+}
+
+/// An access that leaves an array variable has also exceeded its static size, which Oclgrind says separately.
+fn array_overrun(access: &Access, object: &Object) -> Option<String> {
+    let is_array = object.kind == ObjectKind::Variable && object.declared.is_some();
+    let element = object.element_size.filter(|&size| is_array && size > 0)?;
+    let (index, length) = (access.offset.div_euclid(element.try_into().ok()?), object.size / element);
+    u64::try_from(index).map_or(true, |index| index >= length).then(|| index_exceeds(index, length))
+}
+
 /// One for each message that Oclgrind prints for this fault.
 fn first_lines(finding: &Finding) -> Vec<String> {
     let line = match &finding.detail {
         Detail::OutOfBounds { access, object, bounds: Bounds::Index { index, length } } => {
-            let exceeds = format!("Index ({index}) exceeds static array size ({length})");
+            let exceeds = index_exceeds(*index, *length);
             let end = i128::from(access.offset) + i128::from(access.size);
             if object.as_ref().is_some_and(|object| access.offset < 0 || end > i128::from(object.size)) {
                 return vec![invalid(access), exceeds];
             }
             exceeds
+        }
+        Detail::OutOfBounds { access, object: Some(object), bounds: Bounds::Outside } => {
+            return [invalid(access)].into_iter().chain(array_overrun(access, object)).collect();
         }
         Detail::OutOfBounds { access, .. } | Detail::UseAfterFree { access: Some(access), .. } => {
             invalid(access)

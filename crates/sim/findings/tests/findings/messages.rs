@@ -1,8 +1,8 @@
 //! The words and the layout of findings.
 
-use clscope_findings::{AccessKind, Settings};
+use clscope_findings::{AccessKind, Bounds, Detail, Location, Object, ObjectKind, Settings};
 
-use crate::{Run, Source, overflow, race, site};
+use crate::{Run, Source, access, buffer, in_launch, overflow, race, site};
 
 #[test]
 fn the_layout_is_a_compilers() {
@@ -77,4 +77,19 @@ Invalid write of size 4 at global memory address 0x1040
 \t
 ";
     assert_eq!(run.read("log"), expected);
+}
+
+#[test]
+fn the_stand_in_names_the_index_past_an_array_variable() {
+    let run = Run::new(Settings::oclgrind());
+    let declared = Some(Location::new("vecadd.cl", 3, 7));
+    let object = Some(Object { kind: ObjectKind::Variable, declared, ..buffer() });
+    let detail =
+        Detail::OutOfBounds { access: access(AccessKind::Write, 68), object, bounds: Bounds::Outside };
+    run.report(in_launch(detail, site(4, 8)));
+    let log = run.read("log");
+    assert!(
+        log.contains("\nInvalid write of size 4")
+            && log.contains("\nIndex (17) exceeds static array size (16)\n")
+    );
 }
