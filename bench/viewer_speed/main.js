@@ -4,8 +4,8 @@
 //
 // Without pages, it profiles bench/callbench.c in a few ways. Chromium draws without a GPU, in a window of
 // 1920 x 1080. The frame is the mean at the slowest zoom level, rasterising included. Ratios are to the first
-// row, and ! marks a missed target. On a busy machine use --cpu: opening is then the CPU time of all the
-// browser's processes, and a frame that of the page's main thread.
+// row, and ! marks a missed target. On a busy machine use --cpu: opening is then the CPU time of the
+// page's process, and a frame that of its main thread.
 
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
@@ -102,7 +102,8 @@ async function measurePage(browser, path) {
   const tab = await TimelinePage.create(browser, { viewport, deviceScaleFactor: Number(options.scale) });
   tab.page.setDefaultTimeout(0);
   const session = await browser.newBrowserCDPSession();
-  const processes = async () => (await session.send('SystemInfo.getProcessInfo')).processInfo;
+  const processes = async () =>
+    (await session.send('SystemInfo.getProcessInfo')).processInfo.filter(({ type }) => type === 'renderer');
   const before = new Map((await processes()).map(({ id, cpuTime }) => [id, cpuTime]));
   const elapsed = await seconds(() => tab.open(path));
   const cpu = (await processes()).reduce((sum, { id, cpuTime }) => sum + cpuTime - (before.get(id) ?? 0), 0);

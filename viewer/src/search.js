@@ -31,7 +31,7 @@ export class Search {
     state.on('selection', () => this.#showCount());
     state.on('matches', () => {
       this.#running.abort();
-      if (state.matches?.members !== this.#found) this.#input.value = state.matchesTitle;
+      if (!state.matches || state.matches.members !== this.#found) this.#input.value = state.matchesTitle;
       this.#showCount();
     });
   }

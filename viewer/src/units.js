@@ -26,6 +26,8 @@ const RATE_UNITS = [
   [1, 'B/s'],
 ];
 
+const COUNTS = new Intl.NumberFormat('en-US');
+
 /**
  * The largest unit of which `value`, once rounded, has at least one.
  * @param {number} value
@@ -63,7 +65,7 @@ export function formatRate(bytesPerSecond) {
 
 /** @param {number} count */
 export function formatCount(count) {
-  return count.toLocaleString('en-US', { maximumFractionDigits: 2 });
+  return COUNTS.format(count);
 }
 
 /**

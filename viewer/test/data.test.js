@@ -10,13 +10,13 @@ import { randomRow, seeded, slicesOf } from './samples.js';
 
 test('both searches find the first value above a limit', () => {
   const random = seeded(1);
-  const values = Array.from({ length: 300 }, () => random(100)).sort((a, b) => a - b);
+  const values = Float64Array.from({ length: 300 }, () => random(100)).sort((a, b) => a - b);
   for (let round = 0; round < 2000; round++) {
     const [limit, from] = [random(102) - 1, random(300)];
     const to = from + random(301 - from);
     const expected = from + values.slice(from, to).filter((value) => value <= limit).length;
     assert.deepEqual(
-      [firstAbove(values, limit, from, to), nextAbove(values, limit, from, to)],
+      [firstAbove(values, limit, from, to), nextAbove(values, limit, from, to, 1 + random(40))],
       [expected, expected],
     );
   }

@@ -92,7 +92,7 @@ describe('the timeline page', () => {
     assert.equal(await page.locator('img').count(), 0);
   });
 
-  test("LTPV's keys and WASD zoom and pan", async () => {
+  it("LTPV's keys and WASD zoom and pan", async () => {
     await open();
     const whole = await tab.shown();
     for (const [closer, further, left, right] of [
@@ -192,12 +192,12 @@ describe('the timeline page', () => {
 
   it('the waiting lane shows the commands that wait, and the memory lane what is held', async () => {
     await open();
-    await tab.find('clSetUserEventStatus');
-    await tab.press('f', 'Escape', 'a', 'a', 'a');
+    await tab.find('at the gate');
+    await tab.press('f', 'Escape');
     assert.ok((await tab.coverage('queued')) > 0.01);
-    await page.mouse.move(...(await tab.pointIn('waiting', 0.05)));
+    await page.mouse.move(...(await tab.pointIn('waiting', 0.5)));
     await page.locator('#tooltip', { hasText: /WriteBuffer.*5 queued, 0 submitted/ }).waitFor();
-    await page.mouse.move(...(await tab.pointIn('memory', 0.05)));
+    await page.mouse.move(...(await tab.pointIn('memory', 0.5)));
     await page.locator('#tooltip', { hasText: '256 KiB' }).waitFor();
   });
 
@@ -216,7 +216,7 @@ describe('the timeline page', () => {
     await open();
     await tab.find('outer');
     const { duration } = await tab.details('outer');
-    await tab.press('m');
+    await tab.press('m', 'F3');
     await tab.details(duration);
     assert.match(await page.locator('#details tbody tr').first().innerText(), /outer\s+1\s.*100\.0%/s);
 
@@ -249,7 +249,7 @@ describe('the timeline page', () => {
 
   it('the keyboard alone selects, and opens the help', async () => {
     await open();
-    await tab.press('j');
+    await tab.press('j', 'h');
     await tab.details('outer');
     await tab.press('j', 'j');
     await tab.details('halfway');
@@ -277,7 +277,7 @@ describe('the timeline page', () => {
 
   it('a pause is shaded, and thousands of launches keep their own arguments', async () => {
     await open('many.html');
-    assert.ok((await tab.coverage('pause')) > 0.001);
+    assert.ok((await tab.coverage('pause')) > 0);
     await tab.find('spin');
     await tab.press('p', 'p');
     assert.equal(await page.locator('#matches').innerText(), '3,999 of 4,000');

@@ -60,7 +60,9 @@ static void run_rounds(cl_context context, cl_command_queue copies, cl_command_q
         check(clEnqueueNDRangeKernel(launches, spin, 1, NULL, &global, &local, 1, &written, &last));
         check(clReleaseEvent(written));
     }
+    clscope_range_begin("at the gate");
     nap();
+    clscope_range_end();
     check(clSetUserEventStatus(gate, CL_COMPLETE));
     check(clEnqueueReadBuffer(copies, buffer, CL_TRUE, 0, sizeof host, host, 1, &last, NULL));
     check(clReleaseEvent(last));

@@ -180,6 +180,6 @@ export function decodeBase64(base64) {
 
 /** @param {Uint8Array<ArrayBuffer>} bytes */
 export async function inflate(bytes) {
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'));
+  const stream = new Response(bytes).body?.pipeThrough(new DecompressionStream('deflate'));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }

@@ -56,7 +56,7 @@ export async function loadProfile(section) {
     const { first, end } = { first: rows[0].first, end: rows[rows.length - 1].end };
     if (kind === 'memory') {
       const bytes = new Steps(memoryTime.subarray(first, end), memoryBytes.subarray(first, end));
-      tracks.push({ ...lane, kind, bytes });
+      if (bytes.peak > 0) tracks.push({ ...lane, kind, bytes });
       continue;
     }
     tracks.push({ ...lane, kind, rows });

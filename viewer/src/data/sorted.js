@@ -7,7 +7,7 @@
  */
 export function firstAbove(values, limit, from = 0, to = values.length) {
   while (from < to) {
-    const middle = (from + to) >>> 1;
+    const middle = (from + to) >> 1;
     if (values[middle] > limit) to = middle;
     else from = middle + 1;
   }
@@ -16,18 +16,22 @@ export function firstAbove(values, limit, from = 0, to = values.length) {
 
 /**
  * As `firstAbove`, and quicker when the answer is near `from`.
- * @param {ArrayLike<number>} values
+ * @param {Float64Array} times
  * @param {number} limit
  * @param {number} from
  * @param {number} to
+ * @param {number} stride about how far off the answer is
  */
-export function nextAbove(values, limit, from, to) {
-  let stride = 1;
-  while (from + stride < to && values[from + stride - 1] <= limit) {
-    from += stride;
-    stride *= 4;
+export function nextAbove(times, limit, from, to, stride = 1) {
+  if (from < to && times[from] > limit) return from;
+  for (; from + stride < to && times[from + stride - 1] <= limit; stride *= 2) from += stride;
+  // Each frame comes here for every pixel. `firstAbove` meets several kinds of array, which makes it slower.
+  for (to = Math.min(from + stride, to); from < to; ) {
+    const middle = (from + to) >> 1;
+    if (times[middle] > limit) to = middle;
+    else from = middle + 1;
   }
-  return firstAbove(values, limit, from, Math.min(from + stride, to));
+  return from;
 }
 
 /**
@@ -37,6 +41,7 @@ export function nextAbove(values, limit, from, to) {
  * @param {number} to
  */
 export function memberIn(members, from, to) {
+  if (members.length === 0) return -1;
   const index = firstAbove(members, from - 1);
   return index < members.length && members[index] < to ? members[index] : -1;
 }

@@ -2,7 +2,8 @@
 
 import { firstAbove, nextAbove } from './sorted.js';
 
-const FAN_OUT = 16;
+const FAN_OUT_BITS = 2;
+const FAN_OUT = 1 << FAN_OUT_BITS;
 
 export class Steps {
   /**
@@ -13,7 +14,7 @@ export class Steps {
     this.times = times;
     /** The values, then the maxima of each `FAN_OUT` of them, and so on. */
     this.levels = [values];
-    for (let level = values; level.length > FAN_OUT; this.levels.push(level)) level = maximaOf(level);
+    for (let level = values; level.length > 1; this.levels.push(level)) level = maximaOf(level);
     this.peak = this.#maximum(0, values.length);
   }
 
@@ -25,7 +26,9 @@ export class Steps {
   static ofIntervals(opens, closes) {
     const times = new Float64Array(opens.length * 2);
     const values = new Float64Array(opens.length * 2);
-    let [opened, closed, length] = [0, 0, 0];
+    let opened = 0;
+    let closed = 0;
+    let length = 0;
     while (closed < closes.length) {
       const isOpening = opened < opens.length && opens[opened] <= closes[closed];
       const time = isOpening ? opens[opened++] : closes[closed++];
@@ -50,10 +53,11 @@ export class Steps {
   maxima(from, spanNs, count) {
     const maxima = new Float64Array(count);
     let after = firstAbove(this.times, from);
-    for (let index = 0; index < count; index++) {
-      const first = Math.max(after - 1, 0);
-      after = nextAbove(this.times, from + (index + 1) * spanNs, after, this.times.length);
-      maxima[index] = this.#maximum(first, after);
+    for (let index = 0, stride = 1; index < count; index++) {
+      const before = after;
+      after = nextAbove(this.times, from + (index + 1) * spanNs, before, this.times.length, stride);
+      stride = after - before || stride;
+      maxima[index] = this.#maximum(Math.max(before - 1, 0), after);
     }
     return maxima;
   }
@@ -64,11 +68,10 @@ export class Steps {
    */
   #maximum(from, to) {
     let highest = 0;
-    for (let depth = 0; from < to; depth++, from /= FAN_OUT, to /= FAN_OUT) {
+    for (let depth = 0; from < to; depth++, from >>= FAN_OUT_BITS, to >>= FAN_OUT_BITS) {
       const level = this.levels[depth];
-      const isTop = depth === this.levels.length - 1;
-      while (from < to && (isTop || from % FAN_OUT)) highest = Math.max(highest, level[from++]);
-      while (from < to && to % FAN_OUT) highest = Math.max(highest, level[--to]);
+      for (; from < to && from % FAN_OUT; from++) if (level[from] > highest) highest = level[from];
+      for (; from < to && to % FAN_OUT; to--) if (level[to - 1] > highest) highest = level[to - 1];
     }
     return highest;
   }
@@ -78,7 +81,7 @@ export class Steps {
 function maximaOf(values) {
   const maxima = new Float64Array(Math.ceil(values.length / FAN_OUT));
   for (let index = 0; index < values.length; index++) {
-    const group = (index / FAN_OUT) | 0;
+    const group = index >> FAN_OUT_BITS;
     if (values[index] > maxima[group]) maxima[group] = values[index];
   }
   return maxima;

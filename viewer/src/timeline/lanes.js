@@ -17,6 +17,8 @@ import { rasterColumns, rasterRow } from './raster.js';
 export const TICK_SPACING = 120;
 export const SLICE_HEIGHT = ROW_HEIGHT - 2;
 const GRAPH_MARGIN = 4;
+/** The columns of a waiting graph are this many cells wide, since each takes two searches. */
+const WAITING_CELLS = 2;
 const MIN_NAMED_WIDTH = 34;
 
 /** @param {Frame} frame */
@@ -44,7 +46,7 @@ export function paintLanes(frame) {
     const lines = band.height - GRAPH_MARGIN - 1;
     const pixels = sheet.strip(lines, band.top - scrollTop + GRAPH_MARGIN, lines);
     if (track.kind === 'memory') rasterMemory(frame, track, pixels, brush);
-    else rasterWaiting(frame, track, pixels, brush);
+    else rasterWaiting(frame, track, pixels, { ...brush, cell: brush.cell * WAITING_CELLS });
   }
   sheet.finish();
 

@@ -4,7 +4,7 @@
 // its busy time, and is the paler the idler it is. A match or a failure wins its cell, so that one in a
 // million still shows.
 
-import { firstAbove, memberIn, nextAbove } from '../data/sorted.js';
+import { memberIn, nextAbove } from '../data/sorted.js';
 
 /** @import { Row, Slices } from '../data/slices.js' */
 
@@ -22,7 +22,7 @@ const DIMMED = 0.3;
 const EDGE = 0.35;
 
 /**
- * Fills `line`, and gives the slices that have pixels to themselves.
+ * Fills `line`, and gives the slices that may have room for a name: wide ones, and instants that stand alone.
  * @param {Uint32Array} line
  * @param {Slices} slices
  * @param {Row} row
@@ -34,22 +34,26 @@ export function rasterRow(line, slices, row, { from, nsPerPixel, cell, colours, 
   const wideNs = 2 * cell * nsPerPixel;
   const alone = [];
   let painted = 0;
+  let stride = 1;
   for (let slice = visible.first, next; slice < visible.end; slice = next) {
     const exact = Math.max((start[slice] - from) / nsPerPixel, 0);
     const left = Math.floor(exact / cell) * cell;
     const isWide = end[slice] - start[slice] >= wideNs;
     next = slice + 1;
     if (!isWide) {
-      next = nextAbove(start, from + (left + cell) * nsPerPixel, next, visible.end);
+      next = nextAbove(start, from + (left + cell) * nsPerPixel, next, visible.end, stride);
+      stride = next - slice;
       if (end[next - 1] - start[next - 1] >= wideNs) next--;
     }
-    if (next === slice + 1) alone.push(slice);
+    if (isWide || (next === slice + 1 && start[slice] === end[slice])) alone.push(slice);
 
     const busy = busyBefore[next] - busyBefore[slice];
     const match = matches ? memberIn(matches, slice, next) : -1;
     const notable = match >= 0 ? match : memberIn(withProblems, slice, next);
     const shown =
-      notable >= 0 ? notable : firstAbove(busyBefore, busyBefore[slice] + busy / 2, slice + 1, next) - 1;
+      notable >= 0
+        ? notable
+        : nextAbove(busyBefore, busyBefore[slice] + busy / 2, slice + 1, next, next - slice) - 1;
     const load = Math.min(busy / (isWide ? end[slice] - start[slice] : cell * nsPerPixel), 1);
     const strength = notable >= 0 ? 1 : IDLE_ALPHA + (1 - IDLE_ALPHA) * load;
     const alpha = 255 * strength * (matches && match < 0 ? DIMMED : 1);
@@ -60,7 +64,7 @@ export function rasterRow(line, slices, row, { from, nsPerPixel, cell, colours, 
       line.length,
     );
     const colour = colours[label[shown]];
-    line.fill(colour | (alpha << 24), first, right);
+    for (let x = first; x < right; x++) line[x] = colour | (alpha << 24);
     // A pale last pixel parts a slice from a neighbour that touches it.
     if (right - first > 3 * cell && right < line.length) line[right - 1] = colour | ((alpha * EDGE) << 24);
     painted = right;
@@ -80,7 +84,8 @@ export function rasterColumns(pixels, width, heights, cell, pixelAt) {
   const lines = pixels.length / width;
   for (let column = 0, next = 1; column < heights.length; column = next++) {
     while (next < heights.length && heights[next] === heights[column]) next++;
-    const [left, right] = [column * cell, Math.min(next * cell, width)];
+    const left = column * cell;
+    const right = Math.min(next * cell, width);
     const height = Math.min(heights[column], lines);
     for (let level = 0; level < height; level++) {
       const pixel = pixelAt(level, height);

@@ -96,7 +96,8 @@ export class Timeline {
 
     const [from, to] = state.viewport.shown;
     const readout = part('shown');
-    readout.textContent = `${formatDuration(to - from)} on screen`;
+    const text = `${formatDuration(to - from)} on screen`;
+    if (readout.textContent !== text) readout.textContent = text;
     Object.assign(readout.dataset, { from, to });
   }
 }

@@ -17,8 +17,10 @@ pub struct Owned<T> {
 
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
-        // SAFETY: this is the handle's own release function, and the reference is ours.
-        self.release.map(|release| unsafe { release(self.handle) });
+        if let Some(release) = self.release {
+            // SAFETY: this is the handle's own release function, and the reference is ours.
+            unsafe { release(self.handle) };
+        }
     }
 }
 
@@ -239,11 +241,15 @@ impl Ranges {
     /// Does `work` inside a range.
     pub fn around<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
         let name = CString::new(name).unwrap_or_default();
-        // SAFETY: the name is a C string.
-        self.begin.map(|begin| unsafe { begin(name.as_ptr()) });
+        if let Some(begin) = self.begin {
+            // SAFETY: the name is a C string.
+            unsafe { begin(name.as_ptr()) };
+        }
         let result = work();
-        // SAFETY: the function has no preconditions.
-        self.end.map(|end| unsafe { end() });
+        if let Some(end) = self.end {
+            // SAFETY: the function has no preconditions.
+            unsafe { end() };
+        }
         result
     }
 }

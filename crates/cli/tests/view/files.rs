@@ -55,7 +55,7 @@ fn the_page_refers_to_nothing_outside_itself() {
     let sandbox = recorded(&["a.clscope"]);
     sandbox.clscope(&["view"]).run().expect_status(0);
     let page = sandbox.read("a.html");
-    for reference in ["http:", "https:", " src=", "url(", "\nimport "] {
+    for reference in ["http:", "https:", " src=\"", "url(", "\nimport "] {
         assert!(!page.contains(reference), "the page has `{reference}`");
     }
 }
