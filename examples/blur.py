@@ -1,9 +1,8 @@
-"""Blurs a signal many times. Run it with `clscope profile python blur.py`; the wheel has the module `clscope`."""
-
-import numpy as np
-import pyopencl as cl
+"""Blurs a signal many times. With clscope's wheel installed: clscope profile python blur.py"""
 
 import clscope
+import numpy as np
+import pyopencl as cl
 
 SOURCE = """
 kernel void blur(global const float *in, global float *out)

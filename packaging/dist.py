@@ -59,7 +59,7 @@ def stage(clscope: Path, prefix: Path) -> None:
 
 
 def oldest_glibc(prefix: Path) -> tuple[int, int]:
-    """The newest symbol version that anything under `prefix` needs, which is the oldest glibc that will do."""
+    """The newest symbol version that anything under `prefix` needs."""
     needs = output("readelf", "--version-info", prefix / "bin/clscope", *prefix.glob("lib/clscope/*/*.so"))
     return max((int(major), int(minor)) for major, minor in re.findall(r"GLIBC_(\d+)\.(\d+)", needs))
 

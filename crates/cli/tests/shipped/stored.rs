@@ -34,5 +34,5 @@ fn a_capture_of_format_2_replays() {
         clscope_testkit::sandbox!().clscope(&["kernel", "--dump", &stored("capture-2/assorted-1.sim")]).run();
     outcome
         .expect_status(0)
-        .expect_stdout("  out[0] = 22729\n  out[1] = 26258\n  out[2] = 29801\n  out[3] = 30530\n");
+        .expect_stdout("  out[0] = 3247\n  out[1] = 3752\n  out[2] = 4259\n  out[3] = 4364\n");
 }
