@@ -1,4 +1,4 @@
-//! Runs the examples in the manual's pages on checking.
+//! Runs the examples in the manual's pages.
 //!
 //! A block opened by "```LANGUAGE NAME" is the file NAME. A `console` block holds commands and their output,
 //! in which a line of `...` stands for any lines. A `diff` block under a heading "### `KIND`" is a bug of
@@ -68,9 +68,18 @@ fn the_sessions_print_what_the_pages_show() {
         add_test(NAME clean COMMAND app ordered_queues)
         add_test(NAME buggy COMMAND app overflow)";
     sandbox.write("CMakeLists.txt", project);
-    for page in ["checking.md", "sim-files.md", "from-oclgrind.md"] {
+    for page in
+        ["checking.md", "sim-files.md", "from-oclgrind.md", "installing.md", "ranges.md", "tracing.md"]
+    {
         run_sessions(&sandbox, page);
     }
+}
+
+#[test]
+fn the_examples_do_what_their_page_says() {
+    let sandbox = sandbox!();
+    sandbox.command("cp").arg("-r").arg(repository().join("examples/.")).arg(".").run().expect_status(0);
+    run_sessions(&sandbox, "../examples/README.md");
 }
 
 #[test]

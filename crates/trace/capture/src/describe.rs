@@ -269,8 +269,8 @@ impl Describer<'_> {
     }
 
     unsafe fn sampler(&self, sampler: cl::cl_sampler) -> Result<Sampler, String> {
-        // SAFETY: the caller vouches for the sampler, and `info` passes buffers of the size that it states.
         let ask = |name| {
+            // SAFETY: the caller vouches for the sampler, and `info` passes buffers of the size that it states.
             info::value::<u32>(|n, v, r| unsafe { self.api.clGetSamplerInfo(sampler, name, n, v, r) })
                 .map_err(unanswered)
         };

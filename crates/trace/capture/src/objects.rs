@@ -272,10 +272,10 @@ unsafe fn bytes<'a>(address: u64, count: u64) -> &'a [u8] {
 }
 
 unsafe fn text(address: u64) -> String {
-    // SAFETY: the caller vouches for the string.
     if address == 0 {
         String::new()
     } else {
+        // SAFETY: the caller vouches for the string.
         unsafe { CStr::from_ptr(address as _) }.to_string_lossy().into_owned()
     }
 }
