@@ -36,8 +36,9 @@ pub struct StreamHeader {
     pub consumed: AtomicU64,
     /// Changes with `consumed`, for the writer to sleep on.
     pub progress: AtomicU32,
-    pub writer_sleeps: AtomicU32,
-    pub reserved: [u64; 9],
+    /// The position that the writer is asleep until, or 0. Waking it any sooner would cost its thread time.
+    pub awaited: AtomicU64,
+    pub reserved: [u64; 8],
 }
 
 pub const FIRST_RECORD: u64 = size_of::<StreamHeader>() as u64;

@@ -171,7 +171,8 @@ impl LiveStream {
         if header.consumed.load(SeqCst) != position {
             header.consumed.store(position, SeqCst);
             header.progress.fetch_add(1, SeqCst);
-            if header.writer_sleeps.swap(0, SeqCst) != 0 {
+            let reached = |awaited| (1..=position).contains(&awaited).then_some(0);
+            if header.awaited.fetch_update(SeqCst, SeqCst, reached).is_ok() {
                 os::wake(&header.progress);
             }
         }

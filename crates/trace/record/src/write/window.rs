@@ -127,7 +127,7 @@ impl Window {
         }
         let needed = self.offset() + bytes;
         let end =
-            if needed >= RING_BYTES { needed + 16 } else { (needed + RING_BYTES / 8).min(RING_BYTES) + 16 };
+            if needed >= RING_BYTES { needed + 16 } else { (needed + RING_BYTES / 2).min(RING_BYTES) + 16 };
         let end = if self.lap == 0 { end.min(self.file_bytes.max(needed + 16)) } else { end };
         if end > self.file_bytes {
             self.grow(end)?;
@@ -196,7 +196,7 @@ impl Window {
         }
         loop {
             let seen = header.progress.load(SeqCst);
-            header.writer_sleeps.store(1, SeqCst);
+            header.awaited.store(position.to_word(), SeqCst);
             if is_there() {
                 return Ok(());
             }
