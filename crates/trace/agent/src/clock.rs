@@ -1,10 +1,11 @@
-//! `CLOCK_MONOTONIC` at the cost of reading the processor's counter. This is the only code that is
-//! particular to x86.
+//! `CLOCK_MONOTONIC` at the cost of reading the processor's counter.
 //!
 //! A thread asks the system for the time five thousand times a second at most, and counts on from there. So
 //! records hold true times, and a reader needs no calibration, which a killed program might not have left.
 
 use clscope_record::monotonic_ns;
+
+use crate::processor::counter;
 
 /// How long the counter stands in for the clock. Even at the fastest slewing, it drifts 100 ns in that time.
 const SPAN_NS: u64 = 200_000;
@@ -12,21 +13,6 @@ const SPAN_NS: u64 = 200_000;
 const BASELINE_NS: u64 = 1_000_000;
 /// Reading the clock takes longer than this many ticks only if the thread was interrupted.
 const MAX_READING_TICKS: u64 = 600;
-
-/// Whether the kernel itself trusts the counter to be steady and the same on every processor.
-pub fn counter_is_reliable() -> bool {
-    let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    cfg!(target_arch = "x86_64") && source.is_ok_and(|source| source == b"tsc\n")
-}
-
-#[inline(always)]
-fn counter() -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has this instruction.
-    return unsafe { std::arch::x86_64::_rdtsc() };
-    #[cfg(not(target_arch = "x86_64"))]
-    0
-}
 
 /// The counter and the clock at one moment.
 #[derive(Clone, Copy, Default)]

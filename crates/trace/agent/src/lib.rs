@@ -16,6 +16,7 @@ mod peek;
 mod plan;
 mod pointees;
 mod process;
+mod processor;
 mod profile;
 mod quick;
 mod ranges;

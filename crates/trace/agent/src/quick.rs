@@ -11,6 +11,7 @@ use clscope_record::State;
 
 use crate::Args;
 use crate::passage::Passage;
+use crate::processor::prefetch_after;
 use crate::thread::Inside;
 use crate::ways_in::{Route, Target};
 
@@ -65,6 +66,7 @@ pub unsafe fn intercept<const ID: u16, const N: usize>(
         };
         let has_entered = const { fits(self::function(ID)) }
             && inside.attached().is_some_and(|writer| {
+                prefetch_after(writer.stream.next_address());
                 let is_wanted = writer.session.plans[ID as usize].is_quick
                     && writer.session.run.state() == State::Recording;
                 is_wanted
@@ -81,6 +83,7 @@ pub unsafe fn intercept<const ID: u16, const N: usize>(
         let is_same_writer = inside.writer_id() == writer_id;
         if let Some(writer) = inside.attached().filter(|_| is_same_writer) {
             let end_ns = writer.clock.now();
+            prefetch_after(writer.stream.next_address());
             let has_ended = result as i32 == CL_SUCCESS && {
                 let pointer =
                     const { bytes_param(self::function(ID)) }.filter(|&(index, _)| given[index] != 0);

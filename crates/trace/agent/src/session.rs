@@ -11,7 +11,7 @@ use clscope_opencl::Function;
 use clscope_record::{Note, Run};
 
 use crate::plan::Plan;
-use crate::{clock, process, remark, standalone, thread};
+use crate::{process, processor, remark, standalone, thread};
 
 /// What stays the same for the life of the process, and in its forks.
 pub struct Session {
@@ -70,7 +70,7 @@ fn start() -> Option<Session> {
     }
     let selected = run.options().selected();
     let plans = Plan::all(run.options(), &selected);
-    Some(Session { run: Arc::new(run), plans, uses_counter: clock::counter_is_reliable() })
+    Some(Session { run: Arc::new(run), plans, uses_counter: processor::counter_is_reliable() })
 }
 
 /// If the program prints to the same file as the trace, has C's `stdout` write each line at once, as it

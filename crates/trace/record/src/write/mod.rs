@@ -52,6 +52,12 @@ impl Stream {
         self.last_command
     }
 
+    /// Where the next record will go, for prefetching.
+    #[inline(always)]
+    pub fn next_address(&self) -> *const u64 {
+        self.window.cursor()
+    }
+
     /// Says which thread writes from here on.
     pub fn thread(&mut self, time_ns: u64, tid: u32, name: &[u8]) {
         self.named(kind::THREAD, [time_ns, tid.into()], name);
@@ -101,10 +107,13 @@ impl Stream {
         let has_room = N + 2 < self.window.room();
         if has_room {
             let cursor = self.window.cursor();
-            // SAFETY: there is room for the record and the word after it.
+            // SAFETY: there is room for the record and the word after it. Volatile stores go straight from
+            // registers, where a copy would be staged on the stack.
             unsafe {
                 cursor.add(1).write(time_ns);
-                cursor.add(2).cast::<[u64; N]>().write(words);
+                for (index, word) in words.into_iter().enumerate() {
+                    cursor.add(2 + index).write_volatile(word);
+                }
                 self.window.publish(cursor, head.with_words(N + 2));
             }
         }
