@@ -149,12 +149,12 @@ def scaling(kernel: list[str], sims: list[Path]) -> bool:
 
 
 def increment(kernel: list[str], element: str, size: int) -> Run:
-    """Read and write each element of a buffer of `size` bytes once."""
+    """Read and write each element of a buffer of `size` bytes once, with an empty cache of programs."""
     items = size // (4 if element == "uint" else 1)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "k.cl").write_text(f"kernel void k(global {element} *p) {{ p[get_global_id(0)]++; }}\n")
         text = f"k.cl\nk\n{items} 1 1\n{min(items, 256)} 1 1\n<size={size} fill=1>\n"
-        return run(threaded(kernel, 1), Path(scratch), text)
+        return run(["env", f"CLSCOPE_CACHE_DIR={scratch}", *threaded(kernel, 1)], Path(scratch), text)
 
 
 def start(kernel: list[str]) -> bool:
