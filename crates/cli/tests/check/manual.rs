@@ -1,13 +1,14 @@
 //! Runs the examples in the manual's pages.
 //!
 //! A block opened by "```LANGUAGE NAME" is the file NAME. A `console` block holds commands and their output,
-//! in which a line of `...` stands for any lines. A `diff` block under a heading "### `KIND`" is a bug of
-//! that kind and its fix; a comment before it gives the launch, unless it is host code.
+//! in which a line of `...` stands for any lines, and one with the debugger's prompt is input. An `sh` block
+//! holds commands that succeed. A `diff` block under a heading "### `KIND`" is a bug of that kind and its
+//! fix; a comment before it gives the launch, unless it is host code.
 
 use std::fs;
 
 use clscope_findings::Kind;
-use clscope_testkit::{Run, Sandbox, python, repository, sandbox};
+use clscope_testkit::{Outcome, Run, Sandbox, python, repository, sandbox};
 
 use crate::findings;
 
@@ -36,24 +37,54 @@ fn fits(expected: &[&str], actual: &[&str]) -> bool {
     }
 }
 
-fn run_sessions(sandbox: &Sandbox, page: &str) {
-    let mut commands = 0;
-    for block in blocks(page) {
-        if let Some((_, name)) = block.opening.split_once(' ') {
-            sandbox.write(name, &block.body);
-        }
-        for step in format!("\n{}", block.body).split("\n$ ").skip(1).filter(|_| block.opening == "console") {
-            let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-            // The CMake of the test environment is new enough for CMAKE_TEST_LAUNCHER.
-            let script = format!("PATH={}:$PATH; exec 2>&1; {command}", python().parent().unwrap().display());
-            let output = sandbox.shell(&script).run().stdout;
-            let [expected, actual] =
-                [expected, &output].map(|text| text.trim_matches('\n').lines().collect::<Vec<_>>());
-            assert!(fits(&expected, &actual), "{page}: `{command}` printed:\n{output}");
-            commands += 1;
+/// The blocks that `opening` opens, from each page in turn. The page's files have been written by then.
+fn each_block(sandbox: &Sandbox, pages: &[String], opening: &str, mut visit: impl FnMut(&str, &str)) {
+    let mut count = 0;
+    for page in pages {
+        for block in blocks(page) {
+            if let Some((_, name)) = block.opening.split_once(' ') {
+                sandbox.write(name, &block.body);
+            } else if block.opening == opening {
+                visit(page, &block.body);
+                count += 1;
+            }
         }
     }
-    assert!(commands > 0, "{page}");
+    assert!(count > 0, "no `{opening}` block in {pages:?}");
+}
+
+fn all_pages() -> Vec<String> {
+    let names = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut pages: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    pages.retain(|name| name.ends_with(".md"));
+    pages.push("../README.md".to_owned());
+    pages.sort();
+    pages
+}
+
+fn run_script(sandbox: &Sandbox, script: &str) -> Outcome {
+    // The CMake of the test environment is new enough for CMAKE_TEST_LAUNCHER.
+    let tools = python().parent().unwrap().display().to_string();
+    let mut shell = sandbox.shell(&format!("PATH={tools}:$PATH; exec 2>&1; {script}"));
+    for name in ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"] {
+        shell.env(format!("OMPI_{name}"), "1");
+    }
+    shell.env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe").run()
+}
+
+fn run_sessions(sandbox: &Sandbox, pages: &[String]) {
+    const PROMPT: &str = "(clscope) ";
+    each_block(sandbox, pages, "console", |page, body| {
+        for step in format!("\n{body}").split("\n$ ").skip(1) {
+            let (command, rest) = step.split_once('\n').unwrap_or((step, ""));
+            let (typed, expected): (Vec<_>, Vec<_>) =
+                rest.trim_matches('\n').lines().partition(|line| line.starts_with(PROMPT));
+            sandbox.write("typed", typed.join("\n").replace(PROMPT, ""));
+            let output = run_script(sandbox, &format!("exec <typed; {command}")).stdout;
+            let actual: Vec<_> = output.trim_matches('\n').lines().collect();
+            assert!(fits(&expected, &actual), "{page}: `{command}` printed:\n{output}");
+        }
+    });
 }
 
 #[test]
@@ -68,18 +99,32 @@ fn the_sessions_print_what_the_pages_show() {
         add_test(NAME clean COMMAND app ordered_queues)
         add_test(NAME buggy COMMAND app overflow)";
     sandbox.write("CMakeLists.txt", project);
-    for page in
-        ["checking.md", "sim-files.md", "from-oclgrind.md", "installing.md", "ranges.md", "tracing.md"]
-    {
-        run_sessions(&sandbox, page);
-    }
+    run_sessions(&sandbox, &all_pages());
+}
+
+#[test]
+fn the_pages_commands_succeed() {
+    let sandbox = sandbox!();
+    let headers = format!("-I{}", repository().join("include").display());
+    sandbox.compile("examples/vector_add.c", "app", &[&headers, "-lOpenCL"]);
+    sandbox.write("build/CTestTestfile.cmake", "add_test(app ../app)");
+    sandbox.write("known.supp", "");
+    let recordings = "for name in old new big; do clscope profile --no-html -o $name.clscope ./app; done";
+    run_script(&sandbox, recordings).expect_status(0);
+    each_block(&sandbox, &all_pages(), "sh", |page, body| {
+        // These would build the project, or run its tests within themselves.
+        if !body.starts_with("make ") && !body.starts_with("npm ") {
+            let outcome = run_script(&sandbox, &format!("set -ex -o pipefail\n{body}"));
+            assert_eq!(outcome.status, 0, "{page}:\n{}", outcome.stdout);
+        }
+    });
 }
 
 #[test]
 fn the_examples_do_what_their_page_says() {
     let sandbox = sandbox!();
     sandbox.command("cp").arg("-r").arg(repository().join("examples/.")).arg(".").run().expect_status(0);
-    run_sessions(&sandbox, "../examples/README.md");
+    run_sessions(&sandbox, &["../examples/README.md".to_owned()]);
 }
 
 #[test]
