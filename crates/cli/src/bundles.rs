@@ -126,14 +126,10 @@ fn already_there_is_fine(result: io::Result<()>) -> io::Result<()> {
 
 /// Where bundles may be unpacked, best first.
 fn cache_folders() -> impl Iterator<Item = PathBuf> {
-    let variable = |name: &str| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let home = variable("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
-    let cache = variable("XDG_CACHE_HOME").or(home).map(|cache| cache.join("clscope/lib"));
-    let temporary =
-        [variable("TMPDIR"), Some("/tmp".into()), Some("/var/tmp".into()), Some("/dev/shm".into())];
-    cache
-        .into_iter()
-        .chain(temporary.into_iter().flatten().map(|base| base.join(format!("clscope-lib-{}", user()))))
+    let cache = clscope_host::cache_folder().map(|cache| cache.join("lib"));
+    let usual = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
+    let temporary = clscope_host::absolute_path_in("TMPDIR").into_iter().chain(usual);
+    cache.into_iter().chain(temporary.map(|base| base.join(format!("clscope-lib-{}", user()))))
 }
 
 fn user() -> u32 {

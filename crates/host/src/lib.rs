@@ -1,9 +1,12 @@
-//! Where this process runs: its host and MPI rank, and output paths that name them.
+//! Where this process runs: its host, its MPI rank and its user's cache, and output paths that name them.
 
-use std::ffi::{CStr, OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
-use std::{env, process};
+mod pattern;
+
+use std::env;
+use std::ffi::CStr;
+use std::path::PathBuf;
+
+pub use pattern::{PatternError, expand};
 
 /// Where Open MPI, PMIx, MPICH and Slurm put the rank. Slurm comes last, since `mpirun` may run inside a job.
 const RANK_VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"];
@@ -21,58 +24,14 @@ pub fn rank() -> Option<u32> {
     RANK_VARIABLES.iter().find_map(|variable| env::var(variable).ok()?.parse().ok())
 }
 
-/// Why an output path cannot be expanded.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum PatternError {
-    #[error("the path uses %q{{{0}}}, but that variable is not set")]
-    Unset(String),
-    #[error("`%q` in a path must be followed by a variable's name in braces, as in %q{{JOB}}")]
-    NoVariable,
+/// The path in `variable`, unless it is relative: that would mean another place after each `chdir`.
+pub fn absolute_path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// Replaces `%h`, `%p`, `%r`, `%q{VAR}` and `%%` with the host, the process id, the MPI rank (0 without MPI),
-/// a variable and `%`. Any other `%` stands for itself.
-pub fn expand(pattern: &Path) -> Result<PathBuf, PatternError> {
-    let mut path = Vec::new();
-    let mut rest = pattern.as_os_str().as_bytes();
-    loop {
-        let (text, length): (OsString, _) = match rest {
-            [] => return Ok(OsString::from_vec(path).into()),
-            [b'%', b'h', ..] => (name().into(), 2),
-            [b'%', b'p', ..] => (process::id().to_string().into(), 2),
-            [b'%', b'r', ..] => (rank().unwrap_or(0).to_string().into(), 2),
-            [b'%', b'%', ..] => ("%".into(), 2),
-            [b'%', b'q', after @ ..] => {
-                let inside = after.strip_prefix(b"{").ok_or(PatternError::NoVariable)?;
-                let end = inside.iter().position(|&byte| byte == b'}').ok_or(PatternError::NoVariable)?;
-                let variable = OsStr::from_bytes(&inside[..end]);
-                (
-                    env::var_os(variable)
-                        .ok_or_else(|| PatternError::Unset(variable.display().to_string()))?,
-                    end + 4,
-                )
-            }
-            [..] => (OsStr::from_bytes(&rest[..1]).into(), 1),
-        };
-        path.extend(text.as_bytes());
-        rest = &rest[length..];
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{PatternError, expand, name};
-
-    #[test]
-    fn patterns_expand() {
-        let expected = format!("ü-{}-{}-clscope-host-%p-50%.txt", name(), std::process::id());
-        assert_eq!(expand("ü-%h-%p-%q{CARGO_PKG_NAME}-%%p-50%.txt".as_ref()), Ok(expected.into()));
-    }
-
-    #[test]
-    fn a_bad_variable_is_named() {
-        assert_eq!(expand("%q{NO_SUCH_THING}".as_ref()), Err(PatternError::Unset("NO_SUCH_THING".into())));
-        assert_eq!(expand("%q{OPEN".as_ref()), Err(PatternError::NoVariable));
-        assert_eq!(expand("%qX".as_ref()), Err(PatternError::NoVariable));
-    }
+/// clscope's folder in the user's cache, which may not have been made yet. A home that is missing, as a service's
+/// often is, gives none.
+pub fn cache_folder() -> Option<PathBuf> {
+    let home = || absolute_path_in("HOME").filter(|home| home.is_dir());
+    Some(absolute_path_in("XDG_CACHE_HOME").or_else(|| Some(home()?.join(".cache")))?.join("clscope"))
 }

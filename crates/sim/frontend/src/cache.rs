@@ -27,11 +27,8 @@ const SHARD_BYTES: u64 = 32 << 20;
 
 /// `programs` in `$CLSCOPE_CACHE_DIR`, `$XDG_CACHE_HOME/clscope` or `~/.cache/clscope`.
 pub fn default_cache_dir() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let root = variable("CLSCOPE_CACHE_DIR")
-        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("clscope")))
-        .or_else(|| Some(variable("HOME")?.join(".cache/clscope")))?;
-    Some(root.join("programs"))
+    let chosen = std::env::var_os("CLSCOPE_CACHE_DIR").filter(|value| !value.is_empty()).map(PathBuf::from);
+    Some(chosen.or_else(clscope_host::cache_folder)?.join("programs"))
 }
 
 /// A successful compilation.
