@@ -38,7 +38,8 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed=CLSCOPE_EMBED");
     let wanted: Vec<_> = LIBRARIES.iter().filter(|(name, ..)| is_wanted(name)).collect();
     for path in wanted.iter().map(|(.., folder)| folder).chain(&SHARED) {
-        println!("cargo::rerun-if-changed={}", root.join(path).display());
+        // Checkouts that share a target folder share this list, so an absolute path would watch the wrong one.
+        println!("cargo::rerun-if-changed=../../{path}");
     }
 
     let packages: Vec<_> = wanted.iter().map(|(_, package, _)| *package).collect();
@@ -46,12 +47,12 @@ fn main() -> Result<()> {
     let mut code = String::new();
     for (name, ..) in LIBRARIES {
         let file = is_wanted(name).then(|| built.join(format!("libclscope_{name}.so")));
-        code += &bundle(name, file.as_slice())?;
+        code += &bundle(name, file.as_slice(), &out)?;
     }
     let mut headers: Vec<_> =
         fs::read_dir(root.join("include"))?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     headers.sort();
-    code += &bundle("include", &headers)?;
+    code += &bundle("include", &headers, &out)?;
     Ok(fs::write(out.join("bundles.rs"), code)?)
 }
 
@@ -78,14 +79,17 @@ fn build(root: &Path, out: &Path, packages: &[&str]) -> Result<PathBuf> {
     Ok(folder.join(profile))
 }
 
-/// The definition of one `Bundle`.
-fn bundle(name: &str, files: &[PathBuf]) -> Result<String> {
+/// The definition of one `Bundle`. It embeds copies in `out`, since another build may replace `files` after they
+/// have been hashed.
+fn bundle(name: &str, files: &[PathBuf], out: &Path) -> Result<String> {
     let mut hash = DefaultHasher::new();
     let mut entries = String::new();
     for file in files {
         let file_name = file.file_name().ok_or("a file has no name")?;
-        (file_name, fs::read(file)?).hash(&mut hash);
-        entries += &format!("({file_name:?}, include_bytes!({file:?})), ");
+        let bytes = fs::read(file)?;
+        (file_name, &bytes).hash(&mut hash);
+        fs::write(out.join(file_name), bytes)?;
+        entries += &format!("({file_name:?}, include_bytes!({file_name:?})), ");
     }
     let (constant, hash) = (name.to_uppercase(), hash.finish());
     Ok(format!(
