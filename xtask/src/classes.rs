@@ -3,7 +3,7 @@
 use crate::matches;
 
 /// Each class with the patterns of its members. A pattern after `!` takes members away.
-const CLASSES: [(&str, &str); 14] = [
+const CLASSES: [(&str, &str); 15] = [
     ("CREATE", "clCreate* clCloneKernel clLinkProgram clImportMemory* clRemapCommandBuffer*"),
     ("RETAIN", "clRetain*"),
     ("RELEASE", "clRelease*"),
@@ -19,8 +19,13 @@ const CLASSES: [(&str, &str); 14] = [
     ),
     ("WAIT", "clFinish clWaitForEvents clMemBlockingFree*"),
     ("BUILD", "clBuildProgram clCompileProgram clLinkProgram"),
-    ("KERNEL", "cl*Kernel* clEnqueueTask"),
-    ("MEMORY", "cl*Buffer* cl*Image* cl*Mem* cl*SVM* cl*Pipe* cl*Texture* !cl*CommandBuffer*"),
+    ("KERNEL", "cl*Kernel* clEnqueueTask !clCreateProgram*"),
+    ("SET_ARGUMENT", "clSetKernelArg*"),
+    (
+        "MEMORY",
+        "cl*Buffer* cl*Image* cl*Mem* cl*SVM* cl*Pipe* cl*Texture* cl*Renderbuffer cl*Surface* cl*GLObject* \
+         clEnqueue*Objects* clEnqueue*Mipmap* !cl*CommandBuffer*",
+    ),
     ("EVENT", "cl*Event* clEnqueueMarker* clEnqueueBarrier*"),
 ];
 

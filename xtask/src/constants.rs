@@ -75,7 +75,7 @@ pub fn names(registry: &Registry, overlay: &str) -> Result<String> {
     text += "\npub(crate) static TOKENS: &[Token] = &[\n";
     for (value, name) in by_value(registry, tokens.into_iter()) {
         let comment = registry.required.get(name).map_or("", |required| &required.comment);
-        let is_key = ["_info", "_properties", "param_name"].iter().any(|part| comment.contains(part));
+        let is_key = ["_info", "_propert", "param_name"].iter().any(|part| comment.contains(part));
         let rule = rules.iter().find(|rule| rule[1..].iter().any(|pattern| matches(pattern, &name[3..])));
         let is_core =
             registry.required.get(name).is_some_and(|r| r.rank <= registry.required["CL_DEVICE_UUID"].rank);

@@ -48,6 +48,10 @@ pub fn pass(command: &Command, index: usize, registry: &Registry) -> Result<Stri
     Ok(match (name, pointee) {
         ("errcode_ret", _) => "Pass::ErrorCode".to_owned(),
         _ if OPAQUE.contains(&name) => "Pass::Value(Type::Address)".to_owned(),
+        // The loader's queries are small numbers and not tokens. Every answer is a string.
+        ("param_value", _) if command.name == "clGetICDLoaderInfoOCLICD" => {
+            output("Type::Char", written(index - 1, index + 1))
+        }
         ("param_value", _) => {
             let len = match position("param_value_size_ret") {
                 Some(count) => written(index - 1, count),

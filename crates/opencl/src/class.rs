@@ -33,6 +33,8 @@ impl Class {
     pub const MEMORY: Self = Self(1 << 12);
     /// Works on events.
     pub const EVENT: Self = Self(1 << 13);
+    /// Sets the argument of a kernel whose index is its second parameter, from its last.
+    pub const SET_ARGUMENT: Self = Self(1 << 14);
 
     /// The classes under the names that users type.
     pub const NAMED: [(&str, Self); 12] = [

@@ -21,6 +21,7 @@ fn arguments_are_decoded_by_their_types() {
             "clCreateContext({CL_CONTEXT_PLATFORM, platform#1, 0}, 1, {device#1}, NULL, NULL, {CL_SUCCESS}) = context#2",
             "clCreateCommandQueueWithProperties(context#1, device#1, {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0}, NULL) = queue#2",
             "clCreateSubDevices(device#1, {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0}, 4, {device#2}, NULL) = CL_SUCCESS",
+            "clCreateSubDevices(NULL, {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_AFFINITY_DOMAIN_NUMA, 0}, 0, NULL, NULL) = CL_INVALID_DEVICE",
             "clCreateBuffer(context#1, CL_MEM_READ_ONLY|CL_MEM_HOST_WRITE_ONLY|0x1000000000000000, 8, NULL, {CL_INVALID_VALUE}) = NULL (CL_INVALID_VALUE)",
             "clCreateSubBuffer(mem#1, 0, CL_BUFFER_CREATE_TYPE_REGION, {origin=128, size=64}, NULL) = mem#2",
             r#"clCreateKernel(program#1, "no \"such\"\n\x1bkernel", NULL) = NULL (CL_INVALID_KERNEL_NAME)"#,
@@ -41,6 +42,7 @@ fn arguments_are_decoded_by_their_types() {
         ],
     );
     assert!(text.contains("{image_channel_order=CL_RGBA, image_channel_data_type=CL_FLOAT}, {image_type=CL_MEM_OBJECT_IMAGE2D, image_width=4,"));
+    assert!(text.contains(r#"clGetICDLoaderInfoOCLICD(CL_ICDL_OCL_VERSION, 64, "OpenCL "#), "{text}");
     assert_eq!(text, trace(&sandbox, &["./calls", "decoded"]), "two runs differ");
 }
 

@@ -45,8 +45,8 @@ fn filters_keep_the_names() {
     );
 
     let failed = trace(&sandbox, &["-Z", "-C", "-e", "!query", "./calls", "decoded"]);
-    assert_eq!(failed.lines().take_while(|line| line.contains("CL_INVALID")).count(), 3, "{failed}");
-    assert_eq!(total(&failed, "total"), (3, 3));
+    assert_eq!(failed.lines().take_while(|line| line.contains("CL_INVALID")).count(), 4, "{failed}");
+    assert_eq!(total(&failed, "total"), (4, 4));
 }
 
 #[test]

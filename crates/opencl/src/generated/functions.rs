@@ -262,7 +262,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
     ] },
     // 38
-    Row { function: Function::clSetKernelArg, name: "clSetKernelArg", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL]), slot: Some(38), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArg, name: "clSetKernelArg", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT]), slot: Some(38), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_size", pass: Pass::Value(Type::Size) },
@@ -537,14 +537,14 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 69
-    Row { function: Function::clCreateFromGLRenderbuffer, name: "clCreateFromGLRenderbuffer", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE]), slot: Some(69), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clCreateFromGLRenderbuffer, name: "clCreateFromGLRenderbuffer", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE, Class::MEMORY]), slot: Some(69), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "renderbuffer", pass: Pass::Value(Type::UInt) },
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 70
-    Row { function: Function::clGetGLObjectInfo, name: "clGetGLObjectInfo", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY]), slot: Some(70), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clGetGLObjectInfo, name: "clGetGLObjectInfo", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY, Class::MEMORY]), slot: Some(70), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "memobj", pass: Pass::Value(Type::Object(ObjectKind::Memory)) },
         Param { name: "gl_object_type", pass: Pass::Out { of: Type::Token, len: Len::Fixed(1) } },
         Param { name: "gl_object_name", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
@@ -558,7 +558,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "param_value_size_ret", pass: Pass::Out { of: Type::Size, len: Len::Fixed(1) } },
     ] },
     // 72
-    Row { function: Function::clEnqueueAcquireGLObjects, name: "clEnqueueAcquireGLObjects", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(72), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireGLObjects, name: "clEnqueueAcquireGLObjects", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(72), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -567,7 +567,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 73
-    Row { function: Function::clEnqueueReleaseGLObjects, name: "clEnqueueReleaseGLObjects", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(73), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseGLObjects, name: "clEnqueueReleaseGLObjects", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(73), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -617,7 +617,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 79
-    Row { function: Function::clEnqueueAcquireD3D10ObjectsKHR, name: "clEnqueueAcquireD3D10ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(79), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireD3D10ObjectsKHR, name: "clEnqueueAcquireD3D10ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(79), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -626,7 +626,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 80
-    Row { function: Function::clEnqueueReleaseD3D10ObjectsKHR, name: "clEnqueueReleaseD3D10ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(80), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseD3D10ObjectsKHR, name: "clEnqueueReleaseD3D10ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(80), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -763,7 +763,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 97
-    Row { function: Function::clCreateProgramWithBuiltInKernels, name: "clCreateProgramWithBuiltInKernels", returns: Some(Type::Object(ObjectKind::Program)), classes: Class::any_of(&[Class::CREATE, Class::KERNEL]), slot: Some(97), version_node: Some("1.2"), deprecated: None, until: None, params: &[
+    Row { function: Function::clCreateProgramWithBuiltInKernels, name: "clCreateProgramWithBuiltInKernels", returns: Some(Type::Object(ObjectKind::Program)), classes: Class::any_of(&[Class::CREATE]), slot: Some(97), version_node: Some("1.2"), deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "num_devices", pass: Pass::Value(Type::UInt) },
         Param { name: "device_list", pass: Pass::In { of: Type::Object(ObjectKind::Device), len: Len::Param(1) } },
@@ -902,7 +902,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 113
-    Row { function: Function::clCreateFromDX9MediaSurfaceKHR, name: "clCreateFromDX9MediaSurfaceKHR", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE]), slot: Some(113), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clCreateFromDX9MediaSurfaceKHR, name: "clCreateFromDX9MediaSurfaceKHR", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE, Class::MEMORY]), slot: Some(113), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "adapter_type", pass: Pass::Value(Type::Token) },
@@ -911,7 +911,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 114
-    Row { function: Function::clEnqueueAcquireD3D11ObjectsKHR, name: "clEnqueueAcquireD3D11ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(114), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireD3D11ObjectsKHR, name: "clEnqueueAcquireD3D11ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(114), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -920,7 +920,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 115
-    Row { function: Function::clEnqueueReleaseD3D11ObjectsKHR, name: "clEnqueueReleaseD3D11ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(115), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseD3D11ObjectsKHR, name: "clEnqueueReleaseD3D11ObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(115), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -940,7 +940,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "num_devices", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
     ] },
     // 117
-    Row { function: Function::clEnqueueAcquireDX9MediaSurfacesKHR, name: "clEnqueueAcquireDX9MediaSurfacesKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(117), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireDX9MediaSurfacesKHR, name: "clEnqueueAcquireDX9MediaSurfacesKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(117), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -949,7 +949,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 118
-    Row { function: Function::clEnqueueReleaseDX9MediaSurfacesKHR, name: "clEnqueueReleaseDX9MediaSurfacesKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(118), version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseDX9MediaSurfacesKHR, name: "clEnqueueReleaseDX9MediaSurfacesKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(118), version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -967,7 +967,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 120
-    Row { function: Function::clEnqueueAcquireEGLObjectsKHR, name: "clEnqueueAcquireEGLObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(120), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireEGLObjectsKHR, name: "clEnqueueAcquireEGLObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(120), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -976,7 +976,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 121
-    Row { function: Function::clEnqueueReleaseEGLObjectsKHR, name: "clEnqueueReleaseEGLObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: Some(121), version_node: Some("1.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseEGLObjectsKHR, name: "clEnqueueReleaseEGLObjectsKHR", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: Some(121), version_node: Some("1.0"), deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1086,7 +1086,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 134
-    Row { function: Function::clSetKernelArgSVMPointer, name: "clSetKernelArgSVMPointer", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::MEMORY]), slot: Some(134), version_node: Some("2.0"), deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArgSVMPointer, name: "clSetKernelArgSVMPointer", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT, Class::MEMORY]), slot: Some(134), version_node: Some("2.0"), deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_value", pass: Pass::Value(Type::Address) },
@@ -1218,7 +1218,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "num_devices", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
     ] },
     // 151
-    Row { function: Function::clCreateFromDX9MediaSurfaceINTEL, name: "clCreateFromDX9MediaSurfaceINTEL", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clCreateFromDX9MediaSurfaceINTEL, name: "clCreateFromDX9MediaSurfaceINTEL", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "resource", pass: Pass::Value(Type::Address) },
@@ -1227,7 +1227,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 152
-    Row { function: Function::clEnqueueAcquireDX9ObjectsINTEL, name: "clEnqueueAcquireDX9ObjectsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireDX9ObjectsINTEL, name: "clEnqueueAcquireDX9ObjectsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1236,7 +1236,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 153
-    Row { function: Function::clEnqueueReleaseDX9ObjectsINTEL, name: "clEnqueueReleaseDX9ObjectsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseDX9ObjectsINTEL, name: "clEnqueueReleaseDX9ObjectsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1321,7 +1321,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "param_value_size_ret", pass: Pass::Out { of: Type::Size, len: Len::Fixed(1) } },
     ] },
     // 165
-    Row { function: Function::clEnqueueAcquireGrallocObjectsIMG, name: "clEnqueueAcquireGrallocObjectsIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireGrallocObjectsIMG, name: "clEnqueueAcquireGrallocObjectsIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1330,7 +1330,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 166
-    Row { function: Function::clEnqueueGenerateMipmapIMG, name: "clEnqueueGenerateMipmapIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueGenerateMipmapIMG, name: "clEnqueueGenerateMipmapIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "src_image", pass: Pass::Value(Type::Object(ObjectKind::Memory)) },
         Param { name: "dst_image", pass: Pass::Value(Type::Object(ObjectKind::Memory)) },
@@ -1342,7 +1342,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 167
-    Row { function: Function::clEnqueueReleaseGrallocObjectsIMG, name: "clEnqueueReleaseGrallocObjectsIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseGrallocObjectsIMG, name: "clEnqueueReleaseGrallocObjectsIMG", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1508,7 +1508,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 187
-    Row { function: Function::clSetKernelArgSVMPointerARM, name: "clSetKernelArgSVMPointerARM", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArgSVMPointerARM, name: "clSetKernelArgSVMPointerARM", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_value", pass: Pass::Value(Type::Address) },
@@ -1555,7 +1555,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "num_devices", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
     ] },
     // 194
-    Row { function: Function::clCreateFromVA_APIMediaSurfaceINTEL, name: "clCreateFromVA_APIMediaSurfaceINTEL", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clCreateFromVA_APIMediaSurfaceINTEL, name: "clCreateFromVA_APIMediaSurfaceINTEL", returns: Some(Type::Object(ObjectKind::Memory)), classes: Class::any_of(&[Class::CREATE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "surface", pass: Pass::In { of: Type::UInt, len: Len::AtMost(1) } },
@@ -1563,7 +1563,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "errcode_ret", pass: Pass::ErrorCode },
     ] },
     // 195
-    Row { function: Function::clEnqueueAcquireVA_APIMediaSurfacesINTEL, name: "clEnqueueAcquireVA_APIMediaSurfacesINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueAcquireVA_APIMediaSurfacesINTEL, name: "clEnqueueAcquireVA_APIMediaSurfacesINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1572,7 +1572,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 196
-    Row { function: Function::clEnqueueReleaseVA_APIMediaSurfacesINTEL, name: "clEnqueueReleaseVA_APIMediaSurfacesINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clEnqueueReleaseVA_APIMediaSurfacesINTEL, name: "clEnqueueReleaseVA_APIMediaSurfacesINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::ENQUEUE, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "command_queue", pass: Pass::Value(Type::Object(ObjectKind::Queue)) },
         Param { name: "num_objects", pass: Pass::Value(Type::UInt) },
         Param { name: "mem_objects", pass: Pass::In { of: Type::Object(ObjectKind::Memory), len: Len::Param(1) } },
@@ -1626,7 +1626,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "param_value_size_ret", pass: Pass::Out { of: Type::Size, len: Len::Fixed(1) } },
     ] },
     // 203
-    Row { function: Function::clSetKernelArgMemPointerINTEL, name: "clSetKernelArgMemPointerINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArgMemPointerINTEL, name: "clSetKernelArgMemPointerINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_value", pass: Pass::Value(Type::Address) },
@@ -1960,7 +1960,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "user_data", pass: Pass::Value(Type::Address) },
     ] },
     // 236
-    Row { function: Function::clSetKernelArgDevicePointerEXT, name: "clSetKernelArgDevicePointerEXT", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArgDevicePointerEXT, name: "clSetKernelArgDevicePointerEXT", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_value", pass: Pass::Value(Type::Address) },
@@ -1994,7 +1994,7 @@ pub(crate) static ROWS: [Row; 278] = [
     Row { function: Function::clGetICDLoaderInfoOCLICD, name: "clGetICDLoaderInfoOCLICD", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "param_name", pass: Pass::Value(Type::Enum(&names::ICDL_INFO)) },
         Param { name: "param_value_size", pass: Pass::Value(Type::Size) },
-        Param { name: "param_value", pass: Pass::Keyed { key: 0, len: Len::Written { capacity: 1, count: 3 } } },
+        Param { name: "param_value", pass: Pass::Out { of: Type::Char, len: Len::Written { capacity: 1, count: 3 } } },
         Param { name: "param_value_size_ret", pass: Pass::Out { of: Type::Size, len: Len::Fixed(1) } },
     ] },
     // 242
@@ -2007,7 +2007,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "num_texture_formats", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
     ] },
     // 243
-    Row { function: Function::clGetSupportedDX9MediaSurfaceFormatsINTEL, name: "clGetSupportedDX9MediaSurfaceFormatsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clGetSupportedDX9MediaSurfaceFormatsINTEL, name: "clGetSupportedDX9MediaSurfaceFormatsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "image_type", pass: Pass::Value(Type::Token) },
@@ -2036,7 +2036,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "num_texture_formats", pass: Pass::Out { of: Type::UInt, len: Len::Fixed(1) } },
     ] },
     // 246
-    Row { function: Function::clGetSupportedVA_APIMediaSurfaceFormatsINTEL, name: "clGetSupportedVA_APIMediaSurfaceFormatsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clGetSupportedVA_APIMediaSurfaceFormatsINTEL, name: "clGetSupportedVA_APIMediaSurfaceFormatsINTEL", returns: Some(Type::Status), classes: Class::any_of(&[Class::QUERY, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "context", pass: Pass::Value(Type::Object(ObjectKind::Context)) },
         Param { name: "flags", pass: Pass::Value(Type::Flags(&names::MEM_FLAGS)) },
         Param { name: "image_type", pass: Pass::Value(Type::Token) },
@@ -2156,7 +2156,7 @@ pub(crate) static ROWS: [Row; 278] = [
         Param { name: "event", pass: Pass::Out { of: Type::Object(ObjectKind::Event), len: Len::Fixed(1) } },
     ] },
     // 259
-    Row { function: Function::clSetKernelArgSVMPointerAMD, name: "clSetKernelArgSVMPointerAMD", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
+    Row { function: Function::clSetKernelArgSVMPointerAMD, name: "clSetKernelArgSVMPointerAMD", returns: Some(Type::Status), classes: Class::any_of(&[Class::KERNEL, Class::SET_ARGUMENT, Class::MEMORY]), slot: None, version_node: None, deprecated: None, until: None, params: &[
         Param { name: "kernel", pass: Pass::Value(Type::Object(ObjectKind::Kernel)) },
         Param { name: "arg_index", pass: Pass::Value(Type::UInt) },
         Param { name: "arg_value", pass: Pass::Value(Type::Address) },

@@ -8,8 +8,8 @@ use clscope_loader::info;
 use clscope_opencl::{self as cl, Class, Dispatch, Function, ObjectKind, Type};
 use clscope_record::{Extra, KernelLimits};
 
+use crate::Args;
 use crate::passage::{Outcome, Passage};
-use crate::{Args, pointees};
 
 pub type Facts = Vec<(Extra, Vec<u8>)>;
 
@@ -148,10 +148,10 @@ unsafe fn digest(function: Function, args: &Args) -> Option<(Extra, Vec<u8>)> {
     unsafe {
         match function {
             Function::clCreateProgramWithSource => {
-                pointees::texts(args[2], args[1], args[3]).for_each(|text| hash.write(text))
+                cl::strings(args[2], args[1], args[3]).for_each(|text| hash.write(text))
             }
             Function::clCreateProgramWithBinary => {
-                pointees::texts(args[4], args[1], args[3]).for_each(|binary| hash.write(binary))
+                cl::strings(args[4], args[1], args[3]).for_each(|binary| hash.write(binary))
             }
             Function::clCreateProgramWithIL | Function::clCreateProgramWithILKHR => {
                 hash.write(slice::from_raw_parts(args[1] as *const u8, args[2] as usize));

@@ -67,7 +67,7 @@ impl Plan {
             is_quick: quick::fits(function) && is_selected && !is_special,
             is_selected,
             is_structural: changes_objects && !is_about_events || lists_objects,
-            sets_argument: options.profile && function.name().starts_with("clSetKernelArg"),
+            sets_argument: options.profile && function.is(Class::SET_ARGUMENT),
             inputs: mask(|pass| !pass.is_output() && !matches!(pass, Pass::Value(_) | Pass::Callback)),
             outputs: mask(|pass| pass.is_output() && pass != Pass::ErrorCode),
             error_code: find(Pass::ErrorCode),

@@ -110,8 +110,9 @@ unsafe fn other_input(record: &mut Record, function: Function, args: &Args, inde
         Pass::WideText => peek::text(address, 4, REJECTED_BYTES),
         Pass::Properties => peek::properties(address),
         Pass::Texts { count, lengths } if trust == Trust::Accepted => {
+            let lengths = lengths.map_or(0, |lengths| args[lengths]);
             // SAFETY: the driver has read these strings.
-            for text in unsafe { texts(address, args[count], lengths.map_or(0, |lengths| args[lengths])) } {
+            for text in unsafe { cl::strings(address, args[count], lengths) } {
                 record.pointee(index, text, false);
                 if record.is_full() {
                     break;
@@ -131,22 +132,6 @@ unsafe fn other_input(record: &mut Record, function: Function, args: &Args, inde
         _ => return,
     };
     record.pointee(index, &bytes, is_cut);
-}
-
-/// The `count` strings at `address`, each as long as `lengths` says, or up to its zero.
-///
-/// # Safety
-/// They must be readable, and stay so while the iterator lives.
-pub unsafe fn texts<'a>(address: u64, count: u64, lengths: u64) -> impl Iterator<Item = &'a [u8]> {
-    // SAFETY: the caller's promise.
-    (0..count as usize).map(move |index| unsafe {
-        let text = (address as *const *const u8).add(index).read_unaligned();
-        match if lengths == 0 { 0 } else { (lengths as *const usize).add(index).read_unaligned() } {
-            _ if text.is_null() => &[][..],
-            0 => CStr::from_ptr(text.cast()).to_bytes(),
-            length => slice::from_raw_parts(text, length),
-        }
-    })
 }
 
 fn rejected_texts(record: &mut Record, index: usize, address: u64, count: u64, lengths: u64) {

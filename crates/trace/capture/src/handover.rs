@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::ptr::null_mut;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
@@ -14,8 +13,9 @@ use std::sync::{Arc, OnceLock};
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Dispatch, Function};
 
-use crate::describe::{Launch, Place, Read};
+use crate::describe::Launch;
 use crate::objects::words;
+use crate::reader::Reader;
 use crate::{Args, Fate, Request};
 
 /// A launch that is being saved. The caller has one reference to its parts and each read has one, and
@@ -161,114 +161,6 @@ unsafe fn sizes(function: Function, args: &Args) -> Sizes {
         offset: array(3, 0),
         global: array(4, 1),
         local: (args[5] != 0).then(|| array(5, 1)),
-    }
-}
-
-/// Enqueues reads that wait for what the launch waits for.
-struct Reader<'a> {
-    api: &'a Dispatch,
-    context: cl::cl_context,
-    queue: cl::cl_command_queue,
-    count: u32,
-    after: *const cl::cl_event,
-}
-
-impl Reader<'_> {
-    unsafe fn enqueue(&self, read: &Read, target: *mut c_void) -> Result<cl::cl_event, i32> {
-        let Self { api, context, queue, count, after } = *self;
-        let (bytes, origin, mut event) = (read.bytes as usize, [0; 3], null_mut());
-        // SAFETY: the caller vouches for the objects and for the target's size.
-        let status = unsafe {
-            match read.from {
-                Place::Shared(address) => api.clEnqueueSVMMemcpy(
-                    queue,
-                    cl::CL_FALSE,
-                    target,
-                    address as _,
-                    bytes,
-                    count,
-                    after,
-                    &raw mut event,
-                ),
-                Place::Buffer(buffer) if read.is_readable => api.clEnqueueReadBuffer(
-                    queue,
-                    buffer,
-                    cl::CL_FALSE,
-                    0,
-                    bytes,
-                    target,
-                    count,
-                    after,
-                    &raw mut event,
-                ),
-                Place::Image { image, region } if read.is_readable => api.clEnqueueReadImage(
-                    queue,
-                    image,
-                    cl::CL_FALSE,
-                    origin.as_ptr(),
-                    region.as_ptr(),
-                    0,
-                    0,
-                    target,
-                    count,
-                    after,
-                    &raw mut event,
-                ),
-                from => {
-                    let (mut status, mut copied) = (0, null_mut());
-                    let copy = api.clCreateBuffer(
-                        context,
-                        cl::CL_MEM_READ_WRITE,
-                        bytes,
-                        null_mut(),
-                        &raw mut status,
-                    );
-                    info::check(status)?;
-                    status = match from {
-                        Place::Image { image, region } => api.clEnqueueCopyImageToBuffer(
-                            queue,
-                            image,
-                            copy,
-                            origin.as_ptr(),
-                            region.as_ptr(),
-                            0,
-                            count,
-                            after,
-                            &raw mut copied,
-                        ),
-                        Place::Buffer(buffer) => api.clEnqueueCopyBuffer(
-                            queue,
-                            buffer,
-                            copy,
-                            0,
-                            0,
-                            bytes,
-                            count,
-                            after,
-                            &raw mut copied,
-                        ),
-                        Place::Shared(_) => cl::CL_INVALID_VALUE,
-                    };
-                    if status == cl::CL_SUCCESS {
-                        status = api.clEnqueueReadBuffer(
-                            queue,
-                            copy,
-                            cl::CL_FALSE,
-                            0,
-                            bytes,
-                            target,
-                            1,
-                            &raw const copied,
-                            &raw mut event,
-                        );
-                        api.clReleaseEvent(copied);
-                    }
-                    api.clReleaseMemObject(copy);
-                    status
-                }
-            }
-        };
-        info::check(status).map(|()| event)
     }
 }
 

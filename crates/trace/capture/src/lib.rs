@@ -9,6 +9,7 @@ mod describe;
 mod handover;
 mod ledger;
 mod objects;
+mod reader;
 mod sources;
 
 use std::collections::HashMap;

@@ -73,6 +73,10 @@ impl Objects {
         if let Some((Object::Kernel(kernel), _)) = self.live.get(&handle) { Some(kernel) } else { None }
     }
 
+    fn kernel_mut(&mut self, handle: u64) -> Option<&mut Kernel> {
+        if let Some((Object::Kernel(kernel), _)) = self.live.get_mut(&handle) { Some(kernel) } else { None }
+    }
+
     pub fn snapshot(&self, handle: u64) -> Result<Snapshot, String> {
         let kernel = self.kernel(handle).ok_or("the kernel has been released")?.clone();
         for (index, setting) in &kernel.settings {
@@ -95,7 +99,14 @@ impl Objects {
                 _ if function.is(Class::RETAIN | Class::RELEASE) => {
                     self.count_reference(args[0], function.is(Class::RETAIN))
                 }
-                _ if function.name().starts_with("clSetKernel") => self.set(function, args),
+                _ if function.is(Class::SET_ARGUMENT) => self.set_argument(function, args),
+                (Function::clSetKernelExecInfo | Function::clSetKernelExecInfoAMD, _)
+                    if args[1] == u64::from(cl::CL_KERNEL_EXEC_INFO_SVM_PTRS) =>
+                {
+                    if let Some(kernel) = self.kernel_mut(args[0]) {
+                        kernel.indirect = words(args[3], args[2] / 8).to_vec();
+                    }
+                }
                 (Function::clBuildProgram, _) => self.build(args[0], args[3], Vec::new()),
                 (Function::clCompileProgram, _) => {
                     let headers = words(args[5], args[4]).iter().zip(words(args[6], args[4]));
@@ -130,7 +141,9 @@ impl Objects {
     }
 
     fn add(&mut self, handle: u64, object: Object) {
-        self.live.insert(handle, (object, 1));
+        // The driver can give a handle out again before the last release of it has returned in another thread.
+        let pending_releases = self.live.get(&handle).map_or(0, |(_, references)| *references);
+        self.live.insert(handle, (object, 1 + pending_releases));
     }
 
     fn count_reference(&mut self, handle: u64, is_retain: bool) {
@@ -174,16 +187,13 @@ impl Objects {
         let (text, built) = unsafe {
             match function {
                 Function::clCreateProgramWithSource => {
-                    let lengths = words(args[3], args[1]).iter().copied().chain(std::iter::repeat(0));
-                    let parts = words(args[2], args[1]).iter().zip(lengths).map(|(&part, length)| match length {
-                        0 => CStr::from_ptr(part as _).to_bytes(),
-                        // Some programs count the closing zero.
-                        _ => bytes(part, length).split(|&byte| byte == 0).next().unwrap_or_default(),
-                    });
+                    // Some programs count the closing zero.
+                    let parts = cl::strings(args[2], args[1], args[3])
+                        .map(|part| part.split(|&byte| byte == 0).next().unwrap_or_default());
                     (Some(parts.collect::<Vec<_>>().concat()), Err("its program was not built".to_owned()))
                 }
                 Function::clCreateProgramWithBinary => {
-                    let known = self.binaries.get(&hash(bytes(words(args[4], 1)[0], words(args[3], 1)[0])));
+                    let known = cl::strings(args[4], 1, args[3]).find_map(|binary| self.binaries.get(&hash(binary)));
                     (None, known.cloned().unwrap_or_else(|| Err(FROM_BINARY.to_owned())))
                 }
                 Function::clLinkProgram => {
@@ -222,33 +232,23 @@ impl Objects {
         }
     }
 
-    unsafe fn set(&mut self, function: Function, args: &Args) {
+    unsafe fn set_argument(&mut self, function: Function, args: &Args) {
         let setting = match function {
-            Function::clSetKernelArg if args[3] == 0 => Some(Setting::Size(args[2])),
+            Function::clSetKernelArg if args[3] == 0 => Setting::Size(args[2]),
             Function::clSetKernelArg => {
                 // SAFETY: the driver has read the value.
                 let value = unsafe { bytes(args[3], args[2]) };
                 let handle = value.try_into().map_or(0, u64::from_ne_bytes);
-                Some(match self.live.get(&handle) {
+                match self.live.get(&handle) {
                     Some((Object::Memory, _)) => Setting::Memory(handle),
                     Some((Object::Sampler, _)) => Setting::Sampler(handle),
                     _ => Setting::Bytes(value.to_vec()),
-                })
+                }
             }
-            _ if function.name().starts_with("clSetKernelArg") => Some(Setting::Pointer(args[2])),
-            _ => None,
+            _ => Setting::Pointer(args[2]),
         };
-        match (self.live.get_mut(&args[0]), setting) {
-            (Some((Object::Kernel(kernel), _)), Some(setting)) => {
-                _ = kernel.settings.insert(args[1], setting)
-            }
-            (Some((Object::Kernel(kernel), _)), None)
-                if args[1] == u64::from(cl::CL_KERNEL_EXEC_INFO_SVM_PTRS) =>
-            {
-                // SAFETY: the driver has accepted the array.
-                kernel.indirect = unsafe { words(args[3], args[2] / 8) }.to_vec();
-            }
-            _ => {}
+        if let Some(kernel) = self.kernel_mut(args[0]) {
+            kernel.settings.insert(args[1], setting);
         }
     }
 }
@@ -277,5 +277,30 @@ unsafe fn text(address: u64) -> String {
     } else {
         // SAFETY: the caller vouches for the string.
         unsafe { CStr::from_ptr(address as _) }.to_string_lossy().into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clscope_opencl::Function;
+
+    use super::{Objects, Setting};
+
+    #[test]
+    fn a_late_release_is_not_that_of_the_handles_next_object() {
+        let (kernel, buffer) = (0x100, 0x200_u64);
+        let mut objects = Objects::default();
+        let mut observe = |function, given: &[u64], result| {
+            let args = std::array::from_fn(|index| *given.get(index).unwrap_or(&0));
+            // SAFETY: the only pointer that is followed leads to `buffer`.
+            unsafe { objects.observe(function, &args, result) };
+        };
+        observe(Function::clCreateKernel, &[], kernel);
+        observe(Function::clCreateBuffer, &[], buffer);
+        observe(Function::clCreateBuffer, &[], buffer);
+        observe(Function::clReleaseMemObject, &[buffer], 0);
+        observe(Function::clSetKernelArg, &[kernel, 0, 8, &raw const buffer as u64], 0);
+        let snapshot = objects.snapshot(kernel).unwrap();
+        assert!(matches!(snapshot.kernel.settings[&0], Setting::Memory(handle) if handle == buffer));
     }
 }

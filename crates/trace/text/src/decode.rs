@@ -34,9 +34,6 @@ impl<'a> Decoder<'a> {
         }
         match pass {
             Pass::In { of, .. } | Pass::Out { of, .. } => Self::array(of, part),
-            Pass::Keyed { .. } if self.call.function == cl::Function::clGetICDLoaderInfoOCLICD => {
-                Self::array(Type::Char, part)
-            }
             Pass::Keyed { key, .. } => match Token::find(self.call.args[key]).and_then(|token| token.selects)
             {
                 Some(of) if part.bytes.len() % of.size() == 0 => Self::array(of, part),

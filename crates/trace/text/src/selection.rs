@@ -57,6 +57,12 @@ mod tests {
     }
 
     #[test]
+    fn a_class_goes_by_what_a_function_works_on() {
+        assert_eq!(select("clCreateFrom*,clEnqueue*Objects*,!memory").unwrap(), [""; 0]);
+        assert!(select("kernel").unwrap().iter().all(|name| !name.starts_with("clCreateProgram")));
+    }
+
+    #[test]
     fn a_leading_negation_covers_the_whole_set() {
         let (all, rest) = (select("all").unwrap(), select("!clFlush,clFinish").unwrap());
         let removed: Vec<_> = all.iter().filter(|name| !rest.contains(name)).collect();

@@ -16,6 +16,8 @@ static void decoded(void)
     const cl_device_partition_property by_counts[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
     cl_device_id parts[4];
     clCreateSubDevices(device, by_counts, 4, parts, NULL);
+    const cl_device_partition_property by_domain[] = {CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_AFFINITY_DOMAIN_NUMA, 0};
+    clCreateSubDevices(NULL, by_domain, 0, NULL, NULL);
     clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | 1ul << 60, 8, NULL, &status);
     const cl_buffer_region half = {128, 64};
     clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &half, NULL);
@@ -41,6 +43,8 @@ static void decoded(void)
     char name[64] = "stale";
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 1, name, NULL);
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    cl_int (*ask_loader)(cl_uint, size_t, void *, size_t *) = clGetExtensionFunctionAddress("clGetICDLoaderInfoOCLICD");
+    ask_loader(1 /* CL_ICDL_OCL_VERSION */, sizeof name, name, NULL);
     clGetKernelInfo(kernel, 0x7777, sizeof copy, &copy, NULL);
     void *mapped = clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 16, 0, NULL, NULL, NULL);
     clEnqueueUnmapMemObject(queue, buffer, mapped, 0, NULL, NULL);

@@ -65,7 +65,7 @@ fn role(function: Function) -> Role {
         _ if function.is(Class::FREE) => {
             any_of(function, &["svm_pointer", "ptr"]).map_or(Role::Other, Role::Free)
         }
-        _ if function.name().starts_with("clSetKernelArg") => Role::SetArgument,
+        _ if function.is(Class::SET_ARGUMENT) => Role::SetArgument,
         _ => match function.row().returns {
             Some(Type::Object(kind)) => Role::Create(kind),
             _ => Role::Other,
