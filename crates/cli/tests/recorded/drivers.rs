@@ -39,6 +39,18 @@ fn a_callbacks_calls_are_the_programs_and_the_drivers_own_are_not() {
 }
 
 #[test]
+fn both_callbacks_of_a_context_get_the_programs_data() {
+    let outcome = clscope(&fake_driver(), &["trace"], "context_callbacks").run().expect_status(0);
+    assert_eq!(outcome.expect_stdout("clFlush(queue#1) = CL_SUCCESS").stderr, "printed\nnotified\n");
+}
+
+#[test]
+fn the_layer_refuses_a_property_that_it_does_not_know() {
+    let outcome = clscope(&fake_driver(), &["trace"], "layer_properties").run().expect_status(0);
+    assert_eq!(outcome.stderr, format!("0 {}\n", clscope_opencl::CL_INVALID_PROPERTY));
+}
+
+#[test]
 fn the_program_is_shown_one_device() {
     let sandbox = fake_driver();
     let seen = |args: &[&str]| clscope(&sandbox, args, "list_devices").run().expect_status(0).stderr;

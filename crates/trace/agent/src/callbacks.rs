@@ -15,7 +15,7 @@ use crate::thread::as_the_program;
 struct Closure {
     callback: u64,
     user_data: *mut c_void,
-    /// The driver calls it exactly once. The others are rare enough to be left allocated.
+    /// The driver calls it exactly once. That of a build may run after a failure, and is left allocated.
     is_for_once: bool,
 }
 
@@ -48,18 +48,21 @@ macro_rules! trampoline {
 }
 trampoline!(on_object(object: *mut c_void));
 trampoline!(on_event(event: cl::cl_event, status: i32));
-trampoline!(on_error(text: *const c_void, data: *const c_void, size: usize));
 trampoline!(on_free(queue: cl::cl_command_queue, count: u32, pointers: *mut *mut c_void));
 
-/// Replaces the callback in `args[index]`, and the `user_data` after it.
+/// Replaces the callback in `args[index]`, and for most functions the `user_data` after it.
 pub fn wrap(function: Function, args: &mut Args, index: usize) -> Option<Ticket> {
     let callback = Some(args[index]).filter(|&callback| callback != 0)?;
     let (trampoline, is_for_once) = match function {
         Function::clEnqueueNativeKernel => {
-            args[index] = native_trampoline(callback).unwrap_or(callback);
+            args[index] = for_native_kernel(callback);
             return None;
         }
-        Function::clCreateContext | Function::clCreateContextFromType => (on_error as *const (), false),
+        // With `cl_arm_printf`, the driver hands this `user_data` to another callback too.
+        Function::clCreateContext | Function::clCreateContextFromType => {
+            args[index] = for_context(callback);
+            return None;
+        }
         Function::clSetEventCallback => (on_event as *const (), true),
         _ if function.is(cl::Class::FREE) => (on_free as *const (), true),
         _ => (on_object as *const (), !function.is(cl::Class::BUILD)),
@@ -70,19 +73,25 @@ pub fn wrap(function: Function, args: &mut Args, index: usize) -> Option<Ticket>
     is_for_once.then_some(Ticket(closure))
 }
 
-/// Native kernels have no `user_data`, so each of the first few functions gets a trampoline of its own.
-static NATIVE_KERNELS: [AtomicU64; 8] = [const { AtomicU64::new(0) }; 8];
-
-fn native_trampoline(kernel: u64) -> Option<u64> {
-    type Kernel = unsafe extern "C-unwind" fn(*mut c_void);
-    unsafe extern "C-unwind" fn run<const SLOT: usize>(args: *mut c_void) {
-        // SAFETY: the slot holds the program's function, and these are the arguments that it expects.
-        as_the_program(|| unsafe { transmute::<u64, Kernel>(NATIVE_KERNELS[SLOT].load(Acquire))(args) });
-    }
-    let trampolines: [Kernel; 8] =
-        [run::<0>, run::<1>, run::<2>, run::<3>, run::<4>, run::<5>, run::<6>, run::<7>];
-    let claim = |slot: &AtomicU64| {
-        slot.compare_exchange(0, kernel, AcqRel, Acquire).map_or_else(|there| there == kernel, |_| true)
+/// Defines a function that wraps a callback with these parameters and needs no closure: each of the first few
+/// callbacks gets a trampoline of its own, and later ones stay as they are.
+macro_rules! slots {
+    ($name:ident($($param:ident: $type:ty),*)) => {
+        fn $name(callback: u64) -> u64 {
+            type Callback = unsafe extern "C-unwind" fn($($type),*);
+            static SLOTS: [AtomicU64; 8] = [const { AtomicU64::new(0) }; 8];
+            unsafe extern "C-unwind" fn run<const SLOT: usize>($($param: $type),*) {
+                // SAFETY: the slot holds the program's function, and these are the arguments that it expects.
+                as_the_program(|| unsafe { transmute::<u64, Callback>(SLOTS[SLOT].load(Acquire))($($param),*) });
+            }
+            let trampolines: [Callback; 8] =
+                [run::<0>, run::<1>, run::<2>, run::<3>, run::<4>, run::<5>, run::<6>, run::<7>];
+            let claim = |slot: &AtomicU64| {
+                slot.compare_exchange(0, callback, AcqRel, Acquire).map_or_else(|there| there == callback, |_| true)
+            };
+            SLOTS.iter().position(claim).map_or(callback, |slot| trampolines[slot] as usize as u64)
+        }
     };
-    NATIVE_KERNELS.iter().position(claim).map(|slot| trampolines[slot] as usize as u64)
 }
+slots!(for_native_kernel(args: *mut c_void));
+slots!(for_context(text: *const c_void, data: *const c_void, size: usize, user_data: *mut c_void));

@@ -15,9 +15,10 @@ use clscope_loader::redirect;
 static REQUESTED: OnceLock<CString> = OnceLock::new();
 static STAND_IN: OnceLock<Option<CString>> = OnceLock::new();
 
+/// `la_objsearch` is the same in versions 1 and 2. On aarch64, glibc takes no version but its own.
 #[unsafe(no_mangle)]
-extern "C" fn la_version(_: c_uint) -> c_uint {
-    1
+extern "C" fn la_version(offered: c_uint) -> c_uint {
+    offered.min(2)
 }
 
 /// Called with the name that was asked for, and then with each path that the linker tries.

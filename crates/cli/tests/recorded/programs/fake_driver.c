@@ -70,8 +70,19 @@ static cl_int device_info(cl_device_id device, cl_uint name, size_t size, void *
 }
 
 static cl_int succeed() { return CL_SUCCESS; }
-static cl_context make_context() { return &context; }
 static cl_command_queue make_queue() { return &queue; }
+
+/* As with cl_arm_printf, a callback among the properties gets the `user_data` that is meant for the other one. */
+static cl_context make_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *list,
+                               void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *status)
+{
+    (void)count, (void)list, (void)status;
+    if (properties && properties[0] == CL_PRINTF_CALLBACK_ARM)
+        ((void (*)(const char *, size_t, size_t, void *))properties[1])("printed", 7, 1, data);
+    if (notify)
+        notify("notified", NULL, 0, data);
+    return &context;
+}
 
 static cl_ulong device_clock(void)
 {

@@ -1,6 +1,9 @@
 /* Scenarios for fake_driver.c. */
 #include "host.h"
 
+#include <CL/cl_ext.h>
+#include <dlfcn.h>
+
 static void open_fake_queue(void)
 {
     OK(clGetPlatformIDs(1, &platform, NULL));
@@ -36,6 +39,37 @@ static void nested(void)
     OK(clFinish(queue));
 }
 
+static void on_print(const char *text, size_t length, size_t complete, void *data)
+{
+    REQUIRE(length == 7 && complete && data == &queue);
+    fprintf(stderr, "%s\n", text);
+}
+
+static void on_notice(const char *text, const void *details, size_t size, void *data)
+{
+    REQUIRE(!details && !size && data == &queue);
+    fprintf(stderr, "%s\n", text);
+    clFlush(queue);
+}
+
+static void context_callbacks(void)
+{
+    open_fake_queue();
+    const cl_context_properties printing[] = {CL_PRINTF_CALLBACK_ARM, (cl_context_properties)on_print, 0};
+    clCreateContext(printing, 1, &device, on_notice, &queue, NULL);
+}
+
+/* Plays a loader that offers the layer no property, and then one from a later version. */
+static void layer_properties(void)
+{
+    cl_int (*initialize)(cl_uint, void *, cl_uint *, void **, const cl_ulong *) = dlsym(RTLD_DEFAULT, "clInitLayerWithProperties");
+    void *below[1] = {NULL}, *layer;
+    cl_uint entries;
+    open_fake_queue();
+    fprintf(stderr, "%d ", initialize(1, below, &entries, &layer, (cl_ulong[]){0}));
+    fprintf(stderr, "%d\n", initialize(1, below, &entries, &layer, (cl_ulong[]){0x7777, 1, 0}));
+}
+
 static void list_devices(void)
 {
     cl_platform_id all[4];
@@ -59,4 +93,5 @@ static void markers(void)
     }
 }
 
-MAIN(SCENARIO(extensions), SCENARIO(nested), SCENARIO(list_devices), SCENARIO(markers))
+MAIN(SCENARIO(extensions), SCENARIO(nested), SCENARIO(context_callbacks), SCENARIO(layer_properties),
+     SCENARIO(list_devices), SCENARIO(markers))

@@ -61,8 +61,12 @@ unsafe extern "C" fn clInitLayerWithProperties(
     target: *const *const c_void,
     entries_ret: *mut u32,
     layer_ret: *mut *const Dispatch,
-    _properties: *const u64,
+    properties: *const u64,
 ) -> i32 {
+    // SAFETY: the loader passes null or a list that ends with a zero. The interface defines no property yet.
+    if unsafe { properties.as_ref() }.is_some_and(|&first| first != 0) {
+        return cl::CL_INVALID_PROPERTY;
+    }
     // SAFETY: the loader's arguments are passed on.
     unsafe { clInitLayer(entries, target, entries_ret, layer_ret) }
 }
