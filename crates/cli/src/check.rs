@@ -1,11 +1,12 @@
 //! `clscope check`: runs a program with the simulator as its only OpenCL platform.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::Result;
+use clscope_loader::search;
 
 use crate::bundles::SIMULATOR;
 use crate::failure::remark;
@@ -30,8 +31,8 @@ pub fn run(args: &Args, manner: Manner) -> Result<u8> {
     launch.command().envs(&simulation.variables);
     // A program that asks for the loader by name gets the simulator itself; one that has a loader of its own
     // finds the simulator there as the only driver.
-    let audit =
-        args.audit || launch.rpath_loader().is_some_and(|loader| !takes_drivers_from_variables(&loader));
+    let audit = args.audit
+        || launch.rpath_loader().is_some_and(|loader| !search::reads_variable(&loader, c"OCL_ICD_VENDORS"));
     launch.stand_in(&SIMULATOR, audit)?;
     offer_as_only_driver(launch.command(), &SIMULATOR.library()?);
 
@@ -69,9 +70,4 @@ fn offer_as_only_driver(command: &mut Command, simulator: &Path) {
             command.env(variable, first_device);
         }
     }
-}
-
-fn takes_drivers_from_variables(loader: &Path) -> bool {
-    let variable = b"OCL_ICD_VENDORS";
-    fs::read(loader).is_ok_and(|bytes| bytes.windows(variable.len()).any(|window| window == variable))
 }

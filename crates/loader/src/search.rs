@@ -26,10 +26,15 @@ pub fn candidates(address: *const c_void) -> Vec<PathBuf> {
     files
 }
 
-/// Whether the loader in `file` reads `OPENCL_LAYERS`.
+/// Whether the loader in `file` takes layers.
 pub fn has_layers(file: &Path) -> bool {
-    let variable = b"OPENCL_LAYERS\0";
-    fs::read(file).is_ok_and(|bytes| bytes.windows(variable.len()).any(|window| window == variable))
+    reads_variable(file, c"OPENCL_LAYERS")
+}
+
+/// Whether the loader in `file` knows the environment variable `name`.
+pub fn reads_variable(file: &Path, name: &CStr) -> bool {
+    let name = name.to_bytes_with_nul();
+    fs::read(file).is_ok_and(|bytes| bytes.windows(name.len()).any(|window| window == name))
 }
 
 fn is_system(folder: &Path) -> bool {
