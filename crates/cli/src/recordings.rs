@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use clscope_analysis::{Keep, Model};
-use clscope_record::{Recording, Run};
+use clscope_record::{Error, Recording, Run};
 use clscope_text::escape;
 
 use crate::failure::remark;
@@ -24,7 +24,10 @@ pub fn find(named: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let here: Vec<PathBuf> = entries
         .flatten()
         .map(|entry| entry.file_name().into())
-        .filter(|path: &PathBuf| Run::is_at(path))
+        // A run that is not kept has a folder too, and the working folder may be the temporary one.
+        .filter(|path: &PathBuf| {
+            Run::is_at(path) && !matches!(Recording::open(path), Err(Error::NotARecording(_)))
+        })
         .collect();
     let newest = here
         .iter()

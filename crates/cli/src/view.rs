@@ -78,6 +78,15 @@ pub fn may_write(path: &Path) -> bool {
     html::is_page(path) || !fs::metadata(path).is_ok_and(|file| file.is_dir() || file.len() > 0)
 }
 
+/// Removes the page beside a recording that is replaced, which would go on showing the earlier run.
+pub fn remove_page_of(recording: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let page = default_page(&[recording.to_owned()], false)?;
+    if html::is_page(&page) && output::check(&page, inputs).is_ok() {
+        fs::remove_file(&page).with_context(|| format!("cannot remove {}", page.display()))?;
+    }
+    Ok(())
+}
+
 /// Writes the page of a whole model and says where it is. With `open`, a user at a desktop gets to see it.
 pub fn publish(model: &Model, page: &Path, open: bool) -> Result<()> {
     write_and_open(model, html::Options::default(), page, open)

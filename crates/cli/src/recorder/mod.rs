@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::bundles;
 use crate::failure::{Failure, remark};
 use crate::launch::{Ending, Launch, Running};
+use crate::scratch::Claim;
 
 /// The options that say what to record.
 #[derive(clap::Args)]
@@ -103,11 +104,12 @@ impl Recorder {
     }
 
     /// Begins a run that is not kept, in a folder that goes when the second value does.
-    pub fn create_transient_run(&mut self) -> Result<(Run, TempDir)> {
+    pub fn create_transient_run(&mut self) -> Result<(Run, (TempDir, Claim))> {
         self.options.transient = true;
         let unusable = || Failure::internal("cannot use the temporary folder, which TMPDIR names");
         let scratch = tempfile::Builder::new().prefix("clscope-run-").tempdir().with_context(unusable)?;
-        Ok((self.create_run(scratch.path()).with_context(unusable)?, scratch))
+        let claim = Claim::new(scratch.path());
+        Ok((self.create_run(scratch.path()).with_context(unusable)?, (scratch, claim)))
     }
 
     /// Starts the program. If it cannot be started, no recording is left behind.

@@ -14,6 +14,7 @@ pub use flags::Flags;
 
 use crate::failure::Failure;
 use crate::output;
+use crate::scratch::Claim;
 
 /// Whose defaults, messages and exit statuses a run has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub struct Simulation {
     pub session: Session,
     /// What the simulator must find in its environment.
     pub variables: BTreeMap<String, OsString>,
+    _claim: Claim,
 }
 
 impl Simulation {
@@ -45,7 +47,7 @@ impl Simulation {
         pin_outputs(&mut settings, &mut variables, &inputs)?;
         let session = Session::start(&settings)?;
         variables.insert(Session::VARIABLE.to_owned(), session.folder().into());
-        Ok(Self { settings, session, variables })
+        Ok(Self { _claim: Claim::new(session.folder()), settings, session, variables })
     }
 
     /// Writes the output files, and gives the exit status: that for a failed run, or else `otherwise`.

@@ -15,8 +15,8 @@ use destination::Destination;
 
 use crate::failure::remark;
 use crate::launch::{Ending, Running};
-use crate::output;
 use crate::recorder::{self, Recorder, folder};
+use crate::{output, view};
 
 /// While nothing is written, the follower sleeps longer and longer, between these times.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(500);
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
 
-    /// Let --record replace an earlier recording
+    /// Let --record replace an earlier recording, and remove its page
     #[arg(long, requires = "record")]
     force: bool,
 
@@ -164,7 +164,13 @@ fn trace(args: &Args, name: &str, layout: Layout) -> Result<u8> {
     (recorder.options.lockstep, recorder.options.shared_output) = (layout.interleaved, shared_output);
 
     let (run, _scratch) = match &kept {
-        Some(kept) => (folder::clear(kept).and_then(|()| recorder.create_run(kept))?, None),
+        Some(kept) => {
+            if Run::is_at(kept) {
+                view::remove_page_of(kept, &inputs)?;
+            }
+            folder::clear(kept)?;
+            (recorder.create_run(kept)?, None)
+        }
         None => recorder.create_transient_run().map(|(run, scratch)| (run, Some(scratch)))?,
     };
     let mut printer = Printer::new(&run, layout, destination.file());

@@ -90,6 +90,33 @@ fn the_program_outlives_a_killed_clscope_that_it_was_waiting_for() {
     assert_eq!(run.finish(), (None, String::new()));
 }
 
+#[test]
+fn the_next_run_removes_the_folder_of_a_killed_clscope_and_no_other() {
+    let sandbox = with_program("lives");
+    sandbox.write("tmp/clscope-run-of-the-users/notes", "precious");
+    let trace = |program: &[&str]| {
+        let mut command = sandbox.clscope(&["trace", "-c", "-o", "/dev/null"]);
+        Started::new(command.args(program).env("TMPDIR", sandbox.path("tmp")))
+    };
+    let folders = || std::fs::read_dir(sandbox.path("tmp")).unwrap().count();
+    let mut first = trace(&["./lives", "on_cue"]);
+    assert_eq!(first.line(), "ready");
+    trace(&["true"]).finish();
+    let while_it_runs = folders();
+    kill(first.pid(), libc::SIGKILL);
+    sandbox.write("stop", "");
+    first.finish();
+    let after_the_kill = folders();
+    sandbox
+        .shell("cd tmp; clscope report")
+        .run()
+        .expect_status(2)
+        .expect_stderr("there is no recording here");
+    trace(&["true"]).finish();
+    assert_eq!([while_it_runs, after_the_kill, folders()], [2, 2, 1]);
+    assert_eq!(sandbox.read("tmp/clscope-run-of-the-users/notes"), "precious");
+}
+
 /// The count in the one message, which follows the program's own.
 #[track_caller]
 fn dropped(stderr: &str, cause: &str) -> usize {

@@ -72,6 +72,22 @@ fn no_output_replaces_anything_that_it_should_not() {
 }
 
 #[test]
+fn a_replaced_recording_takes_its_page_along_and_no_other_file() {
+    let sandbox = clscope_testkit::sandbox!();
+    let run = |args: &[&str]| _ = sandbox.clscope(args).args(["run.clscope", "true"]).run().expect_status(0);
+    for replace in [&["profile", "--force", "--no-html", "-o"][..], &["trace", "--force", "--record"]] {
+        run(&["profile", "--force", "-o"]);
+        assert!(sandbox.path("run.html").exists());
+        run(replace);
+        assert!(!sandbox.path("run.html").exists(), "{replace:?}");
+        let page = sandbox.write("run.html", "precious");
+        run(replace);
+        assert_eq!(sandbox.read("run.html"), "precious");
+        std::fs::remove_file(page).unwrap();
+    }
+}
+
+#[test]
 fn links_replace_no_other_tool() {
     let sandbox = clscope_testkit::sandbox!();
     sandbox.write("bin/oclgrind", "the real one");
