@@ -10,6 +10,8 @@ use std::sync::OnceLock;
 
 use tempfile::NamedTempFile;
 
+use crate::disposition;
+
 /// The path of the process's one draft, for the signal handler.
 static DRAFT: OnceLock<CString> = OnceLock::new();
 
@@ -32,14 +34,8 @@ impl Draft {
             tempfile::Builder::new().prefix(".clscope-").permissions(permissions).tempfile_in(folder)?;
         if DRAFT.set(CString::new(file.path().as_os_str().as_bytes())?).is_ok() {
             for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGABRT, libc::SIGXFSZ] {
-                // SAFETY: the handler makes only async-signal-safe calls. A signal that was ignored stays so.
-                unsafe {
-                    if libc::signal(signal, remove_and_die as *const () as libc::sighandler_t)
-                        == libc::SIG_IGN
-                    {
-                        libc::signal(signal, libc::SIG_IGN);
-                    }
-                }
+                // SAFETY: the handler makes only async-signal-safe calls.
+                unsafe { disposition::handle(signal, remove_and_die) };
             }
         }
         Ok(Self { file, destination })

@@ -8,6 +8,7 @@ pub mod device;
 mod dump;
 mod memory;
 mod program;
+mod signals;
 mod wait;
 
 use std::cell::Cell;
@@ -170,7 +171,7 @@ impl Job<'_> {
         plan: &Plan,
         then: &dyn Fn(&Objects) -> Result<u8>,
     ) -> Result<u8> {
-        wait::report_crashes();
+        signals::report_crashes();
         let mut times = Vec::new();
         loop {
             let objects = Objects::create(device, plan)?;

@@ -1,9 +1,7 @@
 //! Waits for a launch, with progress on a terminal, and lets a signal end the wait in good order.
 
-use std::ffi::c_int;
 use std::io::{self, IsTerminal, Write};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -14,14 +12,13 @@ use clscope_loader::info;
 use clscope_opencl as cl;
 
 use super::device::{Device, failed};
+use super::signals::Interruptions;
 
 const TICK: Duration = Duration::from_millis(100);
 /// A launch that is over sooner shows no progress.
 const QUIET_START: Duration = Duration::from_millis(500);
 
 type GetProgress = unsafe extern "C-unwind" fn(cl::cl_event, *mut u64, *mut u64) -> i32;
-
-static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 /// How a launch ended.
 pub enum End {
@@ -45,7 +42,7 @@ pub fn for_launch(
     thread::Builder::new().spawn(move || sender.send(wait()))?;
 
     // The debugger has its own uses for Ctrl-C and for the terminal.
-    let handlers = (!settings.interactive).then(Handlers::install);
+    let interruptions = (!settings.interactive).then(Interruptions::catch);
     let on_terminal = io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb");
     let mut line = StatusLine::default();
     let start = Instant::now();
@@ -54,8 +51,8 @@ pub fn for_launch(
             Err(RecvTimeoutError::Timeout) => {}
             ended => break ended?,
         }
-        if let signal @ 1.. = SIGNAL.load(Relaxed) {
-            drop((line, handlers));
+        if let Some(signal) = interruptions.as_ref().and_then(Interruptions::signal) {
+            drop((line, interruptions));
             interrupted();
             // SAFETY: neither call touches memory. The launch is still running, so no destructor may run.
             unsafe {
@@ -80,22 +77,6 @@ pub fn for_launch(
     let measured = time(cl::CL_PROFILING_COMMAND_END)
         .and_then(|end| Ok(end.saturating_sub(time(cl::CL_PROFILING_COMMAND_START)?)));
     Ok(End::Finished(measured.map_or(start.elapsed(), Duration::from_nanos)))
-}
-
-/// A CPU driver runs kernels inside this process. From here on, one that crashes is reported as such.
-pub fn report_crashes() {
-    extern "C" fn crashed(_: c_int) {
-        const MESSAGE: &str = "clscope: the kernel crashed on the device\n";
-        // SAFETY: both calls may be made in a signal handler.
-        unsafe {
-            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-            libc::_exit(1);
-        }
-    }
-    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL] {
-        // SAFETY: the handler is async-signal-safe.
-        unsafe { libc::signal(signal, crashed as *const () as libc::sighandler_t) };
-    }
 }
 
 fn progress(device: &Device, event: cl::cl_event, kernel: &str, elapsed: Duration) -> String {
@@ -136,34 +117,6 @@ impl Drop for StatusLine {
     fn drop(&mut self) {
         if self.width > 0 {
             self.show("");
-        }
-    }
-}
-
-/// Notes SIGINT and SIGTERM in [`SIGNAL`] for as long as it lives. A signal that is ignored stays so.
-struct Handlers([(c_int, libc::sighandler_t); 2]);
-
-impl Handlers {
-    fn install() -> Self {
-        extern "C" fn note(signal: c_int) {
-            SIGNAL.store(signal, Relaxed);
-        }
-        // SAFETY: the handler only stores to an atomic.
-        Self([libc::SIGINT, libc::SIGTERM].map(|signal| unsafe {
-            let before = libc::signal(signal, note as *const () as libc::sighandler_t);
-            if before == libc::SIG_IGN {
-                libc::signal(signal, before);
-            }
-            (signal, if before == libc::SIG_IGN { before } else { libc::SIG_DFL })
-        }))
-    }
-}
-
-impl Drop for Handlers {
-    fn drop(&mut self) {
-        for (signal, disposition) in self.0 {
-            // SAFETY: neither disposition runs any code.
-            unsafe { libc::signal(signal, disposition) };
         }
     }
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::signals;
+use crate::disposition;
 use crate::failure::remark;
 
 /// How long a process that outlives the program has for loading OpenCL, before it is taken for a daemon.
@@ -41,9 +42,14 @@ impl Running {
         signals::catch();
         // SAFETY: the call touches no memory. Orphans become clscope's children, so that it can wait for them.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
-        // SAFETY: the closure does nothing. It makes the child a fork, as `posix_spawn` would leave two signals
-        // ignored and could not run a script without a `#!` line.
-        unsafe { command.pre_exec(|| Ok(())) };
+        // SAFETY: the closure is async-signal-safe. It also makes the child a fork, as `posix_spawn` would leave two
+        // signals ignored and could not run a script without a `#!` line.
+        unsafe {
+            command.pre_exec(|| {
+                disposition::restore_all();
+                Ok(())
+            })
+        };
         let pid = command.spawn()?.id() as i32;
         signals::send_to(pid);
         Ok(Self { pid, ended: None, last_in_use: Instant::now(), said_waiting: false })

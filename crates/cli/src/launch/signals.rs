@@ -4,6 +4,8 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::{mem, ptr};
 
+use crate::disposition;
+
 const PASSED_ON: [c_int; 6] =
     [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2];
 
@@ -17,32 +19,23 @@ static UNDELIVERED: AtomicI32 = AtomicI32::new(0);
 static KEEPS_USR1: AtomicBool = AtomicBool::new(false);
 static USR1_COUNT: AtomicU32 = AtomicU32::new(0);
 
-/// Installs the handlers. A signal that is ignored, as under `nohup`, stays so for the program too.
+/// Installs the handlers. The ends of children are needed even if SIGCHLD was ignored.
 pub fn catch() {
-    for signal in PASSED_ON.into_iter().chain(ONLY_CAUGHT) {
+    let is_wanted = |&signal: &c_int| signal == libc::SIGCHLD || !disposition::was_ignored(signal);
+    for signal in PASSED_ON.into_iter().chain(ONLY_CAUGHT).filter(is_wanted) {
         // SAFETY: all-zero bytes are a `sigaction`, and the handler is async-signal-safe.
         unsafe {
             let mut action: libc::sigaction = mem::zeroed();
-            libc::sigaction(signal, ptr::null(), &raw mut action);
-            if action.sa_sigaction != libc::SIG_IGN || signal == libc::SIGCHLD {
-                action.sa_sigaction = handle as *const () as usize;
-                action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-                libc::sigaction(signal, &raw const action, ptr::null_mut());
-            }
+            action.sa_sigaction = handle as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+            libc::sigaction(signal, &raw const action, ptr::null_mut());
         }
     }
 }
 
 /// Gives the signals back their usual effect on clscope.
 pub fn release() {
-    for signal in PASSED_ON.into_iter().filter(|&signal| signal != libc::SIGUSR1) {
-        // SAFETY: neither disposition runs any code.
-        unsafe {
-            if libc::signal(signal, libc::SIG_DFL) == libc::SIG_IGN {
-                libc::signal(signal, libc::SIG_IGN);
-            }
-        }
-    }
+    PASSED_ON.into_iter().filter(|&signal| signal != libc::SIGUSR1).for_each(disposition::restore);
 }
 
 /// Names the process that signals go to, or none with 0.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use clscope_testkit::Run;
 
-use crate::support::{numbers, report, trace, with_program};
+use crate::support::{Started, numbers, report, trace, with_program};
 
 fn sorted(mut numbers: Vec<usize>) -> Vec<usize> {
     numbers.sort_unstable();
@@ -62,6 +62,32 @@ fn a_child_that_outlives_the_program_is_followed() {
 }
 
 #[test]
+fn a_thread_that_outlives_the_first_is_decoded() {
+    let text = trace(&with_program("lives"), &["./lives", "first_thread_ends"]);
+    assert_eq!(text, "clCreateKernel(NULL, \"alone\", NULL) = NULL (CL_INVALID_PROGRAM)\n");
+}
+
+#[test]
+fn preloaded_processes_that_start_together_share_a_recording() {
+    let sandbox = with_program("lives");
+    let agent = sandbox.clscope(&["paths", "agent"]).run().expect_status(0).stdout;
+    let (cue, give_cue) = std::io::pipe().unwrap();
+    let start = |_| {
+        let mut command = sandbox.command("./lives");
+        command.env("LD_PRELOAD", agent.trim_end()).env("CLSCOPE_OUTPUT", "run");
+        Started::new(command.arg("on_cue").stdin(cue.try_clone().unwrap()))
+    };
+    let mut all: Vec<_> = (0..16).map(start).collect();
+    all.iter_mut().for_each(|started| assert_eq!(started.line(), "ready"));
+    drop(give_cue);
+    let lines: Vec<_> = all.iter_mut().map(Started::line).collect();
+    sandbox.write("stop", "");
+    all.into_iter().for_each(|started| _ = started.finish());
+    assert_eq!(lines, ["called"; 16]);
+    assert_eq!(report(&sandbox, "run")["processes"], 16);
+}
+
+#[test]
 fn a_fork_knows_its_parents_objects() {
     let text = trace(&with_program("lives"), &["./lives", "inherited_names"]);
     assert!(text.ends_with("] clRetainMemObject(mem#1) = CL_SUCCESS\n"), "{text}");
@@ -82,4 +108,14 @@ fn the_program_keeps_its_input_and_gets_no_more_descriptors() {
         sandbox.shell(&format!("echo input | {before} sh -c \"{script}\"")).run().expect_status(0).stdout
     };
     assert_eq!(run("clscope trace -o trace.txt --record run"), run(""));
+}
+
+#[test]
+fn signals_that_were_ignored_stay_so() {
+    let sandbox = clscope_testkit::sandbox!();
+    let run = |before: &str| {
+        let script = format!("trap '' PIPE CHLD HUP; exec {before} grep SigIgn /proc/self/status");
+        sandbox.shell(&script).run().expect_status(0).stdout
+    };
+    assert_eq!(run("clscope trace"), run(""));
 }

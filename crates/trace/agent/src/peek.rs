@@ -2,6 +2,7 @@
 
 use clscope_opencl::properties::{Role, Walker};
 
+/// No machine has smaller pages.
 const PAGE: usize = 4096;
 
 /// Bytes that were read, and whether there should have been more.
@@ -20,11 +21,12 @@ fn read_until(address: u64, length: usize, mut end: impl FnMut(&[u8]) -> Option<
         bytes.resize(old + step, 0);
         let local = libc::iovec { iov_base: bytes[old..].as_mut_ptr().cast(), iov_len: step };
         let remote = libc::iovec { iov_base: from as _, iov_len: step };
+        // The process's own id would name the first thread, which has no memory once it has ended.
         // SAFETY: the kernel writes only to `local`. The bare system call keeps sanitizers from checking `remote`.
         let read = unsafe {
             libc::syscall(
                 libc::SYS_process_vm_readv,
-                libc::getpid(),
+                libc::syscall(libc::SYS_gettid),
                 &raw const local,
                 1_usize,
                 &raw const remote,

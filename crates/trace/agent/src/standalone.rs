@@ -1,5 +1,7 @@
 //! Records without a launcher, when the agent is preloaded or `CLSCOPE_OUTPUT` is set.
 
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, process};
@@ -53,26 +55,30 @@ pub fn start() -> Option<Result<Run, String>> {
     Some(
         clscope_host::expand(&pattern)
             .map_err(|error| error.to_string())
-            .and_then(|folder| create(&folder, command)),
+            .and_then(|folder| std::path::absolute(folder).map_err(|error| error.to_string()))
+            .and_then(|folder| join_or_create(&folder, command)),
     )
 }
 
-fn create(folder: &Path, command: Vec<String>) -> Result<Run, String> {
-    if Run::is_going_on_at(folder) {
-        return Run::join(&std::path::absolute(folder).map_err(|error| error.to_string())?)
-            .map_err(|error| error.to_string());
-    }
-    if folder.exists() {
-        return Err(format!("{} exists; remove it, or put %p in {OUTPUT}", folder.display()));
-    }
-    let run = Run::create_since(
-        *LOADED_NS.get_or_init(monotonic_ns),
-        folder,
-        command,
-        Options { profile: true, ..Options::default() },
-    );
-    let _ = OWNER.set(process::id());
-    run.map_err(|error| format!("cannot make {}: {error}", folder.display()))
+/// Processes that start together take turns, so that none finds a recording half made.
+fn join_or_create(folder: &Path, command: Vec<String>) -> Result<Run, String> {
+    let cannot_make = |error| format!("cannot make {}: {error}", folder.display());
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(cannot_make)?;
+    let turn = File::open(folder).map_err(cannot_make)?;
+    // A file system without locks only leaves the race.
+    let _ = turn.lock();
+    let run = if Run::is_going_on_at(folder) {
+        Run::join(folder).map_err(|error| error.to_string())
+    } else if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        Err(format!("{} exists; remove it, or put %p in {OUTPUT}", folder.display()))
+    } else {
+        let _ = OWNER.set(process::id());
+        let options = Options { profile: true, ..Options::default() };
+        Run::create_since(*LOADED_NS.get_or_init(monotonic_ns), folder, command, options).map_err(cannot_make)
+    };
+    // Closing would not do if another thread has forked meanwhile.
+    let _ = turn.unlock();
+    run
 }
 
 pub fn on_exit() {

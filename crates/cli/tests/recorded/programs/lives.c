@@ -93,14 +93,45 @@ static void cuts_itself_off(void)
         numbered_call(i);
 }
 
-static void *interrupt(void *unused)
+static void await_first_thread(char wanted)
 {
-    /* The other thread cannot say when it has begun to wait, but it is then asleep. */
-    for (char state = 0; state != 'S'; usleep(20000)) {
+    for (char state = 0; state != wanted; usleep(20000)) {
         FILE *file = fopen("/proc/self/stat", "r");
         REQUIRE(fscanf(file, "%*d %*s %c", &state) == 1);
         fclose(file);
     }
+}
+
+static void *call_alone(void *unused)
+{
+    await_first_thread('Z');
+    clCreateKernel(NULL, "alone", NULL);
+    exit(0);
+    return unused;
+}
+
+static void first_thread_ends(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, call_alone, NULL);
+    pthread_exit(NULL);
+}
+
+/* Calls at the moment that its input ends, says so, and lives until the file `stop` is there. */
+static void on_cue(void)
+{
+    fputs("ready\n", stderr);
+    getchar();
+    numbered_call(0);
+    fputs("called\n", stderr);
+    while (access("stop", F_OK))
+        usleep(5000);
+}
+
+static void *interrupt(void *unused)
+{
+    /* The other thread cannot say when it has begun to wait, but it is then asleep. */
+    await_first_thread('S');
     const char *how = arguments[2];
     if (!strcmp(how, "_exit"))
         _exit(5);
@@ -135,4 +166,5 @@ static void endless(void)
 }
 
 MAIN(SCENARIO(threads), SCENARIO(short_threads), SCENARIO(single), SCENARIO(children), SCENARIO(orphan),
-     SCENARIO(inherited_names), SCENARIO(cuts_itself_off), SCENARIO(dies), SCENARIO(endless))
+     SCENARIO(inherited_names), SCENARIO(cuts_itself_off), SCENARIO(first_thread_ends), SCENARIO(on_cue),
+     SCENARIO(dies), SCENARIO(endless))
