@@ -11,7 +11,7 @@ mod commands;
 mod error;
 mod host_memory;
 mod objects;
-pub mod observe;
+mod observe;
 mod order;
 mod region;
 mod report;

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use clscope_frontend::{self as frontend, Binary, BinaryKind, Built, Header};
 use clscope_opencl as cl;
 
-use super::context::{Notify, notification};
 use super::device;
+use super::notify::{Notify, notification};
 use crate::boundary::{Bytes, Handles, Text};
 use crate::error::{Error, Result, fail, require};
 use crate::objects::registry::Object;

@@ -8,7 +8,7 @@ use clscope_opencl as cl;
 use super::buffer;
 use super::enqueue::Enqueue;
 use super::image::{describe_format, rows, shape_of};
-use super::transfer::{self, Direction, Pitches};
+use super::transfer::{self, Pitches, Subject};
 use crate::boundary::{Bytes, Events, In};
 use crate::commands::{Fill, Place};
 use crate::error::{Result, require};
@@ -64,44 +64,18 @@ fn host_rect(image_type: ImageType, extent: [usize; 3], (row_pitch, slice_pitch)
     Ok(Rect { start: 0, extent, pitch })
 }
 
-fn with_host(
-    direction: Direction,
-    (queue, mem, is_blocking): (Arc<Queue>, Arc<Mem>, bool),
+/// `clEnqueueReadImage` and `clEnqueueWriteImage`.
+pub fn read_or_write(
+    subject: Subject,
     area: Area,
     pitches: Pitches,
     pointer: Bytes,
     events: Events,
 ) -> Result<()> {
-    let place = place(&queue, &mem, area)?;
-    let host = host_rect(shape_of(&mem)?.image_type, place.rect.extent, pitches)?;
-    let command_type = match direction {
-        Direction::Read => cl::CL_COMMAND_READ_IMAGE,
-        Direction::Write => cl::CL_COMMAND_WRITE_IMAGE,
-    };
-    let enqueue = Enqueue::new(&queue, command_type, events)?;
-    transfer::with_host(enqueue, direction, is_blocking, (&mem, place), (pointer, host))
-}
-
-/// `clEnqueueReadImage`.
-pub fn read(
-    target: (Arc<Queue>, Arc<Mem>, bool),
-    area: Area,
-    pitches: Pitches,
-    pointer: Bytes,
-    events: Events,
-) -> Result<()> {
-    with_host(Direction::Read, target, area, pitches, pointer, events)
-}
-
-/// `clEnqueueWriteImage`.
-pub fn write(
-    target: (Arc<Queue>, Arc<Mem>, bool),
-    area: Area,
-    pitches: Pitches,
-    pointer: Bytes,
-    events: Events,
-) -> Result<()> {
-    with_host(Direction::Write, target, area, pitches, pointer, events)
+    let (queue, mem, _) = &subject;
+    let place = place(queue, mem, area)?;
+    let host = host_rect(shape_of(mem)?.image_type, place.rect.extent, pitches)?;
+    transfer::with_host(subject, place, (pointer, host), events)
 }
 
 /// `clEnqueueCopyImage`.

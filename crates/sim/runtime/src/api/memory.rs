@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clscope_opencl as cl;
 
-use super::context::{Notify, notification, read_properties};
 use super::enqueue::Enqueue;
-use crate::boundary::{Bytes, Events, Handles, In, Query, describe_token};
+use super::notify::{Notify, notification};
+use crate::boundary::{Bytes, Events, Handles, In, Query};
 use crate::commands::{Discard, Place};
-use crate::error::{Result, fail, require};
+use crate::error::{Result, require};
 use crate::objects::device::{BASE_ALIGNMENT, limits};
 use crate::objects::registry::{self, Object};
 use crate::objects::{Mem, MemFlags, Queue, Storage, require_same_context, svm};
@@ -82,9 +82,7 @@ pub fn derived_flags(flags: u64, parent: &Mem) -> Result<MemFlags> {
 
 /// Reads a memory object's property list. No property is supported.
 pub fn properties(list: In<u64>) -> Result<Vec<u64>> {
-    read_properties(list, cl::CL_INVALID_PROPERTY, |name, _| {
-        fail!(cl::CL_INVALID_PROPERTY, "properties has {}, which is not supported", describe_token(name))
-    })
+    Ok(super::properties::read(list, [], cl::CL_INVALID_PROPERTY)?.1)
 }
 
 /// Storage of `size` bytes for a new object, whose contents lie at the offsets of `rows`.

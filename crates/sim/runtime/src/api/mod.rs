@@ -19,8 +19,10 @@ mod kernel;
 mod launch;
 mod mapping;
 mod memory;
+mod notify;
 mod platform;
 mod program;
+mod properties;
 mod queue;
 mod sampler;
 mod svm;
@@ -106,15 +108,12 @@ routes! {
     clSetMemObjectDestructorCallback => memory::set_destructor,
     clEnqueueMigrateMemObjects => memory::migrate,
 
-    clEnqueueReadBuffer => transfer::read,
-    clEnqueueWriteBuffer => transfer::write,
-    clEnqueueReadBufferRect => transfer::read_rect,
-    clEnqueueWriteBufferRect => transfer::write_rect,
+    clEnqueueReadBuffer | clEnqueueWriteBuffer => transfer::read_or_write,
+    clEnqueueReadBufferRect | clEnqueueWriteBufferRect => transfer::read_or_write_rect,
     clEnqueueCopyBuffer => transfer::copy,
     clEnqueueCopyBufferRect => transfer::copy_rect,
     clEnqueueFillBuffer => transfer::fill,
-    clEnqueueReadImage => image_transfer::read,
-    clEnqueueWriteImage => image_transfer::write,
+    clEnqueueReadImage | clEnqueueWriteImage => image_transfer::read_or_write,
     clEnqueueCopyImage => image_transfer::copy,
     clEnqueueCopyImageToBuffer => image_transfer::copy_to_buffer,
     clEnqueueCopyBufferToImage => image_transfer::copy_from_buffer,

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use clscope_opencl::{self as cl, Function};
 
-use super::context::read_properties;
 use super::device::{Device, QUEUE_PROPERTIES};
 use super::enqueue::Enqueue;
-use crate::boundary::{Events, Handles, In, Out, Query, describe_flags, describe_token};
+use crate::boundary::{Events, Handles, In, Out, Query, describe_flags};
 use crate::error::{Result, fail, require};
 use crate::objects::registry::Object;
 use crate::objects::{Context, Event, Queue, device};
@@ -48,19 +47,11 @@ pub fn create_with_properties(
     _: Device,
     list: In<u64>,
 ) -> Result<cl::cl_command_queue> {
-    let (mut properties, mut has_size) = (0, false);
-    let list = read_properties(list, cl::CL_INVALID_VALUE, |name, value| {
-        match name {
-            cl::CL_QUEUE_PROPERTIES => properties = value,
-            cl::CL_QUEUE_SIZE => has_size = true,
-            _ => {
-                fail!(cl::CL_INVALID_VALUE, "properties has {}, which is not supported", describe_token(name))
-            }
-        }
-        Ok(())
-    })?;
+    let known = [cl::CL_QUEUE_PROPERTIES, cl::CL_QUEUE_SIZE];
+    let ([properties, size], list) = super::properties::read(list, known, cl::CL_INVALID_VALUE)?;
+    let properties = properties.unwrap_or(0);
     check_properties(properties, QUEUE_PROPERTIES | cl::CL_QUEUE_ON_DEVICE | cl::CL_QUEUE_ON_DEVICE_DEFAULT)?;
-    require!(!has_size, cl::CL_INVALID_VALUE, "CL_QUEUE_SIZE needs CL_QUEUE_ON_DEVICE");
+    require!(size.is_none(), cl::CL_INVALID_VALUE, "CL_QUEUE_SIZE needs CL_QUEUE_ON_DEVICE");
     Ok(Queue::new(context, properties, list).publish())
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clscope_builtins::image::{self, AddressingMode, FilterMode};
 use clscope_opencl as cl;
 
-use super::context::read_properties;
+use super::properties;
 use crate::boundary::{In, Query, describe_token};
 use crate::error::{Result, fail, require};
 use crate::objects::registry::Object;
@@ -33,23 +33,16 @@ pub fn create(
 }
 
 /// `clCreateSamplerWithProperties`.
-pub fn create_with_properties(context: Arc<Context>, properties: In<u64>) -> Result<cl::cl_sampler> {
-    let (mut normalized, mut addressing, mut filter) =
-        (1, cl::CL_ADDRESS_CLAMP.into(), cl::CL_FILTER_NEAREST.into());
-    let properties = read_properties(properties, cl::CL_INVALID_VALUE, |name, value| {
-        match name {
-            cl::CL_SAMPLER_NORMALIZED_COORDS => normalized = value,
-            cl::CL_SAMPLER_ADDRESSING_MODE => addressing = value,
-            cl::CL_SAMPLER_FILTER_MODE => filter = value,
-            _ => fail!(
-                cl::CL_INVALID_VALUE,
-                "sampler_properties has {}, which is not supported",
-                describe_token(name)
-            ),
-        }
-        Ok(())
-    })?;
-    Ok(Sampler::new(context, modes(normalized, addressing, filter)?, properties).publish())
+pub fn create_with_properties(context: Arc<Context>, list: In<u64>) -> Result<cl::cl_sampler> {
+    let known =
+        [cl::CL_SAMPLER_NORMALIZED_COORDS, cl::CL_SAMPLER_ADDRESSING_MODE, cl::CL_SAMPLER_FILTER_MODE];
+    let ([normalized, addressing, filter], list) = properties::read(list, known, cl::CL_INVALID_VALUE)?;
+    let modes = modes(
+        normalized.unwrap_or(cl::CL_TRUE.into()),
+        addressing.unwrap_or(cl::CL_ADDRESS_CLAMP.into()),
+        filter.unwrap_or(cl::CL_FILTER_NEAREST.into()),
+    )?;
+    Ok(Sampler::new(context, modes, list).publish())
 }
 
 /// `clGetSamplerInfo`.

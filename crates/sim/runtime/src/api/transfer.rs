@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clscope_opencl as cl;
+use clscope_opencl::{self as cl, Function};
 
 use super::enqueue::Enqueue;
 use super::{buffer, memory, svm};
@@ -17,27 +17,34 @@ use crate::region::Rect;
 pub type Pitches = (usize, usize);
 /// The origin on each side of a transfer, and the region.
 type Corners = (In<usize>, In<usize>, In<usize>);
+/// The queue, the memory object and the blocking flag with which every read and write starts.
+pub type Subject = (Arc<Queue>, Arc<Mem>, bool);
 
-/// Which way bytes go between a memory object and the host.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    /// To the host.
-    Read,
-    /// From the host.
-    Write,
+/// The command of a read or a write, and whether it writes the memory object.
+fn command_of(function: Function) -> (cl::cl_command_type, bool) {
+    match function {
+        Function::clEnqueueReadBuffer => (cl::CL_COMMAND_READ_BUFFER, false),
+        Function::clEnqueueWriteBuffer => (cl::CL_COMMAND_WRITE_BUFFER, true),
+        Function::clEnqueueReadBufferRect => (cl::CL_COMMAND_READ_BUFFER_RECT, false),
+        Function::clEnqueueWriteBufferRect => (cl::CL_COMMAND_WRITE_BUFFER_RECT, true),
+        Function::clEnqueueReadImage => (cl::CL_COMMAND_READ_IMAGE, false),
+        Function::clEnqueueWriteImage => (cl::CL_COMMAND_WRITE_IMAGE, true),
+        _ => unreachable!("{} is no read or write", function.name()),
+    }
 }
 
-/// Enqueues a transfer between `place`, in `mem`, and the rows of `host` counted from `pointer`.
+/// Enqueues a read or a write of `place`, whose other side is the rows of `host` counted from `pointer`.
 pub fn with_host(
-    enqueue: Enqueue<'_>,
-    direction: Direction,
-    is_blocking: bool,
-    (mem, place): (&Mem, Place),
+    (queue, mem, is_blocking): Subject,
+    place: Place,
     (pointer, host): (Bytes, Rect),
+    events: Events,
 ) -> Result<()> {
-    let (device, host) = (Side::Device(place), svm::side(pointer, host, direction == Direction::Read)?);
-    memory::check_host_access(mem, direction == Direction::Write)?;
-    let (from, to) = if direction == Direction::Read { (device, host) } else { (host, device) };
+    let (command_type, writes) = command_of(events.function);
+    let enqueue = Enqueue::new(&queue, command_type, events)?;
+    let (device, host) = (Side::Device(place), svm::side(pointer, host, !writes)?);
+    memory::check_host_access(&mem, writes)?;
+    let (from, to) = if writes { (host, device) } else { (device, host) };
     enqueue.blocking(is_blocking).run(Copy { from, to, is_blocking })
 }
 
@@ -57,32 +64,16 @@ pub fn between(enqueue: Enqueue<'_>, from: Place, to: Place) -> Result<()> {
     enqueue.run(Copy { from: Side::Device(from), to: Side::Device(to), is_blocking: false })
 }
 
-/// `clEnqueueReadBuffer`.
-pub fn read(
-    queue: Arc<Queue>,
-    buffer: Arc<Mem>,
-    is_blocking: bool,
+/// `clEnqueueReadBuffer` and `clEnqueueWriteBuffer`.
+pub fn read_or_write(
+    subject: Subject,
     (offset, size): (usize, usize),
     pointer: Bytes,
     events: Events,
 ) -> Result<()> {
-    let place = buffer::place(&queue, &buffer, offset, size)?;
-    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_READ_BUFFER, events)?;
-    with_host(enqueue, Direction::Read, is_blocking, (&buffer, place), (pointer, Rect::line(0, size)))
-}
-
-/// `clEnqueueWriteBuffer`.
-pub fn write(
-    queue: Arc<Queue>,
-    buffer: Arc<Mem>,
-    is_blocking: bool,
-    (offset, size): (usize, usize),
-    pointer: Bytes,
-    events: Events,
-) -> Result<()> {
-    let place = buffer::place(&queue, &buffer, offset, size)?;
-    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_WRITE_BUFFER, events)?;
-    with_host(enqueue, Direction::Write, is_blocking, (&buffer, place), (pointer, Rect::line(0, size)))
+    let (queue, buffer, _) = &subject;
+    let place = buffer::place(queue, buffer, offset, size)?;
+    with_host(subject, place, (pointer, Rect::line(0, size)), events)
 }
 
 /// `clEnqueueCopyBuffer`.
@@ -178,49 +169,17 @@ fn rect_place(queue: &Arc<Queue>, buffer: &Arc<Mem>, rect: Rect) -> Result<Place
     Ok(Place::in_mem(buffer, rect))
 }
 
-fn rect_with_host(
-    direction: Direction,
-    (queue, buffer, is_blocking): (Arc<Queue>, Arc<Mem>, bool),
+/// `clEnqueueReadBufferRect` and `clEnqueueWriteBufferRect`.
+pub fn read_or_write_rect(
+    subject: Subject,
     (buffer_origin, host_origin, region): Corners,
     (buffer_pitches, host_pitches): (Pitches, Pitches),
     pointer: Bytes,
     events: Events,
 ) -> Result<()> {
-    let place = rect_place(&queue, &buffer, rect("buffer", buffer_origin, region, buffer_pitches)?)?;
-    let host = rect("host", host_origin, region, host_pitches)?;
-    let command_type = match direction {
-        Direction::Read => cl::CL_COMMAND_READ_BUFFER_RECT,
-        Direction::Write => cl::CL_COMMAND_WRITE_BUFFER_RECT,
-    };
-    with_host(
-        Enqueue::new(&queue, command_type, events)?,
-        direction,
-        is_blocking,
-        (&buffer, place),
-        (pointer, host),
-    )
-}
-
-/// `clEnqueueReadBufferRect`.
-pub fn read_rect(
-    target: (Arc<Queue>, Arc<Mem>, bool),
-    corners: Corners,
-    pitches: (Pitches, Pitches),
-    pointer: Bytes,
-    events: Events,
-) -> Result<()> {
-    rect_with_host(Direction::Read, target, corners, pitches, pointer, events)
-}
-
-/// `clEnqueueWriteBufferRect`.
-pub fn write_rect(
-    target: (Arc<Queue>, Arc<Mem>, bool),
-    corners: Corners,
-    pitches: (Pitches, Pitches),
-    pointer: Bytes,
-    events: Events,
-) -> Result<()> {
-    rect_with_host(Direction::Write, target, corners, pitches, pointer, events)
+    let (queue, buffer, _) = &subject;
+    let place = rect_place(queue, buffer, rect("buffer", buffer_origin, region, buffer_pitches)?)?;
+    with_host(subject, place, (pointer, rect("host", host_origin, region, host_pitches)?), events)
 }
 
 /// `clEnqueueCopyBufferRect`.

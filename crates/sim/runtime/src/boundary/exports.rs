@@ -77,7 +77,8 @@ unsafe extern "C" fn create_program_with_llvm(
     errcode_ret: *mut cl::cl_int,
 ) -> cl::cl_program {
     // SAFETY: the extension asks for `length` bytes, and for null or room for a status.
-    let (llvm, errcode_ret) = unsafe { (Bytes::new(llvm.cast(), "llvm"), Out::new(errcode_ret)) };
+    let (llvm, errcode_ret) =
+        unsafe { (Bytes::new(llvm.cast(), "llvm"), Out::new(errcode_ret, "errcode_ret")) };
     let mut program = ptr::null_mut();
     errcode_ret.set(status_of("clCreateProgramWithLlvmCLSCOPE", || {
         program = extension::create_with_llvm(context.addr(), llvm, length)?;
@@ -88,6 +89,6 @@ unsafe extern "C" fn create_program_with_llvm(
 
 unsafe extern "C" fn get_event_progress(event: cl::cl_event, done: *mut u64, total: *mut u64) -> cl::cl_int {
     // SAFETY: the extension asks for null or room for a number in each.
-    let (done, total) = unsafe { (Out::new(done), Out::new(total)) };
+    let (done, total) = unsafe { (Out::new(done, "done"), Out::new(total, "total")) };
     status_of("clGetEventProgressCLSCOPE", || extension::progress(event.addr(), done, total))
 }

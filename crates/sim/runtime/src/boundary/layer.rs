@@ -18,8 +18,9 @@ unsafe extern "C" fn clGetLayerInfo(
     size_ret: *mut usize,
 ) -> cl::cl_int {
     // SAFETY: the loader passes the arguments of a query.
-    let query =
-        unsafe { Query::new(name.into(), size, Bytes::new(value.cast(), "param_value"), Out::new(size_ret)) };
+    let query = unsafe {
+        Query::new(name.into(), size, Bytes::new(value.cast(), "param_value"), Out::new(size_ret, "size_ret"))
+    };
     let answer = match name {
         cl::CL_LAYER_API_VERSION => query.uint(cl::CL_LAYER_API_VERSION_100),
         cl::CL_LAYER_NAME => query.text("clscope simulator"),
@@ -36,7 +37,8 @@ unsafe extern "C" fn clInitLayer(
     dispatch_ret: *mut *const Dispatch,
 ) -> cl::cl_int {
     // SAFETY: the loader passes room for both results.
-    let (entries_ret, dispatch_ret) = unsafe { (Out::new(entries_ret), Out::new(dispatch_ret)) };
+    let (entries_ret, dispatch_ret) =
+        unsafe { (Out::new(entries_ret, "entries_ret"), Out::new(dispatch_ret, "dispatch_ret")) };
     entries_ret.set(entries.min(Dispatch::FUNCTIONS.len() as u32));
     dispatch_ret.set(&raw const DISPATCH);
     cl::CL_SUCCESS

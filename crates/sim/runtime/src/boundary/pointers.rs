@@ -5,6 +5,7 @@
 //! values are copied in and out.
 
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use clscope_opencl as cl;
@@ -14,38 +15,76 @@ use crate::error::{Error, Result};
 use crate::host_memory::HostMemory;
 use crate::region::Rect;
 
-fn null_argument(name: &str) -> Error {
-    Error::new(cl::CL_INVALID_VALUE, format!("{name} is NULL"))
-}
-
-/// Null, or as many values as the call's other arguments say.
+/// An argument that is null, or points to as many values as the call's other arguments say.
+///
+/// `Use` says what may be done with them: see [`In`], [`Out`] and [`Bytes`].
 #[derive(Clone, Copy)]
-pub struct In<T> {
-    pointer: *const T,
+pub struct Pointer<T, Use> {
+    pointer: *mut T,
     name: &'static str,
+    usage: PhantomData<Use>,
 }
 
-impl<T> Parameter for In<T> {
+/// Values to read.
+pub type In<T> = Pointer<T, Reading>;
+/// Room for values.
+pub type Out<T> = Pointer<T, Writing>;
+/// Bytes whose type and direction only the function knows.
+pub type Bytes = Pointer<u8, Untyped>;
+
+/// The use of an [`In`].
+#[derive(Clone, Copy)]
+pub enum Reading {}
+/// The use of an [`Out`].
+#[derive(Clone, Copy)]
+pub enum Writing {}
+/// The use of [`Bytes`].
+#[derive(Clone, Copy)]
+pub enum Untyped {}
+
+impl<T, Use> Parameter for Pointer<T, Use> {
     unsafe fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
         let (address, name) = arguments.next();
-        Ok(Self { pointer: ptr::with_exposed_provenance(address as usize), name })
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Self::new(ptr::with_exposed_provenance(address as usize), name) })
     }
 }
 
-impl<T: Copy> In<T> {
+impl<T, Use> Pointer<T, Use> {
     /// A null pointer.
-    pub const NULL: Self = Self { pointer: ptr::null(), name: "" };
+    pub const NULL: Self = Self { pointer: ptr::null_mut(), name: "", usage: PhantomData };
+
+    /// # Safety
+    /// `pointer` must be null or lead to as many values as are used, for as long as the result is.
+    pub(super) unsafe fn new(pointer: *const T, name: &'static str) -> Self {
+        Self { pointer: pointer.cast_mut(), name, usage: PhantomData }
+    }
 
     /// The argument's name.
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.name
     }
 
     /// Whether it is null.
-    pub fn is_null(self) -> bool {
+    pub fn is_null(&self) -> bool {
         self.pointer.is_null()
     }
 
+    /// Checks that it is not null.
+    pub fn required(self) -> Result<Self> {
+        if self.is_null() { Err(self.missing()) } else { Ok(self) }
+    }
+
+    fn missing(&self) -> Error {
+        Error::new(cl::CL_INVALID_VALUE, format!("{} is NULL", self.name))
+    }
+
+    fn cast<Other, OtherUse>(self) -> Pointer<Other, OtherUse> {
+        Pointer { pointer: self.pointer.cast(), name: self.name, usage: PhantomData }
+    }
+}
+
+impl<T: Copy> In<T> {
     /// The value at `index`, or `None` for a null pointer.
     pub fn get(self, index: usize) -> Option<T> {
         // SAFETY: the program promised the values that the call's other arguments describe.
@@ -54,7 +93,7 @@ impl<T: Copy> In<T> {
 
     /// The value at `index`. The pointer must not be null.
     pub fn at(self, index: usize) -> Result<T> {
-        self.get(index).ok_or_else(|| null_argument(self.name))
+        self.get(index).ok_or_else(|| self.missing())
     }
 
     /// The first three values. The pointer must not be null.
@@ -83,45 +122,7 @@ impl In<u64> {
     }
 }
 
-/// Null, or room for as many values as the call's other arguments say.
-#[derive(Clone, Copy)]
-pub struct Out<T> {
-    pointer: *mut T,
-    name: &'static str,
-}
-
-impl<T> Parameter for Out<T> {
-    unsafe fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
-        let (address, name) = arguments.next();
-        Ok(Self { pointer: ptr::with_exposed_provenance_mut(address as usize), name })
-    }
-}
-
 impl<T: Copy> Out<T> {
-    /// A null pointer.
-    pub const NULL: Self = Self { pointer: ptr::null_mut(), name: "" };
-
-    /// # Safety
-    /// `pointer` must be null or writable for as long as the result is used.
-    pub(super) unsafe fn new(pointer: *mut T) -> Self {
-        Self { pointer, name: "" }
-    }
-
-    /// The argument's name.
-    pub fn name(self) -> &'static str {
-        self.name
-    }
-
-    /// Whether it is null.
-    pub fn is_null(self) -> bool {
-        self.pointer.is_null()
-    }
-
-    /// Checks that it is not null.
-    pub fn required(self) -> Result<Self> {
-        if self.is_null() { Err(null_argument(self.name)) } else { Ok(self) }
-    }
-
     /// Stores `value`, unless the pointer is null.
     pub fn set(self, value: T) {
         self.fill([value]);
@@ -138,42 +139,7 @@ impl<T: Copy> Out<T> {
     }
 }
 
-/// Null, or as many bytes as the call's other arguments say.
-#[derive(Clone, Copy)]
-pub struct Bytes {
-    pointer: *mut u8,
-    name: &'static str,
-}
-
-impl Parameter for Bytes {
-    unsafe fn take(arguments: &mut Arguments<'_>) -> Result<Self> {
-        let (address, name) = arguments.next();
-        Ok(Self { pointer: ptr::with_exposed_provenance_mut(address as usize), name })
-    }
-}
-
 impl Bytes {
-    /// # Safety
-    /// `pointer` must be null or lead to as many bytes as are read, for as long as the result is used.
-    pub(super) unsafe fn new(pointer: *const u8, name: &'static str) -> Self {
-        Self { pointer: pointer.cast_mut(), name }
-    }
-
-    /// The argument's name.
-    pub fn name(self) -> &'static str {
-        self.name
-    }
-
-    /// Whether it is null.
-    pub fn is_null(self) -> bool {
-        self.pointer.is_null()
-    }
-
-    /// Checks that it is not null.
-    pub fn required(self) -> Result<Self> {
-        if self.is_null() { Err(null_argument(self.name)) } else { Ok(self) }
-    }
-
     /// Its address.
     pub fn address(self) -> usize {
         self.pointer.expose_provenance()
@@ -187,17 +153,17 @@ impl Bytes {
 
     /// The bytes as values to read.
     pub fn input<T>(self) -> In<T> {
-        In { pointer: self.pointer.cast(), name: self.name }
+        self.cast()
     }
 
     /// The bytes as room for values.
     pub fn output<T>(self) -> Out<T> {
-        Out { pointer: self.pointer.cast(), name: self.name }
+        self.cast()
     }
 
     /// What the pointer at `index` leads to, where these bytes are an array of pointers.
     pub fn pointee(self, index: usize) -> Result<Self> {
-        Ok(Self { pointer: self.input().at(index)?, name: self.name })
+        Ok(Self { pointer: self.input().at(index)?, ..self })
     }
 
     /// The bytes as a C string.
