@@ -37,12 +37,6 @@ FINDS(a_failure_spreads_along_wait_lists_only, "warning[api]", "ended with the s
     FAILS(clSetUserEventStatus(gate, CL_COMPLETE), CL_INVALID_OPERATION, "already set, to -5");
 }
 
-static void CL_CALLBACK raise_flag(cl_event event, cl_int state, void *flag)
-{
-    (void)event, (void)state;
-    *(atomic_int *)flag = 1;
-}
-
 CLEAN(callbacks_come_in_order_with_a_usable_event)
 {
     static atomic_int done;

@@ -164,6 +164,12 @@ static inline pthread_t start_thread(void *(*body)(void *), void *data)
     return thread;
 }
 
+static inline void CL_CALLBACK raise_flag(cl_event event, cl_int state, void *flag)
+{
+    (void)event, (void)state;
+    *(atomic_int *)flag = 1;
+}
+
 static inline void await_flag(atomic_int *flag)
 {
     while (!*flag)

@@ -105,23 +105,42 @@ CLEAN(exit_with_launches_and_a_read_pending)
     OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, 4, &result, 0, NULL, NULL));
 }
 
-static void use_opencl_at_exit(void)
+static void (*at_the_end)(void);
+
+/* Registered before the platform's own handler, so it runs after it, as a static destructor would. */
+__attribute__((destructor)) static void late(void)
+{
+    if (at_the_end)
+        at_the_end();
+}
+
+static void launch_and_read(void)
 {
     run(put(counter, 1));
     EXPECT(peek(counter, 1) == 7);
 }
 
-/* Registered before the platform's own handler, so it runs after it, as a static destructor would. */
-__attribute__((destructor)) static void late(void)
-{
-    if (getenv("USE_OPENCL_AT_EXIT"))
-        use_opencl_at_exit();
-}
-
 CLEAN(calls_from_a_static_destructor)
 {
     run(put(counter = zeros(), 0));
-    setenv("USE_OPENCL_AT_EXIT", "1", 1);
+    at_the_end = launch_and_read;
+}
+
+static void await_a_read(void)
+{
+    static atomic_int called;
+    cl_int value;
+    cl_event done;
+    OK(clEnqueueReadBuffer(queue, counter, CL_FALSE, 0, 4, &value, 0, NULL, &done));
+    OK(clSetEventCallback(done, CL_COMPLETE, raise_flag, &called));
+    await_flag(&called);
+    EXPECT(status_of(done) == CL_COMPLETE && value == 7);
+}
+
+CLEAN(a_static_destructor_waits_by_its_own_means)
+{
+    run(put(counter = zeros(), 0));
+    at_the_end = await_a_read;
 }
 
 CLEAN(signals_never_go_to_the_simulators_threads)

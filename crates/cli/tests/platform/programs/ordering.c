@@ -148,12 +148,6 @@ CLEAN(by_polling)
     consume(new_queue(0), NULL);
 }
 
-static void CL_CALLBACK raise_flag(cl_event event, cl_int state, void *flag)
-{
-    (void)event, (void)state;
-    *(atomic_int *)flag = 1;
-}
-
 CLEAN(by_a_callback)
 {
     static atomic_int done;

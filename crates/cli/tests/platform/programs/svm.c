@@ -82,6 +82,22 @@ CLEAN(freed_by_a_callback)
     EXPECT(freed == 2);
 }
 
+static void CL_CALLBACK release_queue(cl_command_queue where, cl_uint count, void **blocks, void *flags)
+{
+    (void)count, (void)blocks;
+    await_flag(flags);
+    OK(clReleaseCommandQueue(where));
+    ((atomic_int *)flags)[1] = 1;
+}
+
+CLEAN(a_callback_releases_its_own_queue)
+{
+    static atomic_int flags[2];
+    OK(clEnqueueSVMFree(queue, 0, NULL, release_queue, flags, 0, NULL, NULL));
+    flags[0] = 1;
+    await_flag(&flags[1]);
+}
+
 FINDS(kernel_overflow, "error[out-of-bounds]", "") { run(with_pointer(put(NULL, COUNT - 1), coarse() + 1)); }
 
 FINDS(kernel_overflow_through_memory, "error[out-of-bounds]", "") { run(through_memory(fine(), COUNT)); }

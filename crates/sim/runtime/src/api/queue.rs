@@ -60,7 +60,7 @@ pub fn release(function: Function, queue: Arc<Queue>) -> Result<()> {
     if queue.release()?
         && let Some(end) = queue.end()
     {
-        schedule::wait_unless_gated(&end, function.name());
+        schedule::wait_if_harmless(&end, function.name());
     }
     Ok(())
 }

@@ -12,6 +12,8 @@ use crate::sync::Condvar;
 use crate::threads;
 
 const FIRST_PATIENCE: Duration = Duration::from_millis(500);
+/// Nothing wakes the thread when an exiting program is no longer spared.
+const RECHECK_AT_EXIT: Duration = Duration::from_millis(50);
 
 static WAKE: Condvar = Condvar::new();
 static RETURNED: Condvar = Condvar::new();
@@ -43,7 +45,10 @@ impl Thread {
 /// Gives the callbacks that are due a chance to return.
 pub fn await_due(mut state: Guard) -> Guard {
     let outstanding = state.graph.due.len() + usize::from(state.callbacks.is_calling);
-    if outstanding == 0 || state.callbacks.id == Some(threads::current_id()) || state.lifecycle.is_exiting() {
+    if outstanding == 0
+        || state.callbacks.id == Some(threads::current_id())
+        || state.lifecycle.spares_program()
+    {
         return state;
     }
     state.wake_others();
@@ -66,7 +71,7 @@ pub fn await_due(mut state: Guard) -> Guard {
 pub fn call_destructors(destructors: impl FnOnce() + Send + 'static) {
     let mut state = STATE.lock();
     let known = state.graph.everything();
-    if state.running.is_some_and(|(_, thread)| thread == threads::current_id()) {
+    if state.runs_here() {
         // The device must not wait for the program.
         state.graph.due.push_back(DueCallback { known, run: Box::new(destructors) });
     } else {
@@ -80,8 +85,7 @@ fn main() {
     let mut state = STATE.lock();
     state.callbacks.id = Some(threads::current_id());
     loop {
-        // Once the program has begun to exit, what its callbacks use may be gone.
-        if !state.lifecycle.is_exiting()
+        if !state.lifecycle.spares_program()
             && let Some(callback) = state.graph.due.pop_front()
         {
             state.callbacks.is_calling = true;
@@ -92,6 +96,8 @@ fn main() {
             state.callbacks.is_calling = false;
             state.callbacks.returned += 1;
             RETURNED.notify();
+        } else if state.lifecycle.is_exiting() {
+            state = WAKE.wait_for(state, RECHECK_AT_EXIT).0;
         } else {
             state = WAKE.wait(state);
         }

@@ -65,7 +65,8 @@ fn main() {
         }
         dozes = if state.graph.last_id() == last_seen { dozes + 1 } else { 0 };
         last_seen = state.graph.last_id();
-        if dozes < DOZES_BEFORE_SLEEP {
+        // Nothing would wake it when an exiting program is no longer spared.
+        if dozes < DOZES_BEFORE_SLEEP || state.lifecycle.is_exiting() {
             state.device.activity = Activity::Dozing;
             state = WAKE.wait_for(state, DOZE).0;
         } else {

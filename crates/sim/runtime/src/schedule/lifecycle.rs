@@ -7,17 +7,31 @@ use clscope_opencl::CL_OUT_OF_RESOURCES;
 
 use super::graph::Graph;
 use super::{Guard, STATE, await_progress, unlock};
+use crate::commands::Work;
 use crate::objects::registry;
-use crate::{report, threads};
+use crate::report;
 
 /// How long `exit` waits for unfinished commands, and `fork` for the running one.
 const GRACE: Duration = Duration::from_secs(3);
 const RECHECK: Duration = Duration::from_millis(1);
+/// An exit that takes longer than this after the last command may be waiting for what is held back.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// How far the process has got with `exit`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Exit {
+    #[default]
+    NotBegun,
+    /// The last commands are being checked.
+    Draining,
+    /// That ended at this time, and the program's own handlers and destructors are running.
+    Drained(Instant),
+}
 
 /// Where the process is in its life.
 #[derive(Default)]
 pub struct Stage {
-    exiting: bool,
+    exit: Exit,
     /// Whether a thread waits to fork, for which the device must stand still.
     forking: bool,
     /// Commands up to this one are the parent's. They run here only if this process needs them.
@@ -27,14 +41,24 @@ pub struct Stage {
 impl Stage {
     /// Whether `exit` has been called.
     pub fn is_exiting(&self) -> bool {
-        self.exiting
+        self.exit != Exit::NotBegun
+    }
+
+    /// Whether the program's memory and callbacks are to be left alone, unless it waits for a command.
+    ///
+    /// By the time of `exit`, `main`'s variables are gone and the program may have freed anything. But a
+    /// static destructor may also poll an event or await a callback, and must not do so for ever.
+    pub fn spares_program(&self) -> bool {
+        match self.exit {
+            Exit::NotBegun => false,
+            Exit::Draining => true,
+            Exit::Drained(since) => since.elapsed() < LINGER,
+        }
     }
 
     /// Whether the next command may run although no thread waits for it.
     pub fn lets_run_unattended(&self, graph: &Graph) -> bool {
-        // By the time of `exit`, `main`'s variables are gone and the program may have freed anything.
-        let is_safe =
-            |(_, work): (u64, &dyn crate::commands::Work)| !(self.exiting && work.uses_program_memory());
+        let is_safe = |(_, work): (u64, &dyn Work)| !(self.spares_program() && work.uses_program_memory());
         !self.forking && graph.last_id() > self.inherited && graph.next().is_some_and(is_safe)
     }
 }
@@ -53,9 +77,9 @@ pub fn install_handlers() {
 /// Lets the device check the launches for which the program never waited.
 extern "C" fn drain() {
     let mut state = STATE.lock();
-    state.lifecycle.exiting = true;
+    state.lifecycle.exit = Exit::Draining;
     let deadline = Instant::now() + GRACE;
-    while runs_elsewhere(&state) || (state.can_start() && state.lifecycle.lets_run_unattended(&state.graph)) {
+    while state.runs_elsewhere() || (state.can_start() && state.lifecycle.lets_run_unattended(&state.graph)) {
         // A person at the debugger's prompt may take any time.
         if Instant::now() > deadline && !report::settings().interactive {
             report::reporter()
@@ -65,11 +89,8 @@ extern "C" fn drain() {
         state.device.wake();
         state = await_progress(state, RECHECK);
     }
+    state.lifecycle.exit = Exit::Drained(Instant::now());
     unlock(state);
-}
-
-fn runs_elsewhere(state: &Guard) -> bool {
-    state.running.is_some_and(|(_, thread)| thread != threads::current_id())
 }
 
 thread_local! {
@@ -80,7 +101,7 @@ thread_local! {
 extern "C" fn before_fork() {
     let mut state = STATE.lock();
     let deadline = Instant::now() + GRACE;
-    while runs_elsewhere(&state) && Instant::now() < deadline {
+    while state.runs_elsewhere() && Instant::now() < deadline {
         state.lifecycle.forking = true;
         state = await_progress(state, RECHECK);
     }

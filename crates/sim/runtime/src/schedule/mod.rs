@@ -67,6 +67,15 @@ impl State {
         self.running.is_none() && self.graph.next().is_none()
     }
 
+    /// Whether the calling thread is inside a command.
+    fn runs_here(&self) -> bool {
+        self.running.is_some_and(|(_, thread)| thread == threads::current_id())
+    }
+
+    fn runs_elsewhere(&self) -> bool {
+        self.running.is_some() && !self.runs_here()
+    }
+
     /// Wakes the threads to which the last change matters.
     fn wake_others(&mut self) {
         let backlog_is_short = self.graph.len() <= MAX_BACKLOG / 2 || self.is_idle();
@@ -146,10 +155,13 @@ pub fn wait(target: &Arc<Command>, function: &'static str) {
     unlock(callbacks::await_due(state));
 }
 
-/// Like [`wait`], but gives up as soon as `target` is seen to wait for a user event.
-pub fn wait_unless_gated(target: &Arc<Command>, function: &'static str) {
-    let is_gated = !STATE.lock().graph.user_events_behind(target).is_empty();
-    if !is_gated {
+/// Like [`wait`], unless `target` may need this thread to go on: to set a user event, or to return from the
+/// native kernel or `pfn_free_func` that it is in.
+pub fn wait_if_harmless(target: &Arc<Command>, function: &'static str) {
+    let state = STATE.lock();
+    let is_harmless = !state.runs_here() && state.graph.user_events_behind(target).is_empty();
+    drop(state);
+    if is_harmless {
         wait(target, function);
     }
 }
