@@ -41,4 +41,4 @@ macro_rules! programs {
         }
     )*};
 }
-programs!(events, explanations, handles, hangs, images, life, memory, ordering, programs, svm);
+programs!(events, explanations, handles, hangs, images, lent, life, memory, ordering, programs, svm);

@@ -1,5 +1,6 @@
 //! Memory that the program lends to a command, and that a faulty program may take back too early.
 
+use std::ops::Range;
 use std::{io, ptr, slice};
 
 use smallvec::SmallVec;
@@ -29,14 +30,18 @@ impl HostMemory {
         self.0
     }
 
-    /// Whether all its pages can still be read. A large block is unmapped when it is freed.
+    /// Whether all its rows can still be read. A large block is unmapped when it is freed.
     pub fn is_readable(self) -> bool {
-        let hull = self.0.hull();
-        let mut pages = (hull.start / PAGE_SIZE..hull.end.div_ceil(PAGE_SIZE)).map(|page| page * PAGE_SIZE);
+        let mut last = None;
+        let pages = self.0.rows().flat_map(|row| row.start / PAGE_SIZE..row.end.div_ceil(PAGE_SIZE));
+        let mut pages = pages.filter(|&page| last.replace(page) != Some(page)).map(|page| page * PAGE_SIZE);
         loop {
-            let probes: SmallVec<[_; 4]> = pages.by_ref().take(PROBES_PER_CALL).map(byte_at).collect();
-            if probes.is_empty() || !can_read(&probes) {
-                return probes.is_empty();
+            let batch: SmallVec<[_; 4]> = pages.by_ref().take(PROBES_PER_CALL).collect();
+            if batch.is_empty() {
+                return true;
+            }
+            if !are_plain_memory(&batch) && !batch.into_iter().all(can_read) {
+                return false;
             }
         }
     }
@@ -50,20 +55,35 @@ impl HostMemory {
     }
 }
 
-fn byte_at(address: usize) -> libc::iovec {
-    libc::iovec { iov_base: ptr::without_provenance_mut(address), iov_len: 1 }
+/// Whether the first and the last of `addresses` can be read: a test whose cost does not grow with their number.
+pub fn ends_are_readable(addresses: &Range<usize>) -> bool {
+    addresses.is_empty() || (can_read(addresses.start) && can_read(addresses.end - 1))
 }
 
-/// Has the kernel read the bytes, which cannot fault. Where it refuses to try, they are taken to be there.
-fn can_read(bytes: &[libc::iovec]) -> bool {
+/// Has the kernel read a byte at each address, all in one call. It refuses a device's memory, such as a
+/// camera's frames, and a sandbox may refuse the call, so only a yes is final.
+fn are_plain_memory(addresses: &[usize]) -> bool {
+    let byte_at =
+        |&address: &usize| libc::iovec { iov_base: ptr::without_provenance_mut(address), iov_len: 1 };
+    let bytes: SmallVec<[_; 4]> = addresses.iter().map(byte_at).collect();
     let mut scratch = [0_u8; PROBES_PER_CALL];
     let into = libc::iovec { iov_base: scratch.as_mut_ptr().cast(), iov_len: scratch.len() };
     // SAFETY: the kernel writes only to `scratch`, and checks every address that it reads.
     let read = unsafe {
         libc::process_vm_readv(libc::getpid(), &raw const into, 1, bytes.as_ptr(), bytes.len() as _, 0)
     };
-    match usize::try_from(read) {
-        Ok(count) => count == bytes.len(),
-        Err(_) => io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT),
-    }
+    usize::try_from(read) == Ok(bytes.len())
+}
+
+/// Whether the page of `address` can be read.
+///
+/// `rt_sigprocmask` fetches its set of signals, as the program itself would, before it refuses a bad `how`.
+fn can_read(address: usize) -> bool {
+    const BAD_HOW: libc::c_long = -1;
+    const SET_SIZE: usize = 8;
+    // The end of the page, since a null set is not fetched.
+    let set = (address | (PAGE_SIZE - 1)) - (SET_SIZE - 1);
+    // SAFETY: the call fails either way, having changed nothing, and the kernel checks the address.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, BAD_HOW, set, 0_usize, SET_SIZE) };
+    io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
 }

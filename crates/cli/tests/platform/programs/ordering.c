@@ -1,8 +1,6 @@
 /* Races between commands, and every way of ordering them. */
 #include "harness.h"
 
-#include <sys/mman.h>
-
 #define RACE "error[queue-race]"
 #define OUT_OF_ORDER CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
 
@@ -228,17 +226,6 @@ FINDS(source_changed_and_then_read_into, RACE, "clEnqueueWriteBuffer")
     upload(buffer);
     staged[3] = 1;
     OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, BYTES, staged, 0, NULL, NULL));
-}
-
-FINDS(source_freed, "error[use-after-free]", "freed it before")
-{
-    void *source = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    cl_event gate = clCreateUserEvent(context, NULL);
-    OK(clEnqueueWriteBuffer(queue, undefined(), CL_FALSE, 0, BYTES, source, 1, &gate, NULL));
-    /* As good as unmapped, but the address cannot be given out again. */
-    EXPECT(mprotect(source, BYTES, PROT_NONE) == 0);
-    OK(clSetUserEventStatus(gate, CL_COMPLETE));
-    OK(clFinish(queue));
 }
 
 CLEAN(source_changed_after_a_wait)

@@ -57,6 +57,38 @@ CLEAN(a_buffer_over_svm_shares_its_bytes)
     EXPECT(uses_svm);
 }
 
+CLEAN(the_host_overwrites_what_was_read_into_a_mapping)
+{
+    cl_int *block = coarse();
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block, BYTES, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, undefined(), CL_TRUE, 0, BYTES, block, 0, NULL, NULL));
+    block[0] = 1;
+    OK(clEnqueueSVMUnmap(queue, block, 0, NULL, NULL));
+    run(with_pointer(get(NULL, 0), block));
+}
+
+FINDS(a_fine_grained_source_changed, "error[queue-race]", "clEnqueueSVMMemcpy")
+{
+    cl_int *block = fine();
+    block[0] = 1;
+    OK(clEnqueueSVMMemcpy(queue, CL_FALSE, coarse(), block, 4, 0, NULL, NULL));
+    block[0] = 2;
+    OK(clFinish(queue));
+}
+
+CLEAN(a_fine_grained_source_changed_and_freed_in_queue_order)
+{
+    void *block = fine();
+    cl_kernel kernel = with_pointer(on("count", NULL), block);
+    for (int step = 0; step < 3; step++) {
+        launch(queue, kernel, 1, NULL);
+        OK(clEnqueueSVMMemcpy(queue, CL_FALSE, coarse(), block, 4, 0, NULL, NULL));
+        usleep(3000);
+    }
+    OK(clEnqueueSVMFree(queue, 1, &block, NULL, NULL, 0, NULL, NULL));
+    OK(clFinish(queue));
+}
+
 CLEAN(freed_in_queue_order)
 {
     void *block = coarse();
@@ -147,6 +179,14 @@ FINDS(freed_twice, FREED, "clSVMFree")
     cl_int *block = coarse();
     clSVMFree(context, block);
     clSVMFree(context, block);
+}
+
+FINDS(a_huge_block_migrated_after_it_was_freed, FREED, "clEnqueueSVMMigrateMem")
+{
+    void *block = clSVMAlloc(context, CL_MEM_READ_WRITE, 100 << 20, 0);
+    clSVMFree(context, block);
+    peek(zeros(), 0);
+    OK(clEnqueueSVMMigrateMem(queue, 1, (const void **)&block, NULL, 0, 0, NULL, NULL));
 }
 
 FINDS(not_svm_at_all, "warning[api]", "")

@@ -8,7 +8,7 @@ use clscope_opencl as cl;
 use super::enqueue::Enqueue;
 use super::notify::{Notify, notification};
 use crate::boundary::{Bytes, Events, Handles, In, Query};
-use crate::commands::{Discard, Place};
+use crate::commands::{Migrate, Place};
 use crate::error::{Result, require};
 use crate::objects::device::{BASE_ALIGNMENT, limits};
 use crate::objects::registry::{self, Object};
@@ -183,11 +183,7 @@ pub fn set_destructor(mem: Arc<Mem>, callback: Notify<Mem>) -> Result<()> {
 pub fn migrate_places(enqueue: Enqueue<'_>, places: Vec<Place>, flags: u64) -> Result<()> {
     let unknown = flags & !(cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     require!(unknown == 0, cl::CL_INVALID_VALUE, "flags has {unknown:#x}, which is no migration flag");
-    if flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0 {
-        enqueue.nothing()
-    } else {
-        enqueue.run(Discard(places))
-    }
+    enqueue.run(Migrate { places, discards: flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 })
 }
 
 /// `clEnqueueMigrateMemObjects`.

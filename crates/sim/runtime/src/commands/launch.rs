@@ -8,6 +8,7 @@ use clscope_builtins::image::ImageDesc;
 use clscope_engine::{self as engine, Argument, Binding, Checks, Footprint, NdRange};
 use clscope_findings::{AccessKind, Detail, Finding, HostRole, ObjectKind, Outcome};
 
+use super::place::has_its_host_ptr;
 use super::{Origin, Work};
 use crate::objects::device::{PRINTF_BUFFER_SIZE, limits};
 use crate::objects::{Executable, Mem, MemFlags, Queue, View, svm};
@@ -152,6 +153,9 @@ impl Launch {
 
 impl Work for Launch {
     fn run(&self, origin: &Origin) -> Vec<Touch> {
+        if !self.views().all(|view| has_its_host_ptr(view, origin)) {
+            return Vec::new();
+        }
         let blocks = self.indirect_blocks();
         let arguments: Vec<_> = self.operands.iter().map(Operand::bind).collect();
         let indirect: Vec<_> = blocks.iter().map(|block| binding(&block.view, block.flags)).collect();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clscope_findings::AccessKind;
 
+use super::place::check_not_freed;
 use super::{Origin, Place, Work};
 use crate::objects::{Mapping, Mem, View};
 use crate::observe::{self, MemoryEvent};
@@ -22,12 +23,9 @@ pub struct Map {
 impl Work for Map {
     fn run(&self, origin: &Origin) -> Vec<Touch> {
         let (view, for_writing) = (&self.place.view, self.mapping.for_writing);
-        self.place.check_not_freed(origin);
+        check_not_freed(view, origin);
         view.storage.mappings.lock().active.push(self.mapping.clone());
-        if for_writing {
-            // What the host then writes cannot be seen.
-            self.place.rows().for_each(|row| view.storage.allocation.mark_defined(row));
-        }
+        view.storage.define_mapped(&self.mapping);
         self.place.announce(MemoryEvent::Mapped { for_writing });
         vec![touch(view, &self.mapping)]
     }
@@ -52,7 +50,8 @@ pub struct Unmap {
 }
 
 impl Work for Unmap {
-    fn run(&self, _: &Origin) -> Vec<Touch> {
+    fn run(&self, origin: &Origin) -> Vec<Touch> {
+        check_not_freed(&self.view, origin);
         let storage = &self.view.storage;
         storage.mappings.lock().active.retain(|mapping| !Arc::ptr_eq(mapping, &self.mapping));
         for range in self.mapping.ranges.as_slice() {

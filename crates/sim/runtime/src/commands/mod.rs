@@ -3,6 +3,7 @@
 mod launch;
 mod mapping;
 mod native;
+mod place;
 mod transfer;
 
 use std::ops::Range;
@@ -15,7 +16,8 @@ use clscope_opencl::Function;
 pub use self::launch::{Launch, Operand, print};
 pub use self::mapping::{Map, Unmap};
 pub use self::native::{FreeSvm, NativeKernel};
-pub use self::transfer::{Copy, Discard, Fill, Place, Side};
+pub use self::place::Place;
+pub use self::transfer::{Copy, Fill, Migrate, Side};
 use crate::host_memory::HostMemory;
 use crate::objects::Family;
 use crate::objects::registry::Tag;

@@ -3,101 +3,16 @@
 //! Definedness goes with the bytes from one allocation to another, and whatever the host supplies is defined.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::{ptr, slice};
 
-use clscope_findings::{Access, AccessKind, Detail, HostRole, Lifetime, ObjectKind, Space, Violation};
+use clscope_findings::{Access, AccessKind, Bounds, Detail, Lifetime, Space};
 
-use super::{Origin, Target, Work};
-use crate::host_memory::HostMemory;
-use crate::objects::{Mem, View};
-use crate::observe::{self, MemoryEvent};
+use super::place::{check_not_freed, has_its_host_ptr};
+use super::{Origin, Place, Target, Work};
+use crate::host_memory::{HostMemory, ends_are_readable};
+use crate::observe::MemoryEvent;
 use crate::order::{Owner, Touch};
-use crate::region::{Ranges, Rect, overlap};
-
-/// Rows of bytes in a memory object or in SVM.
-#[derive(Clone)]
-pub struct Place {
-    /// The object's bytes.
-    pub view: View,
-    /// The addresses of the rows.
-    pub rect: Rect,
-    /// A memory object is deleted only after its commands.
-    _object: Option<Arc<Mem>>,
-}
-
-impl Place {
-    /// The rows at the offsets of `rect`, which lie inside `mem`.
-    pub fn in_mem(mem: &Arc<Mem>, rect: Rect) -> Self {
-        Self {
-            view: mem.view.clone(),
-            rect: rect.shifted(mem.view.addresses.start),
-            _object: Some(mem.clone()),
-        }
-    }
-
-    /// The rows at the addresses of `rect`, which lie inside an SVM block.
-    pub fn in_svm(view: View, rect: Rect) -> Self {
-        Self { view, rect, _object: None }
-    }
-
-    /// Each row, as offsets into the allocation.
-    pub fn rows(&self) -> impl Iterator<Item = Range<usize>> {
-        self.rect.rows().map(|row| self.view.storage.offsets(&row))
-    }
-
-    /// Tells the observers of `event` on each row.
-    pub fn announce(&self, event: MemoryEvent) {
-        self.rows().for_each(|row| observe::memory(&self.view.storage.allocation, event, row));
-    }
-
-    /// Whether the bytes are the program's own.
-    pub fn is_program_memory(&self) -> bool {
-        self.view.storage.owner == Owner::Program
-    }
-
-    /// Reports SVM that has been freed, which is still safe to use.
-    pub fn check_not_freed(&self, origin: &Origin) {
-        if self.view.storage.is_freed() {
-            let lifetime = Lifetime::ReleasedHandle { function: origin.function.name().to_owned() };
-            let detail = Detail::UseAfterFree { access: None, object: self.view.tag.describe(), lifetime };
-            origin.report(detail).about(Some(&self.view.tag)).send();
-        }
-    }
-
-    /// Checks an access by the command, and returns it.
-    fn access(&self, kind: AccessKind, origin: &Origin) -> Touch {
-        let ranges = self.rect.ranges();
-        self.check_not_freed(origin);
-        // An SVM pointer is also a host pointer, and as one may be used while it is mapped.
-        if !matches!(self.view.tag.memory, Some((ObjectKind::Svm, _))) {
-            self.check_not_mapped(kind, &ranges, origin);
-        }
-        self.view.touch(kind, ranges)
-    }
-
-    fn check_not_mapped(&self, kind: AccessKind, ranges: &Ranges, origin: &Origin) {
-        let mappings = self.view.active_mappings();
-        let forbidding = mappings.iter().filter(|mapping| mapping.for_writing || kind.writes());
-        let Some((mapping, shared)) = forbidding
-            .map(|mapping| (mapping, mapping.ranges.first_overlap(ranges)))
-            .max_by_key(|(_, shared)| shared.is_some())
-        else {
-            return;
-        };
-        let violation = Violation::Mapped { for_writing: mapping.for_writing, overlaps: shared.is_some() };
-        let bytes = shared.unwrap_or_else(|| self.rect.hull());
-        let access = Access {
-            kind,
-            space: Space::Global,
-            size: bytes.len() as u64,
-            address: bytes.start as u64,
-            offset: (bytes.start - self.view.addresses.start) as i64,
-        };
-        let detail = Detail::AccessViolation { access, object: self.view.tag.describe(), violation };
-        origin.report(detail).about(Some(&self.view.tag)).site(HostRole::Mapped, &mapping.site).send();
-    }
-}
+use crate::region::{Rect, overlap};
 
 /// The source or the destination of a copy.
 pub enum Side {
@@ -145,22 +60,26 @@ pub struct Copy {
 }
 
 impl Copy {
-    /// Reports the program's memory if it has gone since the enqueue, where a driver would crash.
-    fn has_its_memory(&self, origin: &Origin) -> bool {
-        let gone = [&self.from, &self.to].into_iter().find_map(|side| match side {
-            Side::Host(memory) if !self.is_blocking && !memory.is_readable() => Some(memory.rect().hull()),
-            _ => None,
-        });
-        if let Some(addresses) = gone.clone() {
-            let object = Target::host(addresses).describe();
-            let note =
-                format!("the program freed it before its non-blocking {} had run", origin.function.name());
-            origin
-                .report(Detail::UseAfterFree { access: None, object, lifetime: Lifetime::Released })
-                .note(note)
-                .send();
-        }
-        gone.is_none()
+    /// Reports a side that is not there, where a driver would crash.
+    fn has_memory(&self, side: &Side, kind: AccessKind, origin: &Origin) -> bool {
+        let (addresses, function) = (side.rect().hull(), origin.function.name());
+        let (detail, note) = match side {
+            Side::Device(place) => return has_its_host_ptr(&place.view, origin),
+            Side::Host(_) if self.is_blocking && !ends_are_readable(&addresses) => {
+                let (size, address) = (addresses.len() as u64, addresses.start as u64);
+                let access = Access { kind, space: Space::Global, size, address, offset: 0 };
+                let note = format!("the host memory given to {function} has been freed or is too short");
+                (Detail::OutOfBounds { access, object: None, bounds: Bounds::Wild }, note)
+            }
+            Side::Host(memory) if !self.is_blocking && !memory.is_readable() => {
+                let object = Target::host(addresses).describe();
+                let note = format!("the program freed it before its non-blocking {function} had run");
+                (Detail::UseAfterFree { access: None, object, lifetime: Lifetime::Released }, note)
+            }
+            Side::Host(_) => return true,
+        };
+        origin.report(detail).note(note).send();
+        false
     }
 
     fn copy_row(&self, from: &Range<usize>, to: &Range<usize>) {
@@ -185,13 +104,19 @@ impl Copy {
 
 impl Work for Copy {
     fn run(&self, origin: &Origin) -> Vec<Touch> {
-        if self.to.rect().size() == 0 || !self.has_its_memory(origin) {
+        let sides = [(&self.from, AccessKind::Read), (&self.to, AccessKind::Write)];
+        if self.to.rect().size() == 0
+            || !sides.iter().all(|&(side, kind)| self.has_memory(side, kind, origin))
+        {
             return Vec::new();
         }
-        let touches =
-            vec![self.from.access(AccessKind::Read, origin), self.to.access(AccessKind::Write, origin)];
+        let touches = sides.iter().map(|&(side, kind)| side.access(kind, origin)).collect();
         for (from, to) in self.from.rect().rows().zip(self.to.rect().rows()) {
             self.copy_row(&from, &to);
+        }
+        if let Side::Device(Place { view, .. }) = &self.to {
+            // Mapped SVM can be a destination, and the host may yet overwrite what came undefined.
+            view.active_mappings().iter().for_each(|mapping| view.storage.define_mapped(mapping));
         }
         for (side, event) in [(&self.from, MemoryEvent::Read), (&self.to, MemoryEvent::Written)] {
             if let Side::Device(place) = side {
@@ -210,10 +135,15 @@ impl Work for Copy {
     }
 
     fn lent_source(&self) -> Option<HostMemory> {
-        match self.from {
-            Side::Host(memory) if !self.is_blocking && memory.rect().size() > 0 => Some(memory),
-            _ => None,
-        }
+        let source = match &self.from {
+            Side::Host(memory) => *memory,
+            // SAFETY: the program passed these addresses, in memory that it may write at any time.
+            Side::Device(place) if place.is_svm() && place.view.storage.is_fine_grained => unsafe {
+                HostMemory::new(place.rect)
+            },
+            Side::Device(_) => return None,
+        };
+        (!self.is_blocking && source.rect().size() > 0).then_some(source)
     }
 }
 
@@ -227,7 +157,7 @@ pub struct Fill {
 
 impl Work for Fill {
     fn run(&self, origin: &Origin) -> Vec<Touch> {
-        if self.place.rect.size() == 0 {
+        if self.place.rect.size() == 0 || !has_its_host_ptr(&self.place.view, origin) {
             return Vec::new();
         }
         let touch = self.place.access(AccessKind::Write, origin);
@@ -245,16 +175,22 @@ impl Work for Fill {
     }
 }
 
-/// A migration with `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`. Any other migration has nothing to do.
-pub struct Discard(pub Vec<Place>);
+/// A migration. There is only one memory, so it has nothing to move.
+pub struct Migrate {
+    /// What is migrated.
+    pub places: Vec<Place>,
+    /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`.
+    pub discards: bool,
+}
 
-impl Work for Discard {
-    fn run(&self, _: &Origin) -> Vec<Touch> {
+impl Work for Migrate {
+    fn run(&self, origin: &Origin) -> Vec<Touch> {
+        self.places.iter().for_each(|place| check_not_freed(&place.view, origin));
         let discard = |place: &Place| {
             place.rows().for_each(|row| place.view.storage.allocation.mark_undefined(row));
             place.view.touch(AccessKind::Write, place.rect.ranges())
         };
-        self.0.iter().map(discard).collect()
+        if self.discards { self.places.iter().map(discard).collect() } else { Vec::new() }
     }
 
     fn may_write(&self, _: &Range<usize>) -> bool {

@@ -94,6 +94,17 @@ impl Storage {
         addresses.start - self.address()..addresses.end - self.address()
     }
 
+    /// Counts the bytes of a writable mapping as defined, since what the host writes there cannot be seen.
+    pub fn define_mapped(&self, mapping: &Mapping) {
+        if mapping.for_writing {
+            mapping
+                .ranges
+                .as_slice()
+                .iter()
+                .for_each(|range| self.allocation.mark_defined(self.offsets(range)));
+        }
+    }
+
     /// Whether it is SVM that has been freed, and is only kept to catch its use.
     pub fn is_freed(&self) -> bool {
         self.freed.load(Ordering::Relaxed)

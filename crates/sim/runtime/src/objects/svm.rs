@@ -14,6 +14,7 @@ use crate::report::CallSite;
 use crate::sync::Mutex;
 
 const MAX_FREED_BLOCKS: usize = 64;
+/// The latest block stays whatever its size, and does not count.
 const MAX_FREED_BYTES: usize = 64 << 20;
 
 /// What `clSVMAlloc` returned.
@@ -50,7 +51,7 @@ pub fn free(view: &View) {
     let mut table = TABLE.lock();
     table.freed.push_back(view.addresses.clone());
     while table.freed.len() > MAX_FREED_BLOCKS
-        || table.freed.iter().map(Range::len).sum::<usize>() > MAX_FREED_BYTES
+        || table.freed.iter().rev().skip(1).map(Range::len).sum::<usize>() > MAX_FREED_BYTES
     {
         if let Some(oldest) = table.freed.pop_front() {
             table.by_address.remove(&oldest.start);

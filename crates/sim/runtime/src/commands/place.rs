@@ -1,0 +1,115 @@
+//! The bytes of a memory object or an SVM block that a command names, and whether it may use them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clscope_findings::{Access, AccessKind, Detail, HostRole, Lifetime, ObjectKind, Space, Violation};
+
+use super::Origin;
+use crate::host_memory::ends_are_readable;
+use crate::objects::{Mem, View};
+use crate::observe::{self, MemoryEvent};
+use crate::order::{Owner, Touch};
+use crate::region::{Ranges, Rect};
+
+/// Reports an object whose `host_ptr` the program has freed, where using it would crash.
+pub fn has_its_host_ptr(view: &View, origin: &Origin) -> bool {
+    let is_gone = view.storage.owner == Owner::Program && !ends_are_readable(&view.addresses);
+    if is_gone {
+        let detail =
+            Detail::UseAfterFree { access: None, object: view.tag.describe(), lifetime: Lifetime::Released };
+        let note =
+            "its host_ptr (CL_MEM_USE_HOST_PTR) has been freed or is too short; the command was skipped";
+        origin.report(detail).note(note.to_owned()).about(Some(&view.tag)).send();
+    }
+    !is_gone
+}
+
+/// Reports SVM that has been freed, which is still safe to use.
+pub fn check_not_freed(view: &View, origin: &Origin) {
+    if view.storage.is_freed() {
+        let lifetime = Lifetime::ReleasedHandle { function: origin.function.name().to_owned() };
+        let detail = Detail::UseAfterFree { access: None, object: view.tag.describe(), lifetime };
+        origin.report(detail).about(Some(&view.tag)).send();
+    }
+}
+
+/// Rows of bytes in a memory object or in SVM.
+#[derive(Clone)]
+pub struct Place {
+    /// The object's bytes.
+    pub view: View,
+    /// The addresses of the rows.
+    pub rect: Rect,
+    /// A memory object is deleted only after its commands.
+    _object: Option<Arc<Mem>>,
+}
+
+impl Place {
+    /// The rows at the offsets of `rect`, which lie inside `mem`.
+    pub fn in_mem(mem: &Arc<Mem>, rect: Rect) -> Self {
+        Self {
+            view: mem.view.clone(),
+            rect: rect.shifted(mem.view.addresses.start),
+            _object: Some(mem.clone()),
+        }
+    }
+
+    /// The rows at the addresses of `rect`, which lie inside an SVM block.
+    pub fn in_svm(view: View, rect: Rect) -> Self {
+        Self { view, rect, _object: None }
+    }
+
+    /// Each row, as offsets into the allocation.
+    pub fn rows(&self) -> impl Iterator<Item = Range<usize>> {
+        self.rect.rows().map(|row| self.view.storage.offsets(&row))
+    }
+
+    /// Tells the observers of `event` on each row.
+    pub fn announce(&self, event: MemoryEvent) {
+        self.rows().for_each(|row| observe::memory(&self.view.storage.allocation, event, row));
+    }
+
+    /// Whether the bytes are the program's own.
+    pub fn is_program_memory(&self) -> bool {
+        self.view.storage.owner == Owner::Program
+    }
+
+    /// Whether it is named by an SVM pointer, and not through a memory object.
+    pub fn is_svm(&self) -> bool {
+        matches!(self.view.tag.memory, Some((ObjectKind::Svm, _)))
+    }
+
+    /// Checks an access by the command, and returns it.
+    pub(super) fn access(&self, kind: AccessKind, origin: &Origin) -> Touch {
+        let ranges = self.rect.ranges();
+        check_not_freed(&self.view, origin);
+        // An SVM pointer is also a host pointer, and as one may be used while it is mapped.
+        if !self.is_svm() {
+            self.check_not_mapped(kind, &ranges, origin);
+        }
+        self.view.touch(kind, ranges)
+    }
+
+    fn check_not_mapped(&self, kind: AccessKind, ranges: &Ranges, origin: &Origin) {
+        let mappings = self.view.active_mappings();
+        let forbidding = mappings.iter().filter(|mapping| mapping.for_writing || kind.writes());
+        let Some((mapping, shared)) = forbidding
+            .map(|mapping| (mapping, mapping.ranges.first_overlap(ranges)))
+            .max_by_key(|(_, shared)| shared.is_some())
+        else {
+            return;
+        };
+        let violation = Violation::Mapped { for_writing: mapping.for_writing, overlaps: shared.is_some() };
+        let bytes = shared.unwrap_or_else(|| self.rect.hull());
+        let access = Access {
+            kind,
+            space: Space::Global,
+            size: bytes.len() as u64,
+            address: bytes.start as u64,
+            offset: (bytes.start - self.view.addresses.start) as i64,
+        };
+        let detail = Detail::AccessViolation { access, object: self.view.tag.describe(), violation };
+        origin.report(detail).about(Some(&self.view.tag)).site(HostRole::Mapped, &mapping.site).send();
+    }
+}
