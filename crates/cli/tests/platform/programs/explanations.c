@@ -65,6 +65,9 @@ FINDS(buffers, API, "")
     FAILS(clEnqueueReadBufferRect(queue, buffer, CL_TRUE, SIZES(0, SIZE_MAX, 0), SIZES(0, 0, 0), SIZES(4, 2, 1), 0, 0, 0, 0,
                                   host, 0, NULL, NULL),
           CL_INVALID_VALUE, "mem#1 has 256");
+    FAILS(clEnqueueCopyBufferRect(queue, buffer, buffer, SIZES(0, 0, 0), SIZES(128, 0, 0), SIZES(4, 2, 2), 8, 16, 8, 32, 0,
+                                  NULL, NULL),
+          CL_INVALID_VALUE, "its pitches differ: [8, 16] and [8, 32]");
     FAILS(clEnqueueUnmapMemObject(queue, buffer, host, 0, NULL, NULL), CL_INVALID_VALUE, "not an open mapping of mem#1");
 }
 
@@ -79,6 +82,10 @@ FINDS(queries_and_contexts, API, "")
           CL_INVALID_CONTEXT, "mem#2 is in context#2, but queue#1 is in context#1");
     FAILS(clGetEventProfilingInfo(launch(queue, put(buffer, 0), 1, NULL), CL_PROFILING_COMMAND_END, 0, NULL, NULL),
           CL_PROFILING_INFO_NOT_AVAILABLE, "CL_QUEUE_PROFILING_ENABLE");
+    REFUSED(clCreateSamplerWithProperties(context, (cl_ulong[]){CL_QUEUE_SIZE, 1, 0}, &status), CL_INVALID_VALUE,
+            "sampler_properties has CL_QUEUE_SIZE, which is not supported");
+    REFUSED(clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){CL_QUEUE_SIZE, 1, CL_QUEUE_SIZE, 1, 0}, &status),
+            CL_INVALID_VALUE, "properties has CL_QUEUE_SIZE twice");
     REFUSED(clCreatePipe(context, 0, 4, 4, NULL, &status), CL_INVALID_OPERATION, "no pipes");
 }
 

@@ -24,6 +24,15 @@ FINDS(released_argument_kept_alive_by_a_command, RELEASED, "")
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
+FINDS(released_sampler_argument, RELEASED, "argument 0, `s`, was released before the launch")
+{
+    cl_sampler sampler = clCreateSampler(context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, NULL);
+    cl_kernel kernel = kernel_from("kernel void k(sampler_t s) {}", "k", NULL);
+    SET(kernel, 0, sampler);
+    OK(clReleaseSampler(sampler));
+    run(kernel);
+}
+
 FINDS(every_kind_after_release, RELEASED, "has been released")
 {
     cl_mem buffer = zeros();

@@ -120,6 +120,22 @@ CLEAN(a_kernel_describes_itself)
     EXPECT(value == 164 && sizes[0] == 8 && sizes[1] == 2);
 }
 
+static int has_local_size(cl_kernel kernel, size_t sub_groups, size_t dimensions, const size_t *expected)
+{
+    size_t local[3];
+    OK(clGetKernelSubGroupInfo(kernel, device, CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, sizeof sub_groups, &sub_groups,
+                               dimensions * sizeof *local, local, NULL));
+    return !memcmp(local, expected, dimensions * sizeof *local);
+}
+
+CLEAN(a_local_size_for_sub_groups_can_be_launched)
+{
+    cl_kernel any = put(zeros(), 0);
+    cl_kernel fixed = kernel_from("kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(void) {}", "k", NULL);
+    EXPECT(has_local_size(any, 3, 2, SIZES(96, 1)) && has_local_size(any, 33, 1, SIZES(0)));
+    EXPECT(has_local_size(fixed, 2, 3, SIZES(64, 1, 1)) && has_local_size(fixed, 1, 2, SIZES(0, 0)));
+}
+
 CLEAN(arguments_are_taken_at_the_enqueue)
 {
     cl_mem buffer = zeros();

@@ -190,7 +190,7 @@ fn use_after_free<'a>(access: Option<&Access>, object: &'a Object, lifetime: &Li
         Lifetime::Released => saying(format!("{usage} {described} after it was released")),
         Lifetime::ReleasedArgument { index } => {
             saying(format!("argument {index}, {described}, was released before the launch"))
-                .note("`clSetKernelArg` does not retain a memory object")
+                .note("`clSetKernelArg` does not retain the object that it is given")
         }
         Lifetime::ReleasedHandle { function } => {
             saying(format!("`{function}` was given {}, which has been released", name(object)))

@@ -11,7 +11,7 @@ use super::extension::CL_KERNEL_ARG_BASE_TYPE_NAME_CLSCOPE;
 use crate::boundary::{Bytes, Query, describe_token};
 use crate::error::{Result, fail, require};
 use crate::objects::registry::Object;
-use crate::objects::{Arg, BoundMem, Kernel, Mem, Sampler, require_same_context, svm};
+use crate::objects::{Arg, Bound, Kernel, Mem, Sampler, require_same_context, svm};
 
 /// One of a kernel's parameters. It prints as errors name it.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ impl<'a> Slot<'a> {
             "{self} takes a buffer, but {} is an image",
             mem.tag()
         );
-        Ok(Arg::Mem(BoundMem::new(&mem)))
+        Ok(Arg::Mem(Bound::new(&mem), mem.image))
     }
 
     fn image(self, kind: ImageKind, access: ImageAccess, size: usize, value: Bytes) -> Result<Arg> {
@@ -96,7 +96,7 @@ impl<'a> Slot<'a> {
             mem.tag(),
             mem.flags
         );
-        Ok(Arg::Mem(BoundMem::new(&mem)))
+        Ok(Arg::Mem(Bound::new(&mem), mem.image))
     }
 }
 
@@ -139,7 +139,8 @@ pub fn set(kernel: Arc<Kernel>, index: usize, size: usize, value: Bytes) -> Resu
         ParameterKind::Image(kind, access) => slot.image(kind, access, size, value)?,
         ParameterKind::Sampler => {
             slot.check_size(size, size_of::<cl::cl_sampler>(), " (a cl_sampler)")?;
-            Arg::Sampler(slot.object::<Sampler>(value)?.modes)
+            let sampler = slot.object::<Sampler>(value)?;
+            Arg::Sampler(Bound::new(&sampler), sampler.modes)
         }
         ParameterKind::Value { size: expected } | ParameterKind::Struct { size: expected, .. } => {
             require!(

@@ -104,6 +104,15 @@ pub fn work_group_info(kernel: Arc<Kernel>, device: usize, name: u32, query: Que
     }
 }
 
+/// A local size of one dimension that the kernel allows and that has `count` whole sub-groups, or else zeros.
+fn local_size_with(kernel: &Kernel, count: usize) -> [u64; 3] {
+    let size = count.saturating_mul(limits().sub_group);
+    let local = [size as u64, 1, 1];
+    let is_allowed = (1..=max_group_size(kernel)).contains(&size)
+        && kernel.declared().required_group_size.is_none_or(|required| required == local);
+    if is_allowed { local } else { [0; 3] }
+}
+
 /// `clGetKernelSubGroupInfo`.
 pub fn sub_group_info(
     kernel: Arc<Kernel>,
@@ -129,8 +138,7 @@ pub fn sub_group_info(
         cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => query.size(usize::div_ceil(group_size()?, width)),
         cl::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             dimensions("input_value_size", input_size, 1)?;
-            let size = input.at(0)?.saturating_mul(width);
-            let local = if (1..=max_group).contains(&size) { [size, 1, 1] } else { [0; 3] };
+            let local = local_size_with(&kernel, input.at(0)?);
             let count = if query.room() == 0 { 3 } else { dimensions("param_value_size", query.room(), 3)? };
             query.list(&local[..count])
         }

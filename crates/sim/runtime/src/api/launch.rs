@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use clscope_builtins::image::ImageDesc;
 use clscope_engine::{Argument, NdRange};
 use clscope_findings::{Detail, Lifetime};
 use clscope_ir::{AddressSpace, ParameterKind};
@@ -15,8 +16,8 @@ use crate::boundary::{Bytes, Callback, Events, Handles, In, Out};
 use crate::commands::{Launch, NativeKernel, Operand, Origin};
 use crate::error::{Result, fail, require};
 use crate::objects::device::{BASE_ALIGNMENT, limits};
-use crate::objects::registry::Object;
-use crate::objects::{Arg, BoundMem, Kernel, Mem, Queue, Storage, View, require_same_context};
+use crate::objects::registry::{Object, Tag};
+use crate::objects::{Arg, Bound, Kernel, Mem, Queue, Storage, View, require_same_context};
 
 /// The most work-items in a group whose size the program leaves to us.
 const CHOSEN_GROUP_SIZE: u64 = 256;
@@ -102,7 +103,7 @@ fn read_arguments(kernel: &Arc<Kernel>) -> Result<Vec<Arg>> {
     for (index, argument) in arguments.iter().enumerate() {
         let slot = Slot::new(kernel, index)?;
         let Some(argument) = argument else { fail!(cl::CL_INVALID_KERNEL_ARGS, "{slot} has not been set") };
-        if let (Arg::Mem(BoundMem { tag, .. }), ParameterKind::Pointer(AddressSpace::Constant)) =
+        if let (Arg::Mem(Bound { tag, .. }, _), ParameterKind::Pointer(AddressSpace::Constant)) =
             (argument, slot.parameter.kind)
         {
             let (size, limit) = (tag.size() as u64, limits.constant_buffer);
@@ -124,17 +125,20 @@ fn read_arguments(kernel: &Arc<Kernel>) -> Result<Vec<Arg>> {
     Ok(values)
 }
 
-/// Reports an argument that was released while it was bound, and makes blank memory for the launch to use.
-fn stand_in(kernel: &Kernel, index: usize, released: BoundMem, origin: &Origin) -> Result<Operand> {
-    let BoundMem { tag, image, .. } = released;
+/// Reports an argument that was released while it was bound.
+fn report_released(kernel: &Kernel, index: usize, tag: &Arc<Tag>, origin: &Origin) {
     if kernel.family.is_checked {
         let object = clscope_findings::Object {
             name: kernel.declared().parameters[index].name.clone(),
             ..tag.describe()
         };
         let lifetime = Lifetime::ReleasedArgument { index: index as u32 };
-        origin.report(Detail::UseAfterFree { access: None, object, lifetime }).about(Some(&tag)).send();
+        origin.report(Detail::UseAfterFree { access: None, object, lifetime }).about(Some(tag)).send();
     }
+}
+
+/// Blank memory for a launch to use in place of a released object.
+fn stand_in(tag: Arc<Tag>, image: Option<ImageDesc>) -> Result<Operand> {
     let storage = Storage::allocate(tag.size(), BASE_ALIGNMENT, false)?;
     storage.allocation.mark_defined(0..tag.size());
     let addresses = storage.address()..storage.address() + tag.size();
@@ -153,11 +157,19 @@ fn launch(mut enqueue: Enqueue<'_>, kernel: &Arc<Kernel>, range: NdRange) -> Res
             Arg::Bytes(bytes) => Operand::Plain(Argument::Bytes(bytes)),
             Arg::Null => Operand::Plain(Argument::Null),
             Arg::Local(size) => Operand::Plain(Argument::Local(size)),
-            Arg::Sampler(sampler) => Operand::Plain(Argument::Sampler(sampler)),
+            Arg::Sampler(bound, modes) => {
+                if bound.get().is_none() {
+                    report_released(kernel, index, &bound.tag, &enqueue.origin);
+                }
+                Operand::Plain(Argument::Sampler(modes))
+            }
             Arg::Svm(block, address) => Operand::Svm(block, address),
-            Arg::Mem(bound) => match bound.get() {
+            Arg::Mem(bound, image) => match bound.get() {
                 Some(mem) => Operand::Mem(mem),
-                None => stand_in(kernel, index, bound, &enqueue.origin)?,
+                None => {
+                    report_released(kernel, index, &bound.tag, &enqueue.origin);
+                    stand_in(bound.tag, image)?
+                }
             },
         })
     };

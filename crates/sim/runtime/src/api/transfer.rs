@@ -194,7 +194,7 @@ pub fn copy_rect(
     let to = rect_place(&queue, &destination, rect("dst", destination_origin, region, destination_pitches)?)?;
     let (from_pitch, to_pitch) = (from.rect.pitch, to.rect.pitch);
     require!(
-        !Arc::ptr_eq(&source, &destination) || from_pitch[0] == to_pitch[0] || from_pitch[1] == to_pitch[1],
+        !Arc::ptr_eq(&source, &destination) || from_pitch == to_pitch,
         cl::CL_INVALID_VALUE,
         "the copy is within {}, but its pitches differ: {from_pitch:?} and {to_pitch:?}",
         source.tag()

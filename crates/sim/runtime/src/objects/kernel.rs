@@ -7,29 +7,32 @@ use clscope_builtins::image::{self, ImageDesc};
 use rustc_hash::FxHashMap;
 
 use super::registry::{Header, Held, Kind, Object, Tag, object};
-use super::{Executable, Mem, Program, svm};
+use super::{Executable, Mem, Program, Sampler, svm};
 use crate::report;
 use crate::sync::Mutex;
 
-/// A memory object as an argument. A kernel does not retain it, so it may be gone by the launch.
-#[derive(Clone)]
-pub struct BoundMem {
-    object: Weak<Mem>,
+/// An object as an argument. A kernel does not retain it, so it may be gone by the launch.
+pub struct Bound<T> {
+    object: Weak<T>,
     /// Its name, size and call sites.
     pub tag: Arc<Tag>,
-    /// Its shape, if it is an image.
-    pub image: Option<ImageDesc>,
 }
 
-impl BoundMem {
-    /// Refers to `mem`.
-    pub fn new(mem: &Arc<Mem>) -> Self {
-        Self { object: Arc::downgrade(mem), tag: mem.tag().clone(), image: mem.image }
+impl<T: Object> Bound<T> {
+    /// Refers to `object`.
+    pub fn new(object: &Arc<T>) -> Self {
+        Self { object: Arc::downgrade(object), tag: object.tag().clone() }
     }
 
     /// The object, unless the program has released it.
-    pub fn get(&self) -> Option<Arc<Mem>> {
-        self.object.upgrade().filter(|mem| mem.header().is_valid())
+    pub fn get(&self) -> Option<Arc<T>> {
+        self.object.upgrade().filter(|object| object.header().is_valid())
+    }
+}
+
+impl<T> Clone for Bound<T> {
+    fn clone(&self) -> Self {
+        Self { object: self.object.clone(), tag: self.tag.clone() }
     }
 }
 
@@ -40,14 +43,14 @@ pub enum Arg {
     Bytes(Vec<u8>),
     /// A null pointer.
     Null,
-    /// A buffer or an image.
-    Mem(BoundMem),
+    /// A buffer, or an image and its shape.
+    Mem(Bound<Mem>, Option<ImageDesc>),
     /// An address in an SVM block.
     Svm(svm::Block, usize),
     /// So many bytes of local memory.
     Local(usize),
-    /// A sampler.
-    Sampler(image::Sampler),
+    /// A sampler and its modes.
+    Sampler(Bound<Sampler>, image::Sampler),
 }
 
 /// What the kernels of one name share across the process.

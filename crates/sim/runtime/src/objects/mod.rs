@@ -14,7 +14,7 @@ pub mod svm;
 
 pub use self::context::{Context, ErrorCallback, require_same_context};
 pub use self::event::Event;
-pub use self::kernel::{Arg, BoundMem, Family, Kernel};
+pub use self::kernel::{Arg, Bound, Family, Kernel};
 pub use self::mem::{Mem, MemFlags};
 pub use self::program::{Build, Executable, Program, Source, compiler};
 pub use self::queue::{Placement, Queue};
