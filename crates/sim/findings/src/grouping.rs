@@ -51,17 +51,24 @@ fn in_kernel_source(finding: &Finding) -> bool {
 
 /// What stands in for a source location where there is none, or where one wrapper makes every call.
 fn hash_subject(finding: &Finding, hasher: &mut DefaultHasher) {
-    // Numbers are left out, or a loop over sizes or objects would make a finding of each turn.
-    let words = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     match &finding.detail {
-        Detail::Api { function, error, reason } => (function, error, words(reason)).hash(hasher),
+        Detail::Api { function, error, reason } => (function, error, without_numbers(reason)).hash(hasher),
         Detail::QueueRace { command, other, .. } => {
             ((&command.name).min(&other.name), (&command.name).max(&other.name)).hash(hasher);
         }
         Detail::UseAfterFree { lifetime: Lifetime::ReleasedHandle { function }, .. } => function.hash(hasher),
         Detail::UseAfterFree { lifetime: Lifetime::ReleasedArgument { index }, .. } => index.hash(hasher),
         Detail::Unsupported { what } => what.hash(hasher),
-        Detail::Plugin { plugin, message, .. } => (plugin, words(message)).hash(hasher),
+        Detail::Plugin { plugin, message, .. } => (plugin, without_numbers(message)).hash(hasher),
         _ => {}
     }
+}
+
+/// Numbers and addresses are left out, or a loop over sizes, objects or pointers would make a finding of each turn.
+fn without_numbers(text: &str) -> String {
+    let mut parts = text.split("0x");
+    let start = parts.next().unwrap_or_default().to_owned();
+    let joined =
+        parts.fold(start, |joined, part| joined + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+    joined.replace(|c: char| c.is_ascii_digit(), "")
 }

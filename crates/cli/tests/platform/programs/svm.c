@@ -174,6 +174,14 @@ FINDS(freed_without_waiting, FREED, "clSVMFree does not wait")
     OK(clFinish(queue));
 }
 
+FINDS(unmapped_after_it_was_freed, FREED, "1 error,")
+{
+    cl_int *block = coarse();
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block, BYTES, 0, NULL, NULL));
+    clSVMFree(context, block);
+    OK(clEnqueueSVMUnmap(queue, block, 0, NULL, NULL));
+}
+
 FINDS(freed_twice, FREED, "clSVMFree")
 {
     cl_int *block = coarse();

@@ -52,6 +52,9 @@ fn failed_calls_differ_by_cause_and_not_by_value() {
     let outcomes = ["size 9 is too large", "size 10 is too large", "flags conflict"]
         .map(|reason| run.report(failed_call(reason)));
     assert_eq!(outcomes, [Outcome::New, Outcome::Repeat, Outcome::New]);
+    let outcomes =
+        ["ptr is 0x7fa0, which", "ptr is 0x55bc, which"].map(|reason| run.report(failed_call(reason)));
+    assert_eq!(outcomes, [Outcome::New, Outcome::Repeat]);
 }
 
 #[test]

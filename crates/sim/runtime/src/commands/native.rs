@@ -63,8 +63,9 @@ impl Work for FreeSvm {
     fn run(&self, _: &Origin) -> Vec<Touch> {
         match self {
             Self::Blocks(views) => {
+                let touches = views.iter().map(|view| view.touch(AccessKind::Write, view.whole())).collect();
                 views.iter().for_each(svm::free);
-                views.iter().map(|view| view.touch(AccessKind::Write, view.whole())).collect()
+                touches
             }
             Self::Callback(call) => {
                 call();

@@ -144,6 +144,8 @@ impl View {
 
     /// An access to these addresses through the object.
     pub fn touch(&self, kind: AccessKind, ranges: Ranges) -> Touch {
+        // A use of freed SVM has been reported as such, and need not also race with the freeing.
+        let ranges = if self.storage.is_freed() { Ranges::default() } else { ranges };
         let object = Target { tag: Some(self.tag.clone()), addresses: self.addresses.clone() };
         Touch { object, owner: self.storage.owner, kind, ranges }
     }
