@@ -22,7 +22,7 @@ fn sarif_is_valid_and_points_at_the_source() {
     sandbox.clscope(&["check", "--sarif", "clean.sarif", "true"]).run().expect_status(0);
     sandbox
         .clscope(&["kernel", "--sarif", "race.sarif"])
-        .arg(sandbox.path("my kernels/k.sim"))
+        .arg(sandbox.path("my kernels/../my kernels/k.sim"))
         .run()
         .expect_status(1);
     sandbox
@@ -44,4 +44,13 @@ fn sarif_is_valid_and_points_at_the_source() {
     );
     assert_eq!((&place["region"]["startLine"], &place["region"]["startColumn"]), (&3.into(), &16.into()));
     assert_eq!(race["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 2);
+    assert_eq!(place["region"]["snippet"]["text"], "= next + i;");
+    assert_eq!(place["contextRegion"]["snippet"]["text"], source.lines().nth(2).unwrap());
+    let log: Value = serde_json::from_str(&sandbox.read("race.sarif")).unwrap();
+    let base =
+        &log["runs"][0]["originalUriBaseIds"][place["artifactLocation"]["uriBaseId"].as_str().unwrap()];
+    assert!(
+        base["uri"].as_str().is_some_and(|uri| uri.starts_with("file:///") && uri.ends_with('/')),
+        "{base}"
+    );
 }

@@ -2,6 +2,7 @@
 
 mod grouping;
 mod messages;
+mod sarif;
 mod settings;
 mod suppressions;
 
@@ -43,7 +44,7 @@ impl Run {
         let folder = TempDir::new().unwrap();
         let file = |name: &str| Some(folder.path().join(name));
         let (log, findings, gen_suppressions) = (file("log"), file("findings"), file("generated"));
-        let settings = Settings { log, findings, gen_suppressions, ..settings };
+        let settings = Settings { log, findings, gen_suppressions, sarif: file("sarif"), ..settings };
         let session = Session::start(&settings).unwrap();
         let reporter = Reporter::in_session(&settings, session.folder()).unwrap();
         Self { folder, settings, session, reporter }
