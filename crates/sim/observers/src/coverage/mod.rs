@@ -4,7 +4,7 @@ mod tracefile;
 
 use std::fs::{self, OpenOptions};
 use std::hash::BuildHasher;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 
 use clscope_ir::SourceFile;
@@ -31,10 +31,12 @@ pub fn merge_into(path: &Path, files: &[FileCounts<'_>]) -> io::Result<()> {
     }
     let text = tracefile.to_string();
     if replaces {
-        output.set_len(0)?;
-        output.rewind()?;
+        // Not emptied first, which would lose everything to a kill just then. Counts only grow, and so does the text.
+        OpenOptions::new().write(true).open(path)?.write_all(text.as_bytes())?;
+        output.set_len(text.len() as u64)?;
+    } else {
+        output.write_all(text.as_bytes())?;
     }
-    output.write_all(text.as_bytes())?;
     // A child that was forked meanwhile shares the lock, and would keep it after the file is closed here.
     let _ = output.unlock();
     Ok(())
