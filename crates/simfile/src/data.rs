@@ -40,6 +40,7 @@ impl Argument {
             Data::Fill(word) => {
                 let (element, count) = typed()?;
                 let bits = element.parse(word, self.hex).map_err(fault)?;
+                self.check_room().map_err(fault)?;
                 // Memory that is zero from the start costs nothing until it is read.
                 match bits {
                     0 => vec![0; self.size as usize],
@@ -48,10 +49,20 @@ impl Argument {
             }
             Data::Range { start, step, end } => {
                 let (element, count) = typed()?;
+                self.check_room().map_err(fault)?;
                 self.range([start, step, end], element, count).map_err(fault)?
             }
         };
         Ok(Some(bytes))
+    }
+
+    /// A few words can ask for more memory than the process may have, and a failed allocation would abort it.
+    fn check_room(&self) -> Result<(), String> {
+        let mut room = Vec::<u8>::new();
+        let reserved = room.try_reserve_exact(self.size as usize);
+        // An allocation that is never used could be left out, and would then always succeed.
+        std::hint::black_box(room);
+        reserved.map_err(|_| format!("the host cannot provide {} bytes of memory", self.size))
     }
 
     fn file_bytes(&self, path: &Path) -> Result<Vec<u8>, String> {

@@ -1,6 +1,7 @@
 //! `clscope check` and `oclgrind`, end to end.
 
 mod host;
+mod limits;
 mod loading;
 mod manual;
 mod outputs;

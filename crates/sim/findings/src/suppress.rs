@@ -12,6 +12,9 @@ use glob::Pattern;
 use crate::{Detail, Error, Finding, Frame, Kind, Location};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// `--gen-suppressions` writes two for a finding, and never has more findings than fit.
+const MAX_LINES: usize = 1 << 18;
+const MAX_LINE_BYTES: usize = 64 << 10;
 
 #[derive(Debug, Default)]
 struct Rule {
@@ -31,17 +34,14 @@ impl Suppressions {
     pub fn load(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut rules = Vec::new();
         for path in paths {
-            let mut bytes = Vec::new();
-            let read =
-                File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-            if read.map_err(Error::file("read", path))? as u64 > MAX_FILE_BYTES {
-                let cause =
-                    io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
-                return Err(Error::file("read", path)(cause));
-            }
-            for (index, line) in encoding_rs::UTF_8.decode(&bytes).0.lines().enumerate() {
-                let bad_line = |cause| Error::Suppression { path: path.clone(), line: index + 1, cause };
-                rules.extend(Rule::parse(line).map_err(bad_line)?);
+            let bytes = read(path).map_err(Error::file("read", path))?;
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let lines = || (1..).zip(text.lines().flat_map(|line| line.split('\r')));
+            let at = |line| move |cause| Error::Suppression { path: path.clone(), line, cause };
+            // Rules take far more memory than their text, so the limits come before the first is made.
+            lines().try_for_each(|(number, line)| check_limits(number, line).map_err(at(number)))?;
+            for (number, line) in lines() {
+                rules.extend(Rule::parse(line).map_err(at(number))?);
             }
         }
         Ok(Self(rules))
@@ -50,6 +50,24 @@ impl Suppressions {
     /// Whether any rule covers the finding.
     pub fn cover(&self, finding: &Finding) -> bool {
         self.0.iter().any(|rule| rule.covers(finding))
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+fn check_limits(number: usize, line: &str) -> Result<(), String> {
+    if number > MAX_LINES {
+        Err(format!("more than the limit of {MAX_LINES} lines"))
+    } else if line.len() > MAX_LINE_BYTES {
+        Err(format!("the line is longer than the limit of {} KiB", MAX_LINE_BYTES >> 10))
+    } else {
+        Ok(())
     }
 }
 

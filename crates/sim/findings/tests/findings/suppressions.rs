@@ -7,7 +7,7 @@ use clscope_findings::{Finding, Frame, Location, Outcome, Settings, Suppressions
 
 use crate::{Run, Source, failed_call, overflow, race, site};
 
-fn load(text: &str) -> Result<Suppressions, String> {
+fn load(text: impl AsRef<[u8]>) -> Result<Suppressions, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, text).unwrap();
     Suppressions::load(&[file.path().into()]).map_err(|error| error.to_string())
@@ -41,6 +41,20 @@ fn every_condition_of_a_rule_must_fit() {
 }
 
 #[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let clean = "# größe\n\nhang\nout-of-bounds file=ядро.cl line=4\n";
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let saved =
+        [clean.into(), clean.replace('\n', "\r\n"), clean.replace('\n', "\r"), format!("\u{feff}{clean}")];
+    let mut finding = overflow(site(4, 8), 64);
+    finding.site.stack[0].location.file = "größe/ядро.cl".into();
+    for bytes in saved.map(String::into_bytes).into_iter().chain([utf16]) {
+        let rules = load(&bytes).unwrap();
+        assert!(rules.cover(&finding) && !rules.cover(&in_a_header()), "{bytes:?}");
+    }
+}
+
+#[test]
 fn a_bad_rule_is_refused_with_its_line() {
     for (rule, cause) in [
         ("datarace", "`datarace` is not a kind of finding"),
@@ -50,7 +64,7 @@ fn a_bad_rule_is_refused_with_its_line() {
         ("data-race file=a file=b", "repeats a condition"),
         ("data-race file='a", "not closed"),
     ] {
-        let error = load(&format!("# first\n{rule}")).unwrap_err();
+        let error = load(format!("# first\n{rule}")).unwrap_err();
         assert!(error.contains(":2: ") && error.contains(cause), "{error}");
     }
 }
