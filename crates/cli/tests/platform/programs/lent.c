@@ -62,3 +62,14 @@ CLEAN(rows_that_end_at_guard_pages)
         EXPECT(peek(buffer, 1) == 5);
     }
 }
+
+/* The kernel maps its clock data as a driver maps a camera's frames, which `process_vm_readv` refuses. */
+CLEAN(a_source_in_a_devices_memory)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[4096], *page;
+    while (fgets(line, sizeof line, maps))
+        if (strstr(line, "[vvar]") && sscanf(line, "%p", (void **)&page) == 1)
+            OK(clEnqueueWriteBuffer(queue, undefined(), CL_FALSE, 0, 4, page + 4092, 0, NULL, NULL));
+    OK(clFinish(queue));
+}

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clscope_findings::{Access, AccessKind, Detail, HostRole, Lifetime, ObjectKind, Space, Violation};
+use clscope_findings::{
+    Access, AccessKind, Detail, HostRole, Lifetime, Object, ObjectKind, Space, Violation,
+};
 
 use super::Origin;
 use crate::host_memory::ends_are_readable;
@@ -16,10 +18,9 @@ use crate::region::{Ranges, Rect};
 pub fn has_its_host_ptr(view: &View, origin: &Origin) -> bool {
     let is_gone = view.storage.owner == Owner::Program && !ends_are_readable(&view.addresses);
     if is_gone {
-        let detail =
-            Detail::UseAfterFree { access: None, object: view.tag.describe(), lifetime: Lifetime::Released };
-        let note =
-            "its host_ptr (CL_MEM_USE_HOST_PTR) has been freed or is too short; the command was skipped";
+        let object = Object { name: format!("host_ptr of {}", view.tag), ..view.tag.describe() };
+        let detail = Detail::UseAfterFree { access: None, object, lifetime: Lifetime::Released };
+        let note = "the memory given with CL_MEM_USE_HOST_PTR has been freed or is too short; the command was skipped";
         origin.report(detail).note(note.to_owned()).about(Some(&view.tag)).send();
     }
     !is_gone
