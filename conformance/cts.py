@@ -26,7 +26,8 @@ class Suite:
     """One of the suite's programs, and how it is reduced.
 
     `leading` and `options` go before and after a test's name. `tests` stands in for the program's own
-    list. Unless the command line chooses tests, those that match `only` run, or `sample` of them.
+    list. Unless the command line chooses tests, those that match `only` run, or `sample` of them. The
+    tests in `filling_memory` grow with the device, and get one with SMALL_MEMORY.
     """
 
     program: str
@@ -35,6 +36,10 @@ class Suite:
     tests: tuple[str, ...] = ()
     only: str = ""
     sample: int | None = None
+    filling_memory: tuple[str, ...] = ()
+
+
+SMALL_MEMORY = {"CLSCOPE_GLOBAL_MEM_SIZE": "256M"}
 
 
 def conversions() -> tuple[str, ...]:
@@ -47,7 +52,7 @@ def conversions() -> tuple[str, ...]:
 
 
 WHOLE_SUITES = (
-    *("basic", "api", "buffers", "events", "compiler", "SVM"),
+    *("api", "buffers", "events", "compiler", "SVM"),
     *("atomics", "commonfns", "geometrics", "relationals", "vectors", "printf"),
     *("workgroups", "subgroups", "generic_address_space"),
 )
@@ -55,6 +60,7 @@ WHOLE_SUITES = (
 FEW_READS = ("read", "CL_RGBA", "CL_UNORM_INT8", "small_images", "no_offsets")
 
 SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
+    "basic": Suite("test_basic", filling_memory=("imagedim_pow2", "imagedim_non_pow2")),
     "c11_atomics": Suite("test_c11_atomics", ("-internalIterations", "10", "-maxDeviceThreads", "64")),
     # This program loses its first argument, and would then run every test.
     "non_uniform_work_group": Suite("test_non_uniform_work_group", leading=("ignored",)),
@@ -94,14 +100,14 @@ def children_cpu_seconds() -> float:
     return times.children_user + times.children_system
 
 
-def run_test(command: list[str], cwd: Path, timeout: float, stem: Path) -> Result:
+def run_test(command: list[str], cwd: Path, timeout: float, stem: Path, device: dict[str, str]) -> Result:
     """Run one test, and leave its output and findings in files named after `stem`."""
     verdict, findings = Path(f"{stem}.json"), Path(f"{stem}.findings")
     verdict.unlink(missing_ok=True)
     findings.unlink(missing_ok=True)
     variables = {"CL_CONFORMANCE_RESULTS_FILENAME": str(verdict), "CLSCOPE_FINDINGS": str(findings)}
     start = children_cpu_seconds()
-    code, output = run_captured(command, cwd, timeout, variables)
+    code, output = run_captured(command, cwd, timeout, variables | device)
     seconds = children_cpu_seconds() - start
     Path(f"{stem}.log").write_bytes(output)
 
@@ -142,7 +148,8 @@ def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str
         if args.resume and test in results and results[test].status in SETTLED:
             continue
         command = [*args.wrapper, str(program), "--wimpy", *suite.leading, test, *suite.options]
-        results[test] = run_test(command, program.parent, args.timeout, logs / test)
+        device = SMALL_MEMORY if test in suite.filling_memory else {}
+        results[test] = run_test(command, program.parent, args.timeout, logs / test, device)
         write_table(table, results)
         if results[test].status not in SETTLED:
             print(f"{results[test].status}: {name}/{test}", flush=True)
