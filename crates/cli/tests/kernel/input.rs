@@ -20,6 +20,71 @@ fn files_from_windows_run_from_another_folder() {
 }
 
 #[test]
+fn names_outside_ascii_are_shown_as_written() {
+    let sandbox = sandbox!();
+    sandbox.write("頭\u{3000}文件/größe.h", "\u{feff}void schließe(int *où) {\r\n  où[2] = 1;\r\n}\r\n");
+    let source = "#include <größe.h>\nkernel void k() { int größe[2]; schließe(größe); }";
+    write_launch(&sandbox, source, "1 1 1 1 1 1");
+    let arguments = ["kernel", "--build-options=-I 頭\u{3000}文件", "--findings", "found", "k.sim"];
+    sandbox.clscope(&arguments).run().expect_status(1);
+    let finding = &findings(&sandbox, "found")[0];
+    assert_eq!(
+        ["file", "function", "object"].map(|field| &finding[field]),
+        ["頭\u{3000}文件/größe.h", "schließe", "größe"]
+    );
+    assert_eq!((&finding["line"], &finding["source"]), (&2.into(), &"  où[2] = 1;".into()));
+}
+
+#[test]
+fn source_past_a_limit_is_refused_in_little_memory() {
+    let sandbox = sandbox!();
+    let nest =
+        |open: &str, core: &str, close: &str| format!("{}{core}{}", open.repeat(5000), close.repeat(5000));
+    let calls: String = (0..300).map(|n| format!("void f{}() {{ f{n}(); }}\n", n + 1)).collect();
+    let doubling: String = (0..40).map(|n| format!("void f{}() {{ f{n}(); f{n}(); }}\n", n + 1)).collect();
+    let types: String = (0..200).map(|n| format!("typedef struct {{ T{n} inner; }} T{};\n", n + 1)).collect();
+    for (source, status, cause) in [
+        (
+            format!("kernel void k() {{ int x = {}; }}", nest("(", "1", ")")),
+            2,
+            "bracket nesting level exceeded",
+        ),
+        ("#include \"k.cl\"\n".to_owned(), 2, "#include nested too deeply"),
+        (format!("void f0() {{}}\n{calls} kernel void k() {{ f300(); }}"), 2, "nested more than 256 deep"),
+        (format!("typedef int T0; {types} kernel void k() {{ T200 x; }}"), 2, "nested more than 128 deep"),
+        ("kernel void k() { char x[1L << 50]; }".to_owned(), 2, "larger than 1 TiB"),
+        ("kernel void k() { int x[50000000]; x[0] = 1; }".to_owned(), 1, "over the limit of 16 MiB"),
+        (
+            format!("void f0() {{ barrier(0); }}\n{doubling} kernel void k() {{ f40(); }}"),
+            1,
+            "8000000 instructions",
+        ),
+    ] {
+        write_launch(&sandbox, &source, "1 1 1 1 1 1");
+        sandbox
+            .shell("ulimit -v 1000000; clscope kernel k.sim")
+            .run()
+            .expect_status(status)
+            .expect_stderr(cause);
+    }
+}
+
+#[test]
+fn an_overloadable_function_that_is_never_defined_fails_the_build() {
+    let sandbox = sandbox!();
+    for (name, ty) in [("twice", "float"), ("recip", "float"), ("sin", "int")] {
+        let source = format!(
+            "__attribute__((overloadable)) {ty} {name}({ty});\nkernel void k({ty} x) {{ if (x) {name}(x); }}"
+        );
+        write_launch(&sandbox, &source, "1 1 1 1 1 1 <size=4> 0");
+        let outcome = sandbox.clscope(&["kernel", "k.sim"]).run().expect_status(2);
+        outcome
+            .expect_stderr("k.cl:2:")
+            .expect_stderr(&format!("`{name}({ty})` is called, but never defined"));
+    }
+}
+
+#[test]
 fn the_program_is_looked_for_beside_the_file_and_then_in_the_working_folder() {
     let sandbox = sandbox!();
     sandbox.write("k.cl", "typedef float4 real; kernel void k(global real *p) { p->x = 1.5f; }");

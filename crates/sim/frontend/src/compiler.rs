@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use clscope_ir::Module;
+use clscope_ir::{Builtin, Module};
 
 use crate::binary::Unit;
 use crate::cache::Slot;
@@ -67,6 +67,17 @@ pub struct Built {
     pub log: String,
 }
 
+impl Built {
+    /// The last step of linking, for whoever knows which built-ins exist: an `overloadable` function that is
+    /// never defined looks like one of them.
+    pub fn require_builtins(self, exists: impl Fn(&Builtin) -> bool) -> Result<Self, Error> {
+        if let Some(module) = &self.module {
+            lower::require_builtins(module, exists).map_err(|error| error.after(&self.log))?;
+        }
+        Ok(self)
+    }
+}
+
 /// Compiles programs. One serves any number of threads at once.
 #[derive(Debug)]
 pub struct Compiler {
@@ -105,7 +116,7 @@ impl Compiler {
     fn translate(&self, source: &Source<'_>, options: &str, exports: bool) -> Result<Built, Error> {
         let options = CompileOptions::parse(options)?;
         let clang = self.clang()?;
-        let job = Job::new(source, &options, exports);
+        let job = Job::new(source, &options, exports)?;
         let slot = self.settings.cache_dir.as_deref().map(|dir| Slot::new(dir, job.key(clang)));
         let mut log = options.notes;
         let entry = match slot.as_ref().and_then(Slot::load) {

@@ -10,7 +10,7 @@ const MAX_SYMBOL_LENGTH: usize = 200;
 /// The name and parameters in a symbol such as `_Z5fractDv4_fPU3AS1S_`.
 ///
 /// Gives `None` for a plain name, and for parameter types that no supported built-in has.
-pub fn demangle(symbol: &str) -> Option<(&str, Vec<ArgType>)> {
+pub(crate) fn demangle(symbol: &str) -> Option<(&str, Vec<ArgType>)> {
     let rest = symbol.strip_prefix("_Z").filter(|rest| rest.len() <= MAX_SYMBOL_LENGTH)?;
     let mut reader = Reader { rest, seen: Vec::new() };
     let name = reader.name()?;

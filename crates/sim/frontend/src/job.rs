@@ -29,6 +29,8 @@ const CODE_GENERATION: &[&str] = &[
     "-U__OPTIMIZE__",
     "-g",
     "-fdebug-compilation-dir=.",
+    // Otherwise a struct that its function returns is built in the caller's memory, and has no name.
+    "-fno-elide-constructors",
     "-fno-math-errno",
     "-fno-strict-aliasing",
     "-cl-kernel-arg-info",
@@ -59,6 +61,9 @@ const PRUNING: [&str; 2] = [
 /// A source that is shorter and includes nothing has too little unused code to be worth pruning.
 const PRUNING_THRESHOLD: usize = 64 << 10;
 
+/// The most that a source and its embedded headers may have together.
+const MAX_SOURCE_BYTES: usize = 256 << 20;
+
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A source with its options.
@@ -71,7 +76,11 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// Unless it `exports` them, the functions that no kernel calls may be left out.
-    pub fn new(source: &'a Source<'a>, options: &CompileOptions, exports: bool) -> Self {
+    pub fn new(source: &'a Source<'a>, options: &CompileOptions, exports: bool) -> Result<Self, Error> {
+        let sizes = source.headers.iter().map(|header| header.text.len());
+        if source.text.len() + sizes.sum::<usize>() > MAX_SOURCE_BYTES {
+            return Err(Error::Failed("error: the source is over the limit of 256 MiB\n".into()));
+        }
         let mut arguments: Vec<OsString> =
             features::clang_arguments(options.language).into_iter().map(OsString::from).collect();
         arguments.extend(CODE_GENERATION.iter().map(OsString::from));
@@ -84,7 +93,7 @@ impl<'a> Job<'a> {
         let search_dirs = beside.into_iter().chain(named).chain([PathBuf::from(".")]).collect();
         let is_large =
             source.text.len() > PRUNING_THRESHOLD || memmem::find(source.text, b"#include").is_some();
-        Self { source, arguments, search_dirs, prunes: is_large && !exports }
+        Ok(Self { source, arguments, search_dirs, prunes: is_large && !exports })
     }
 
     /// A hash of everything but the headers on disk.

@@ -24,5 +24,4 @@ mod passes;
 pub use binary::{Binary, BinaryKind, is_bitcode};
 pub use cache::default_cache_dir;
 pub use compiler::{Built, Compiler, Header, Settings, Source, link, load};
-pub use demangle::demangle;
 pub use error::Error;

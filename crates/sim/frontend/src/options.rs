@@ -169,7 +169,7 @@ fn language(name: &str) -> Result<Version, Error> {
     }
 }
 
-/// Splits at white space. Double quotes group, and so do single quotes that open a word; elsewhere those
+/// Splits at ASCII white space. Double quotes group, and so do single quotes that open a word; elsewhere those
 /// belong to the value, as in `-DSEPARATOR=','`, which is why a shell's rules will not do.
 fn split(text: &str) -> Result<Vec<String>, Error> {
     let mut words = Vec::new();
@@ -187,7 +187,7 @@ fn split(text: &str) -> Result<Vec<String>, Error> {
                 quote = Some(character);
                 word.get_or_insert_default();
             }
-            _ if quote.is_none() && character.is_whitespace() => words.extend(word.take()),
+            _ if quote.is_none() && character.is_ascii_whitespace() => words.extend(word.take()),
             _ => word.get_or_insert_default().push(character),
         }
     }

@@ -34,3 +34,17 @@ pub enum ArgType {
     /// `event_t`.
     Event,
 }
+
+impl ArgType {
+    /// The type of the value that is passed for such a parameter. What is only a pointee has none.
+    pub fn passed_as(&self) -> Option<Type> {
+        Some(match self {
+            Self::Number(numeric, width) => Type { scalar: numeric.scalar(), width: *width },
+            Self::Pointer(space, _) => Type::pointer(*space),
+            Self::Image(..) => Type::pointer(AddressSpace::Global),
+            Self::Sampler => Type::pointer(AddressSpace::Constant),
+            Self::Event => Type::pointer(AddressSpace::Private),
+            Self::Atomic(_) | Self::Void => return None,
+        })
+    }
+}

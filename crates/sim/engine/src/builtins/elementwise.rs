@@ -9,6 +9,8 @@ use crate::emit::{Emit, Operand, Slot};
 use crate::lane_op::LaneOp;
 
 pub(super) fn lower(emit: &mut dyn Emit, call: Call) -> Lowered {
+    // These two exist only behind `native_` and `half_`.
+    require(!matches!(call.name(), "divide" | "recip"))?;
     let name = full_precision_name(call.name());
     let (operands, pointer) = match (call.builtin.parameters.last(), call.arguments) {
         (Some(ArgType::Pointer(..)), [operands @ .., pointer]) => (operands, Some(pointer)),

@@ -31,13 +31,8 @@ pub(crate) fn lower(emit: &mut dyn Emit, builtin: &Builtin, arguments: &[Operand
     let call = Call { builtin, arguments };
     let name = call.name();
     let is_family = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    if name == "printf" {
-        return printf::lower(emit, call);
-    }
-    if !call.matches_its_signature() {
-        return Err(Unknown);
-    }
     match name {
+        "printf" => printf::lower(emit, call),
         "any" | "all" => select::any_or_all(emit, call),
         "shuffle" | "shuffle2" => select::shuffle(emit, call),
         _ if geometric::NAMES.contains(&name) => geometric::lower(emit, call),
@@ -64,16 +59,6 @@ struct Call<'a> {
 impl<'a> Call<'a> {
     fn name(self) -> &'a str {
         &self.builtin.name
-    }
-
-    /// Whether the arguments have the types that the mangled name declares.
-    fn matches_its_signature(self) -> bool {
-        let parameters = &self.builtin.parameters;
-        parameters.len() == self.arguments.len()
-            && parameters.iter().zip(self.arguments).all(|(parameter, argument)| match *parameter {
-                ArgType::Number(numeric, width) => argument.ty == Type { scalar: numeric.scalar(), width },
-                _ => argument.ty.scalar.is_pointer(),
-            })
     }
 
     /// The type of the components of a parameter that is a scalar or vector.

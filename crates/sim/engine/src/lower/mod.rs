@@ -18,7 +18,7 @@ mod tidy;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use clscope_ir::{AddressSpace, ArgType, Builtin, Function, Handle, Module, Type, Variable};
+use clscope_ir::{Builtin, Function, Handle, Module, Variable};
 
 use self::builder::Builder;
 use self::plan::Plan;
@@ -54,13 +54,7 @@ pub fn has_builtin(builtin: &Builtin) -> bool {
     let plan = Plan::default();
     let mut builder = Builder::new(&module, &plan, &|_| 0, 0);
     builder.begin_routine(Handle::new(0));
-    let types = builtin.parameters.iter().map(|parameter| match parameter {
-        ArgType::Number(numeric, width) => Type { scalar: numeric.scalar(), width: *width },
-        ArgType::Pointer(space, _) => Type::pointer(*space),
-        ArgType::Sampler => Type::pointer(AddressSpace::Constant),
-        ArgType::Image(..) => Type::pointer(AddressSpace::Global),
-        ArgType::Event | ArgType::Atomic(_) | ArgType::Void => Type::pointer(AddressSpace::Private),
-    });
-    let arguments: Vec<_> = types.map(|ty| builder.fresh(ty)).collect();
-    builder.builtin(builtin, &arguments).is_ok()
+    let arguments = builtin.parameters.iter().map(|parameter| Some(builder.fresh(parameter.passed_as()?)));
+    let arguments: Option<Vec<_>> = arguments.collect();
+    arguments.is_some_and(|arguments| builder.builtin(builtin, &arguments).is_ok())
 }

@@ -15,10 +15,10 @@ const SMALL_KERNEL: u64 = 20_000;
 /// A function up to this size costs no more inlined than called.
 const SMALL_FUNCTION: u64 = 48;
 const MAX_SIZE: u64 = 8_000_000;
-const MAX_PRIVATE_BYTES: u64 = 1 << 28;
-/// Inlining recurses on the host's stack.
+/// Each word is a register, which costs the host some 200 bytes even for a lone work-item.
+const MAX_PRIVATE_BYTES: u64 = 16 << 20;
+/// Inlining recurses on the host's stack. The calls that must be inlined are bounded by the front end.
 const MAX_OPTIONAL_DEPTH: u32 = 32;
-const MAX_DEPTH: u32 = 256;
 
 /// What is known of a function and all that it calls.
 #[derive(Clone, Copy, Default)]
@@ -51,7 +51,10 @@ impl Plan {
         let mut plan = Self::default();
         let callers_first = plan.place_frames(module, kernel);
         if plan.private_bytes > MAX_PRIVATE_BYTES {
-            return Err(format!("{} bytes of private memory in a work-item", plan.private_bytes));
+            return Err(format!(
+                "{} bytes of private memory in a work-item, over the limit of 16 MiB",
+                plan.private_bytes
+            ));
         }
         for &handle in callers_first.iter().rev() {
             plan.summarise(module, handle);
@@ -60,8 +63,10 @@ impl Plan {
         for &handle in callers_first.iter().rev() {
             plan.choose(module, handle, all);
         }
-        if plan.functions.values().any(|summary| summary.size > MAX_SIZE || summary.depth > MAX_DEPTH) {
-            return Err("so large a tree of calls that reach barriers or spin on atomics".into());
+        if plan.functions.values().any(|summary| summary.size > MAX_SIZE) {
+            return Err(format!(
+                "a kernel that has over {MAX_SIZE} instructions once the calls that reach barriers or spin on atomics are inlined"
+            ));
         }
         Ok(plan)
     }
@@ -144,8 +149,7 @@ fn is_atomic(builtin: &Builtin) -> bool {
 }
 
 fn callees(function: &Function) -> impl Iterator<Item = Handle<Function>> + '_ {
-    let instructions = function.blocks.items().iter().flat_map(|block| &block.instructions);
-    instructions.filter_map(|instruction| match instruction.op {
+    function.instructions().filter_map(|instruction| match instruction.op {
         Op::Call(callee, _) => Some(callee),
         _ => None,
     })
@@ -153,8 +157,7 @@ fn callees(function: &Function) -> impl Iterator<Item = Handle<Function>> + '_ {
 
 /// Roughly the number of scalar instructions.
 fn own_size(function: &Function) -> u64 {
-    let instructions = function.blocks.items().iter().flat_map(|block| &block.instructions);
-    let sizes = instructions.map(|instruction| match (&instruction.op, instruction.result) {
+    let sizes = function.instructions().map(|instruction| match (&instruction.op, instruction.result) {
         (Op::Assign(..) | Op::Compose(_), _) => 0,
         (_, Some(result)) => u64::from(function.values[result].ty.width),
         (_, None) => 1,

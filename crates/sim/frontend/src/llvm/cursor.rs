@@ -175,3 +175,8 @@ pub(crate) fn unescape(text: &str) -> Vec<u8> {
     bytes.extend_from_slice(rest.as_bytes());
     bytes
 }
+
+/// The same for a name, in which every byte outside ASCII is escaped.
+pub(crate) fn unescape_text(text: &str) -> String {
+    String::from_utf8_lossy(&unescape(text)).into_owned()
+}

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::cursor::Cursor;
-use super::{Result, unescape};
+use super::{Result, unescape_text};
 
 /// The `N` of `!N`.
 pub(crate) type NodeId = u32;
@@ -77,5 +77,5 @@ fn reference(text: &str) -> Option<NodeId> {
 }
 
 fn string(text: &str) -> String {
-    String::from_utf8_lossy(&unescape(text.trim_start_matches('!').trim_matches('"'))).into_owned()
+    unescape_text(text.trim_start_matches('!').trim_matches('"'))
 }

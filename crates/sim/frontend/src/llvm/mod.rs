@@ -14,7 +14,7 @@ mod operand;
 mod overrun;
 mod types;
 
-pub(crate) use cursor::unescape;
+pub(crate) use cursor::{unescape, unescape_text};
 pub(crate) use function::{BasicBlock, Signature, parse_body};
 pub(crate) use index::{Entity, Global, Index, Linkage};
 pub(crate) use instruction::{Argument, Call, Opcode, Statement};

@@ -7,12 +7,16 @@ use clscope_ir::{
 use super::Instance;
 use super::function::{Lowered, Translator};
 use super::symbols::source_name;
-use crate::demangle;
-use crate::llvm::{Argument, Call, Operand, Result, malformed, unsupported};
+use crate::demangle::demangle;
+use crate::llvm::{Argument, Call, Fault, Operand, Result, malformed, unsupported};
 
 /// How the helpers and built-ins for pipes and device-side enqueue can be told.
 const ABSENT_FEATURES: &[&str] =
     &["_pipe", "enqueue_", "__get_kernel_", "ndrange_", "_default_queue", "12ocl_clkevent"];
+
+pub(super) fn never_defined(function: impl std::fmt::Display) -> Fault {
+    format!("`{function}` is called, but never defined")
+}
 
 impl<'a> Translator<'a, '_> {
     pub fn call(&mut self, call: &Call<'a>) -> Result<Option<Lowered>> {
@@ -61,7 +65,7 @@ impl<'a> Translator<'a, '_> {
             _ => demangle(symbol),
         };
         let Some((name, parameters)) = signature else {
-            return Err(format!("`{}` is called, but never defined", source_name(symbol)));
+            return Err(never_defined(source_name(symbol)));
         };
         let handle = self.program.builtin(Builtin { name: name.to_owned(), parameters, result });
         self.program.builtin_symbols.insert(symbol, handle);

@@ -107,7 +107,7 @@ impl<'a> Translator<'a, '_> {
         let signature = Signature::parse(entity.line)?;
         let Program { units, module, .. } = self.program;
         self.location = units[self.unit].function_location(module, signature.attachment("dbg"));
-        self.draft.function.name = source_name(entity.name).to_owned();
+        self.draft.function.name = source_name(entity.name);
         self.draft.function.location = self.location;
         self.draft.function.result = signature.result.result()?;
         for parameter in &signature.parameters {

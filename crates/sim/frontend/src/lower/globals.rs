@@ -3,7 +3,7 @@
 use clscope_ir::{AddressSpace, Handle, Initializer, Location, Relocation, Storage, Variable};
 
 use super::Program;
-use super::symbols::Symbol;
+use super::symbols::{Symbol, source_name};
 use crate::llvm::{Global, Opcode, Operand, Result, Term, Ty, malformed, unescape, unsupported};
 use crate::passes::sign_extend;
 
@@ -38,7 +38,7 @@ impl<'a> Program<'a> {
         match self.symbols.resolve(unit, name) {
             Some(symbol) if self.entity(symbol).body.is_none() => self.variable(symbol).map(Some),
             Some(_) => Ok(None),
-            None => Err(format!("`{name}` is declared, but never defined")),
+            None => Err(format!("`{}` is declared, but never defined", source_name(name))),
         }
     }
 
@@ -56,7 +56,7 @@ impl<'a> Program<'a> {
             name: if is_literal {
                 String::new()
             } else {
-                entity.name.rsplit('.').next().unwrap_or_default().into()
+                source_name(entity.name.rsplit('.').next().unwrap_or_default())
             },
             space: if global.space == AddressSpace::Private { AddressSpace::Constant } else { global.space },
             size: layout.size,

@@ -7,13 +7,14 @@ use clscope_ir::{
 
 use super::symbols::{KERNEL_BODY_PREFIX, Symbol};
 use super::{Instance, Program};
-use crate::llvm::{Argument, Index, Node, Result, Signature, Term, unescape, unsupported};
+use crate::llvm::{Argument, Index, Node, Result, Signature, Term, unescape_text, unsupported};
 
 impl<'a> Program<'a> {
     pub(super) fn add_kernels(&mut self) -> Result<()> {
         for (symbol, entity) in self.linked_definitions().into_iter().filter(|(_, entity)| entity.is_kernel) {
-            let kernel =
-                self.kernel(symbol).map_err(|fault| format!("in kernel `{}`: {fault}", entity.name))?;
+            let kernel = self
+                .kernel(symbol)
+                .map_err(|fault| format!("in kernel `{}`: {fault}", unescape_text(entity.name)))?;
             self.module.kernels.push(kernel);
         }
         Ok(())
@@ -31,7 +32,7 @@ impl<'a> Program<'a> {
         let index = &self.units[symbol.unit].index;
         let function_attributes = signature.attributes.map_or("", |group| index.attributes(group));
         Ok(Kernel {
-            name: String::from_utf8_lossy(&unescape(entity.name)).into_owned(),
+            name: unescape_text(entity.name),
             function,
             parameters,
             required_group_size: sizes(&index.node(signature.attachment("reqd_work_group_size"))),

@@ -62,7 +62,7 @@ impl<'a> Translator<'a, '_> {
             let declared = &mut module.variables[variable].declared;
             *declared = Location { column: self.location.column, ..*declared };
         } else {
-            // A struct that is returned is built straight in the caller's memory.
+            // In imported LLVM, a struct that is returned can be built straight in the caller's memory.
             lowered.root_type = unit.data_type(module, unit.index.node(description).reference("type"));
         }
         Ok(())

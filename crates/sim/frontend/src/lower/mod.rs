@@ -19,7 +19,7 @@ mod wide;
 use std::sync::Arc;
 use std::thread;
 
-use clscope_ir::{Arena, Builtin, Function, Handle, Location, Module, Scope, SourceFile, Variable};
+use clscope_ir::{Arena, Builtin, Function, Handle, Location, Module, Op, Scope, SourceFile, Variable};
 use rustc_hash::FxHashMap;
 
 use self::debug::Unit;
@@ -48,6 +48,22 @@ pub(crate) fn lower(units: &[Arc<binary::Unit>]) -> Result<Module, Error> {
     })
 }
 
+/// Fails at the first call of something that looked like a built-in and is none.
+pub(crate) fn require_builtins(module: &Module, exists: impl Fn(&Builtin) -> bool) -> Result<(), Error> {
+    let known: Vec<bool> = module.builtins.items().iter().map(exists).collect();
+    for instruction in module.functions.items().iter().flat_map(Function::instructions) {
+        if let Op::CallBuiltin(callee, _) = instruction.op
+            && !known[callee.index()]
+        {
+            let message = calls::never_defined(&module.builtins[callee]);
+            return Err(Error::Failed(
+                Diagnostic { message, location: Some(instruction.location) }.render(module),
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// A fault, with its place in the source if it has one.
 struct Diagnostic {
     message: String,
@@ -69,8 +85,8 @@ impl Diagnostic {
         let file = &module.files[file];
         let mut text = format!("{}:{line}:{}: error: {}\n", file.name, column.max(1), self.message);
         if let Some(source) = file.line(line) {
-            let before = source.bytes().take(column.saturating_sub(1) as usize);
-            let indent: String = before.map(|byte| if byte == b'\t' { '\t' } else { ' ' }).collect();
+            let before = source.char_indices().take_while(|&(at, _)| at + 1 < column as usize);
+            let indent: String = before.map(|(_, c)| if c == '\t' { c } else { ' ' }).collect();
             text.push_str(&format!("{line:5} | {source}\n      | {indent}^\n"));
         }
         text

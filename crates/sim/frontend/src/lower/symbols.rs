@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use super::debug::Unit;
-use crate::llvm::{Entity, Linkage, Result};
+use crate::llvm::{Entity, Linkage, Result, unescape_text};
 
 /// A definition: its unit, and its position among that unit's entities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,13 +63,14 @@ fn definitions<'a>(units: &[Unit<'a>]) -> impl Iterator<Item = (Symbol, Entity<'
 pub(super) const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 /// What the source calls a symbol.
-pub(super) fn source_name(symbol: &str) -> &str {
+pub(super) fn source_name(symbol: &str) -> String {
+    let symbol = unescape_text(symbol);
     let overloaded = || {
         let rest = symbol.strip_prefix("_Z")?.trim_start_matches('L');
         let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
         rest.get(..length.parse().ok()?)
     };
-    symbol.strip_prefix(KERNEL_BODY_PREFIX).or_else(overloaded).unwrap_or(symbol)
+    symbol.strip_prefix(KERNEL_BODY_PREFIX).or_else(overloaded).unwrap_or(&symbol).to_owned()
 }
 
 impl<'a> Program<'a> {

@@ -1,8 +1,8 @@
 //! Long and deep programs, on a stack as small as a host program's thread may have.
 
-use clscope_frontend::{Built, Error};
+use clscope_frontend::{Built, Error, Source};
 
-use crate::{build, failure, module, read_assembly};
+use crate::{build, compiler, failure, module, read_assembly};
 
 fn on_small_stack(step: impl FnOnce() -> Result<Built, Error> + Send) -> Result<Built, Error> {
     std::thread::scope(|scope| {
@@ -89,6 +89,8 @@ fn huge_objects_cost_nothing_or_are_refused() {
     assert!(
         failure(kernel("", "  %a = alloca [4000000000 x [4000000000 x i64]]")).contains("larger than 1 TiB")
     );
+    let source = vec![0; (256 << 20) + 1];
+    assert!(failure(compiler().build(&Source::new(&source), "")).contains("over the limit of 256 MiB"));
     let sparse =
         "@g = addrspace(1) global { [1000000000 x i8], i8 } { [1000000000 x i8] zeroinitializer, i8 1 }";
     assert!(failure(kernel(sparse, "")).contains("more than 256 MiB"));

@@ -3,9 +3,7 @@
 mod flow;
 mod typing;
 
-use crate::{
-    AddressSpace, ArgType, DataKind, Kernel, Location, Module, ParameterKind, Scalar, Storage, Type, Variable,
-};
+use crate::{AddressSpace, DataKind, Kernel, Location, Module, ParameterKind, Storage, Variable};
 
 /// A broken promise: a fault in a front end, or input that no compiler wrote.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,16 +99,4 @@ fn kernel(module: &Module, kernel: &Kernel) -> Check {
     }
     let is_local = |&handle| module.variables.get(handle).is_some_and(|v| v.space == AddressSpace::Local);
     require(kernel.local_variables.iter().all(is_local), "bad local variable")
-}
-
-/// The type of the value that is passed for a built-in's parameter.
-fn passed_as(parameter: &ArgType) -> Option<Type> {
-    Some(match parameter {
-        ArgType::Number(numeric, width) => Type { scalar: numeric.scalar(), width: *width },
-        ArgType::Pointer(space, _) => Type::scalar(Scalar::Pointer(*space)),
-        ArgType::Image(..) => Type::pointer(AddressSpace::Global),
-        ArgType::Sampler => Type::pointer(AddressSpace::Constant),
-        ArgType::Event => Type::pointer(AddressSpace::Private),
-        ArgType::Atomic(_) | ArgType::Void => return None,
-    })
 }

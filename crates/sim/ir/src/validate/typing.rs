@@ -1,8 +1,8 @@
 //! Checks the types of a function's constants, operations and terminators.
 
-use super::{Check, location, passed_as, require};
+use super::{Check, location, require};
 use crate::{
-    AddressSpace, BinaryOp, Block, CastOp, Constant, Function, Handle, Module, Op, Scalar, Storage,
+    AddressSpace, ArgType, BinaryOp, Block, CastOp, Constant, Function, Handle, Module, Op, Scalar, Storage,
     Terminator, Type, Value, ValueId, Variable,
 };
 
@@ -170,7 +170,7 @@ impl Checker<'_> {
             Op::CallBuiltin(callee, arguments) => self.module.builtins.get(*callee).is_some_and(|callee| {
                 let declared = if callee.name == "printf" { callee.parameters.len() } else { usize::MAX };
                 let given = arguments.iter().take(declared).map(|&argument| Some(self.ty(argument)));
-                callee.result == result && callee.parameters.iter().map(passed_as).eq(given)
+                callee.result == result && callee.parameters.iter().map(ArgType::passed_as).eq(given)
             }),
             _ => false,
         }

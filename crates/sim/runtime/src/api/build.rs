@@ -90,6 +90,7 @@ fn begin(program: &Program) -> Result<()> {
 }
 
 fn load(built: Built) -> std::result::Result<(Built, Option<Arc<Executable>>), frontend::Error> {
+    let built = built.require_builtins(clscope_engine::has_builtin)?;
     let loaded = built.module.clone().map(clscope_engine::Program::new).transpose();
     let loaded = loaded.map_err(|error| frontend::Error::System(error.to_string()))?;
     Ok((built, loaded.map(|loaded| Arc::new(Executable::new(loaded)))))

@@ -9,6 +9,12 @@ Padded retagged(Padded p) {    // IR: Copy &@p
   return p;
 }
 
+Dense made(int n) {
+  Dense result;                // IR: LifetimeStart @result
+  result.a[0] = n;
+  return result;               // IR: Copy .. &@result, 48
+}
+
 kernel void inner(global Dense *dense, Dense given) {
   *dense = given;              // IR: Copy .. 48, align 4, padding []
 }
@@ -21,6 +27,7 @@ kernel void k(global Padded *out, global Dense *dense, global Nested *nested, gl
   *link->next = *link;         // IR: padding [12..16]
   *(global Link *)raw = ((global Link *)raw)[1]; // IR: padding [12..16]
   Dense zeros = {0};           // IR: Fill &@zeros, 0, 48
+  dense[1] = made(1);
   inner(dense, zeros);         // IR: Call inner
 }
 // IR: function inner(%0: global*, %1: constant*)
