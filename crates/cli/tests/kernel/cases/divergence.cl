@@ -233,3 +233,33 @@ kernel void a_long_loop_is_no_hang(volatile global int *step, global int *out) {
     sum += *step;
   *out = sum;
 }
+
+// RUN 4/4 <size=16 fill=1> <size=16 fill=0>
+kernel void copy_out_before_the_copy_in_is_done(global int *in, global int *out) {
+  local int tile[4];
+  event_t both = async_work_group_copy(tile, in, 4, 0);
+  async_work_group_copy(out, tile, 4, both); //~ async-copy
+  wait_group_events(1, &both);
+}
+
+// RUN 4/4 <size=32 range=1:1:8> <size=16 fill=0>
+kernel void refill_before_the_copy_out_is_done(global int *in, global int *out) {
+  local int tile[4];
+  event_t events[2] = {async_work_group_copy(tile, in, 4, 0)};
+  wait_group_events(1, events);
+  events[0] = async_work_group_copy(out, tile, 4, 0);
+  events[1] = async_work_group_copy(tile, in + 4, 4, 0); //~ async-copy
+  wait_group_events(2, events);
+}
+
+// RUN 4/4 <size=16 range=1:1:4> <size=16 fill=0 dump>
+// GIVES 1 2 3 4
+kernel void many_copies_that_overlap_and_agree(global int *in, global int *out) {
+  local int tile[4];
+  event_t all = async_work_group_copy(tile, in, 4, 0);
+  for (int i = 0; i < 100; i++)
+    async_work_group_copy(tile + i % 3, in + i % 3, 2, all);
+  wait_group_events(1, &all);
+  all = async_work_group_copy(out, tile, 4, 0);
+  wait_group_events(1, &all);
+}

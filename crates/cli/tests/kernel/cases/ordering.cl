@@ -222,3 +222,22 @@ kernel void sub_group_barrier_between_sub_groups(global int *out) {
   sub_group_barrier(CLK_LOCAL_MEM_FENCE);
   out[i] = shared[i ^ 4]; //~ data-race
 }
+
+// RUN 8/8 <size=16 fill=0 dump> <size=4 int fill=0> <size=16 fill=0>
+// FLAGS --sub-group-size 4
+// GIVES 1 2 3 4
+kernel void sub_group_barriers_as_fences_of_the_group(global int *out, global atomic_int *flag, global int *data) {
+  int i = get_sub_group_local_id();
+  if (get_sub_group_id() == 0) {
+    data[i] = i + 1;
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_work_group);
+    if (i == 0)
+      atomic_store_explicit(flag, 1, memory_order_relaxed, memory_scope_work_group);
+  } else {
+    if (i == 0)
+      while (!atomic_load_explicit(flag, memory_order_relaxed, memory_scope_work_group))
+        ;
+    sub_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_work_group);
+    out[i] = data[i];
+  }
+}

@@ -18,6 +18,9 @@ use super::releases::{Channel, Fact, Node, Question, Releases};
 use super::stamp::{Reach, Stamps};
 use crate::code::{fence, order};
 
+/// The extra work-items of a group that do its async copies, one for each copy in flight.
+pub(crate) const COPIERS: u32 = u64::BITS;
+
 /// The memories that fences tell apart. Images count as global memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fenced {
@@ -45,7 +48,7 @@ pub(crate) enum Verdict {
 #[derive(Clone, Default)]
 pub(crate) struct Rules {
     pub stamps: Stamps,
-    /// The work-items of a whole group. This is also the number of the work-item that does async copies.
+    /// The work-items of a whole group. The [`COPIERS`] are numbered from here on.
     pub group_size: usize,
     pub sub_group_size: usize,
     pub has_local_memory: bool,
@@ -178,7 +181,8 @@ impl TeamOrder {
                 group.sub_groups_settled[members.start % group_size / sub_group_size][space as usize] = clock;
             }
         }
-        if self.members.is_empty() && reach < Reach::Device {
+        // As a fence, a barrier adds something only if it reaches further than those who meet at it.
+        if self.members.is_empty() && reach <= if whole_group { Reach::WorkGroup } else { Reach::SubGroup } {
             return;
         }
         let Some(releases) = self.rules.releases.clone() else { return };
@@ -268,6 +272,10 @@ impl TeamOrder {
         self.summarise();
     }
 
+    pub fn is_copy(&self, stamp: u64) -> bool {
+        self.rules.stamps.item(stamp) >= self.rules.group_size as u64
+    }
+
     /// Compares the stamp of an earlier access with that of one that a member is making.
     pub fn judge(
         &self,
@@ -283,12 +291,14 @@ impl TeamOrder {
         let (old_item, new_item) = (stamps.item(old) as usize, stamps.item(new) as usize);
         let group = &self.groups[slot];
         let sub_group = old_item / sub_group_size;
+        // A copy starts with what the group's first work-item knows.
+        let (is_copy, knower) = (self.is_copy(old), if self.is_copy(new) { 0 } else { new_item });
         let distance = match stamps.group(old) == stamps.group(new) {
             false => Reach::Device,
             true if old_item == new_item => return Verdict::Ordered,
-            true if old_item == group_size && group.in_flight.contains(&clock) => return Verdict::InFlight,
-            true if old_item == group_size || group_size == 1 => return Verdict::Ordered,
-            true if sub_group == new_item / sub_group_size && new_item != group_size => Reach::SubGroup,
+            true if is_copy && group.in_flight.contains(&clock) => return Verdict::InFlight,
+            true if is_copy || group_size == 1 => return Verdict::Ordered,
+            true if sub_group == new_item / sub_group_size && !self.is_copy(new) => Reach::SubGroup,
             true => Reach::WorkGroup,
         };
         let sub_group_settled = group.sub_groups_settled.get(sub_group).map_or(0, |by| by[space as usize]);
@@ -297,14 +307,14 @@ impl TeamOrder {
             && distance <= stamps.reach(old).min(stamps.reach(new)))
             || (distance <= Reach::WorkGroup && clock <= group.settled[space as usize])
             || (distance <= Reach::SubGroup && clock <= sub_group_settled)
-            || self.members.get(slot * group_size + new_item % group_size).is_some_and(|known| {
+            || self.members.get(slot * group_size + knower).is_some_and(|known| {
                 let question = Question {
                     group: stamps.group(old),
                     item: old_item,
                     sub_group,
                     clock,
                     is_atomic: is_atomic(old_kind),
-                    is_copy: old_item == group_size,
+                    is_copy,
                 };
                 let view = known[space as usize].view;
                 let releases = self.rules.releases.as_ref().filter(|_| view != Node::default());

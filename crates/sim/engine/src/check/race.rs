@@ -292,11 +292,14 @@ impl Probe<'_> {
     #[cold]
     fn examine(&mut self, lane: usize, earlier: u64, plane: usize, bytes: (usize, usize, usize)) {
         let earlier_kind = kind_of(plane);
-        let verdict = self.verdict(earlier, self.who[lane] | self.when, earlier_kind);
+        let new = self.who[lane] | self.when;
+        let verdict = self.verdict(earlier, new, earlier_kind);
         let in_flight = verdict == Verdict::InFlight;
         let stores_the_same =
             || self.payload.as_ref().is_some_and(|p| p.matches(lane, bytes.0, bytes.1, bytes.2));
-        let excused = earlier_kind == AccessKind::Write && !self.uniform_writes && !in_flight;
+        let excused = earlier_kind == AccessKind::Write
+            && !self.uniform_writes
+            && (!in_flight || self.order.is_copy(new));
         if verdict == Verdict::Ordered || (excused && stores_the_same()) {
             return;
         }

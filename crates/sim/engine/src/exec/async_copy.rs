@@ -1,7 +1,8 @@
 //! Async copies, and the check that they are waited for.
 //!
-//! A copy is performed when the group has met at it, as the work of one extra work-item. The race checker
-//! holds those accesses to be in flight until the wait, so a use of either side before then is found.
+//! A copy is performed when the group has met at it, as the work of an extra work-item. The race checker holds
+//! those accesses to be in flight until the wait, so a use of either side before then is found, also one by
+//! another copy.
 
 use clscope_findings::{AccessKind, AsyncFault, Detail, Use};
 use clscope_ir::AddressSpace;
@@ -12,12 +13,15 @@ use super::context::Context;
 use super::meeting::{Party, Venue};
 use super::team::Team;
 use super::worker::Workspace;
+use crate::check::order::COPIERS;
 use crate::code::{AsyncCopy, Purpose, Reg, SiteId};
 use crate::lanes::Lanes;
 
 /// A copy that has not been waited for.
 pub(crate) struct PendingCopy {
     event: u64,
+    /// Which of the group's [`COPIERS`] did it.
+    copier: u32,
     clock: u64,
     site: SiteId,
 }
@@ -77,10 +81,14 @@ impl Batch<'_> {
         }
 
         let clock = if context.checks.data_races { self.team.order.start_copy(slot) } else { 0 };
-        self.team.groups[slot].copies.push(PendingCopy { event, clock, site: self.site });
+        let pending = &mut self.team.groups[slot].copies;
+        // With all of them busy one serves twice, and those two copies count as ordered.
         let copier =
-            context.rules.stamps.who(self.team.first_group + slot as u64, context.geometry.group_size as u64);
-        let leader = std::mem::replace(&mut self.state.who[lanes.first], copier);
+            pending.iter().fold(0u64, |busy, copy| busy | 1 << copy.copier).trailing_ones() % COPIERS;
+        pending.push(PendingCopy { event, copier, clock, site: self.site });
+        let item = context.geometry.group_size as u64 + u64::from(copier);
+        let who = context.rules.stamps.who(self.team.first_group + slot as u64, item);
+        let leader = std::mem::replace(&mut self.state.who[lanes.first], who);
         self.team.copy_clock = Some(clock);
 
         // A count so large that it leaves local memory is refused as one access.

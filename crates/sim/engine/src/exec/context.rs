@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::access::Place;
 use super::geometry::Geometry;
 use super::provenance::SharedPointers;
-use crate::check::order::Rules;
+use crate::check::order::{COPIERS, Rules};
 use crate::check::shadow::SharedShadow;
 use crate::check::stamp::Stamps;
 use crate::code::Code;
@@ -94,7 +94,8 @@ impl<'a> Context<'a> {
         let geometry = Geometry::new(launch, code, local_bytes);
 
         let mut checks = launch.options.checks;
-        let items = geometry.group_size as u64 + u64::from(code.traits.has_async_copies);
+        let items =
+            geometry.group_size as u64 + if code.traits.has_async_copies { COPIERS.into() } else { 0 };
         let stamps = Stamps::new(geometry.group_count, items, code.sites.len());
         checks.data_races &= stamps.is_some() && (geometry.group_count > 1 || items > 1);
         let synchronises = checks.data_races && code.traits.has_atomics && code.traits.has_ordering;

@@ -205,7 +205,8 @@ impl Context<'_> {
             location: self.location(site.location),
         });
         // An async copy is shown as the work of the group's first work-item.
-        let work_item = self.geometry.work_item(group, item % self.geometry.group_size);
+        let work_item =
+            self.geometry.work_item(group, if item < self.geometry.group_size { item } else { 0 });
         findings::Site { stack: stack.collect(), work_item: Some(work_item) }
     }
 
