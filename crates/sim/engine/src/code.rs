@@ -103,6 +103,8 @@ pub(crate) struct Traits {
     pub written: BitSet,
     /// It can write through a pointer that it read or made from an integer.
     pub writes_indirectly: bool,
+    /// One of `written` is read by more than one instruction, or written by more than one.
+    pub revisits: bool,
     /// The objects whose contents can affect the course of a loop, unless any can.
     pub steering: Option<BitSet>,
     pub follows_pointers: bool,

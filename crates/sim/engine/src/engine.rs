@@ -34,8 +34,17 @@ impl Engine {
 
     fn try_run(&mut self, launch: &Launch<'_>) -> Result<Outcome, String> {
         let code = launch.program.code(launch.kernel, launch.observer.is_some())?;
-        let context = Context::new(launch, code).map_err(|error| format!("a launch for which {error}"))?;
-        worker::run(&context, &mut self.workspace, launch.options.threads);
+        let prepare = |threads| {
+            Context::new(launch, code, threads).map_err(|error| format!("a launch for which {error}"))
+        };
+        let mut context = prepare(launch.options.threads)?;
+        worker::run(&context, &mut self.workspace);
+        if context.replay.is_decided() {
+            context.take_back();
+            self.workspace.discard();
+            context = prepare(1)?;
+            worker::run(&context, &mut self.workspace);
+        }
 
         let aborted = context.aborted.load(Ordering::Relaxed);
         let skipped_groups = context.geometry.group_total - context.geometry.group_count;

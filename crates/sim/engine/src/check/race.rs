@@ -19,12 +19,13 @@ use super::shadow::{PAGE, Page, SharedShadow, kind_of, plane_of};
 use super::stamp::{QuickTest, Stamps};
 use crate::bit_set::ones;
 use crate::lanes::{Lanes, MAX_LANES, Mask, MaskIter};
-use crate::memory::Payload;
+use crate::memory::{Allocation, Payload, Snapshot};
 use crate::simd::vectorised;
 
 /// The shadow of the memory being accessed.
 pub(crate) enum Pages<'a> {
-    Shared(&'a SharedShadow),
+    /// With the memory itself, if a page of it is to be saved before its first write.
+    Shared(&'a SharedShadow, Option<&'a Allocation>),
     Own(&'a mut [Page]),
 }
 
@@ -95,8 +96,12 @@ impl Probe<'_> {
             let mut guard: MutexGuard<'_, Page>;
             let mut rivals = self.rivals();
             let page = match &mut pages {
-                Pages::Shared(shadow) => {
+                Pages::Shared(shadow, to_save) => {
                     guard = shadow.lock(index);
+                    if let (Some(memory), None) = (to_save, &guard.original) {
+                        let range = page_start..self.memory_size.min(page_start + PAGE);
+                        guard.original = Some(Box::new(Snapshot::take(memory, range)));
+                    }
                     &mut *guard
                 }
                 Pages::Own(pages) => {

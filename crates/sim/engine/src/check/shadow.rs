@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use clscope_findings::AccessKind;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::memory::{Allocation, Snapshot};
+
 /// The bytes that a page stands for.
 pub(crate) const PAGE: usize = 4096;
 /// The base 2 logarithm of the largest cell.
@@ -38,6 +40,8 @@ pub(crate) struct Page {
     pub planes: [Box<[u64]>; 8],
     /// In local memory, the latest clock for each kind of access.
     pub newest: [u64; 4],
+    /// The memory before the first write, if the launch may have to be taken back.
+    pub original: Option<Box<Snapshot>>,
 }
 
 impl Page {
@@ -68,6 +72,21 @@ impl Page {
     /// Forgets every access.
     pub fn clear(&mut self) {
         (self.present, self.newest) = (0, [0; 4]);
+    }
+
+    /// Puts back only the cells that were written, since the host may be using the others.
+    fn restore(&self, allocation: &Allocation) {
+        let Some(original) = &self.original else { return };
+        for kind in [AccessKind::Write, AccessKind::AtomicWrite] {
+            let mut start = 0;
+            for run in self.planes[plane_of(kind)].chunk_by(|&a, &b| (a == 0) == (b == 0)) {
+                let end = start + (run.len() << self.shift);
+                if run[0] != 0 {
+                    original.restore(allocation, start..end);
+                }
+                start = end;
+            }
+        }
     }
 
     #[cold]
@@ -106,6 +125,12 @@ impl SharedShadow {
         let leaf =
             branch[page / LEAF_PAGES % BRANCH_LEAVES].get_or_init(|| defaults(LEAF_PAGES.min(self.pages)));
         leaf[page % LEAF_PAGES].lock()
+    }
+
+    /// Undoes the writes to the pages that have their originals.
+    pub fn restore(&self, allocation: &Allocation) {
+        let leaves = self.branches.iter().filter_map(OnceLock::get).flatten().filter_map(OnceLock::get);
+        leaves.flatten().for_each(|page| page.lock().restore(allocation));
     }
 }
 

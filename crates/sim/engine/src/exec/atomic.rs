@@ -93,6 +93,9 @@ impl Batch<'_> {
             return self.write(target, 0, size, &[new], &[]);
         }
 
+        if target.request.kind.writes() && !self.context.may_write(target) {
+            return;
+        }
         let span = Span { target, skip: 0, size };
         let registers = &self.state.registers;
         let reach = match registers.common(operands.scope, &target.lanes) {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::access::Place;
 use super::geometry::Geometry;
 use super::provenance::SharedPointers;
+use super::replay::Replay;
 use crate::check::order::{COPIERS, Rules};
 use crate::check::shadow::SharedShadow;
 use crate::check::stamp::Stamps;
@@ -21,6 +22,7 @@ use crate::{Allocation, Argument, Binding, Checks, KernelAccess, Launch, OutOfMe
 
 /// Every object in local memory starts at a multiple of this.
 pub(crate) const LOCAL_ALIGNMENT: u64 = 16;
+const MAX_THREADS: u64 = 1024;
 
 /// An object in global or constant memory.
 pub(crate) struct Region<'a> {
@@ -71,6 +73,8 @@ pub(crate) struct Context<'a> {
     pub code: &'a Code,
     pub checks: Checks,
     pub geometry: Geometry,
+    /// The most threads that will take part.
+    pub threads: usize,
     pub rules: Rules,
     /// By the index of a [`Tag::Global`].
     pub regions: Vec<Option<Region<'a>>>,
@@ -84,10 +88,11 @@ pub(crate) struct Context<'a> {
     pub stored_pointers: SharedPointers,
     pub printed_bytes: AtomicUsize,
     pub aborted: AtomicBool,
+    pub replay: Replay,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(launch: &'a Launch<'a>, code: &'a Code) -> Result<Self, OutOfMemory> {
+    pub fn new(launch: &'a Launch<'a>, code: &'a Code, threads: usize) -> Result<Self, OutOfMemory> {
         let module = launch.program.module();
         let kernel = &module.kernels[launch.kernel];
         let (locals, local_bytes) = place_locals(launch, module, code);
@@ -112,6 +117,7 @@ impl<'a> Context<'a> {
             kernel,
             code,
             checks,
+            threads: threads.clamp(1, geometry.team_count.clamp(1, MAX_THREADS) as usize),
             geometry,
             rules,
             regions: Vec::with_capacity(launch.arguments.len() + code.objects.globals.len()),
@@ -122,8 +128,12 @@ impl<'a> Context<'a> {
             stored_pointers: SharedPointers::default(),
             printed_bytes: AtomicUsize::new(0),
             aborted: AtomicBool::new(false),
+            replay: Replay::default(),
         };
         context.bind()?;
+        if context.suits_replay() {
+            context.replay = Replay::possible();
+        }
         Ok(context)
     }
 

@@ -16,6 +16,7 @@ mod private;
 mod progress;
 mod provenance;
 mod registers;
+mod replay;
 pub(crate) mod report;
 mod schedule;
 mod shared;

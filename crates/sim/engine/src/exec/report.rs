@@ -348,6 +348,9 @@ impl Batch<'_> {
                 self.report_at(lane, conflict.count, Detail::AsyncCopy(AsyncFault::UsedBeforeWait));
                 continue;
             }
+            if !same_group {
+                context.ask_for_replay();
+            }
             let other_site = stamps.site(earlier);
             let (own, theirs) =
                 ((self.site, target.request.kind.writes()), (other_site, conflict.earlier_kind.writes()));

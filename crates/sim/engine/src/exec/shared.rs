@@ -6,7 +6,7 @@ use clscope_findings::{AccessKind, Use};
 
 use super::access::{Place, Shape, Target};
 use super::batch::Batch;
-use super::context::Context;
+use super::context::{Backing, Context};
 use super::registers::{RegisterFile, Word};
 use super::report::Source;
 use crate::check::order::Fenced;
@@ -112,6 +112,9 @@ impl Batch<'_> {
         from: &[Reg],
         padding: &[Range<u64>],
     ) {
+        if !self.context.may_write(target) {
+            return;
+        }
         let span = Span { target, skip: skip as usize, size: size * from.len() };
         let registers = &self.state.registers;
         let staged = match *from {
@@ -177,7 +180,9 @@ impl Batch<'_> {
 
         let (space, pages) = match target.place {
             Place::Global(backing) => {
-                (Fenced::Global, context.backings[backing].shadow.as_ref().map(Pages::Shared))
+                let Backing { allocation, shadow, .. } = &context.backings[backing];
+                let to_save = (kind.writes() && context.replay.saves()).then_some(&**allocation);
+                (Fenced::Global, shadow.as_ref().map(|shadow| Pages::Shared(shadow, to_save)))
             }
             _ => (Fenced::Local, Some(Pages::Own(&mut team.local.pages))),
         };

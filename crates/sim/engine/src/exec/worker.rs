@@ -61,6 +61,12 @@ impl Default for Workspace {
 }
 
 impl Workspace {
+    /// Drops the results of a launch that has been taken back.
+    pub fn discard(&mut self) {
+        self.log = Log::default();
+        self.printed.clear();
+    }
+
     fn absorb(&mut self, other: Self) {
         self.log.absorb(other.log);
         self.printed.extend(other.printed);
@@ -82,9 +88,9 @@ struct Crew {
     stuck_at: Mutex<Vec<Option<Option<u64>>>>,
 }
 
-/// Runs the whole launch, and leaves the results in `workspace`. Returns whether other threads took part.
-pub(crate) fn run(context: &Context<'_>, workspace: &mut Workspace, threads: usize) -> bool {
-    let threads = threads.clamp(1, context.geometry.team_count.clamp(1, 1024) as usize);
+/// Runs the whole launch, and leaves the results in `workspace`.
+pub(crate) fn run(context: &Context<'_>, workspace: &mut Workspace) {
+    let threads = context.threads;
     let (next_team, finished_teams, changes) = Default::default();
     let crew = Crew {
         threads,
@@ -95,12 +101,8 @@ pub(crate) fn run(context: &Context<'_>, workspace: &mut Workspace, threads: usi
         stuck_at: Mutex::default(),
     };
     let mut worker = Worker::new(context, &crew, workspace, 0);
-    if threads == 1 {
-        worker.work(None);
-        return false;
-    }
-    if worker.work(Some(crew.started + SOLO_TIME)) {
-        return false;
+    if worker.work((threads > 1).then(|| crew.started + SOLO_TIME)) {
+        return;
     }
     let helpers: Vec<_> = std::thread::scope(|scope| {
         let crew = &crew;
@@ -122,7 +124,6 @@ pub(crate) fn run(context: &Context<'_>, workspace: &mut Workspace, threads: usi
     });
     drop(worker);
     helpers.into_iter().for_each(|helper| workspace.absorb(helper));
-    true
 }
 
 struct Worker<'a> {
@@ -316,7 +317,11 @@ impl<'a> Worker<'a> {
             show(done.min(geometry.group_count), geometry.group_count);
         }
         if let Some(sink) = launch.early_findings.filter(|_| now > self.crew.started + PATIENCE) {
-            self.workspace.log.hand_over(sink);
+            self.workspace.log.hand_over(&|finding| {
+                if self.context.replay.forgo() {
+                    sink(finding);
+                }
+            });
         }
     }
 }

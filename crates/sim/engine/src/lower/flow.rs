@@ -34,7 +34,7 @@ impl Graph {
         Self(edges)
     }
 
-    fn reversed(&self) -> Self {
+    pub fn reversed(&self) -> Self {
         Self::new(self.0.iter().map(|&(from, to)| (to, from)).collect())
     }
 
@@ -68,13 +68,19 @@ fn untraceable_tags(draft: &Draft) -> BitSet {
     tags
 }
 
-/// The indices of the [`Tag::Global`] objects whose tags are among some slots.
+/// The index of the [`Tag::Global`] object whose tag a slot is.
+fn global_object(slot: &SlotInfo) -> Option<usize> {
+    match (slot.class, slot.input?) {
+        (Class::Tag, Input::Argument { index, .. } | Input::Tag(Tag::Global(index))) => Some(index as usize),
+        _ => None,
+    }
+}
+
+/// The same for each of some slots.
 fn global_objects(slots: &[SlotInfo], among: &BitSet) -> BitSet {
     let mut objects = BitSet::default();
-    for slot in among.iter().map(|slot| slots[slot]).filter(|slot| slot.class == Class::Tag) {
-        if let Some(Input::Argument { index, .. } | Input::Tag(Tag::Global(index))) = slot.input {
-            objects.insert(index as usize);
-        }
+    for object in among.iter().filter_map(|slot| global_object(&slots[slot])) {
+        objects.insert(object);
     }
     objects
 }
@@ -93,6 +99,32 @@ pub(super) fn find_written(draft: &mut Draft, sources: &Graph) {
         written.extend(&trace(std::mem::take(&mut draft.escaped)));
     }
     draft.traits.written = global_objects(&draft.slots, &written);
+}
+
+/// Finds whether several instructions can read, or several write, one of the objects that are written.
+pub(super) fn find_revisits(draft: &mut Draft, uses: &Graph) {
+    let is_tag = |slot: Slot| draft.slots[slot.index()].class == Class::Tag;
+    // Each access's tag, and whether it only reads.
+    let mut accesses = Vec::new();
+    for step in draft.routines.iter().flat_map(DraftRoutine::steps) {
+        let only_reads = match step.op {
+            Op::Load(_) => true,
+            Op::Store(_) | Op::Copy(_) | Op::Fill(_) | Op::Atomic(_) | Op::PerItem(_) | Op::Meet(_) => false,
+            _ => continue,
+        };
+        accesses.extend(step.inputs.iter().filter(|&&slot| is_tag(slot)).map(|&tag| (tag, only_reads)));
+    }
+    let is_written = |slot: &Slot| {
+        global_object(&draft.slots[slot.index()]).is_some_and(|object| draft.traits.written.contains(object))
+    };
+    let revisits = (0..draft.slots.len() as u32).map(Slot).filter(is_written).any(|own| {
+        let tags = uses.reach(vec![own], |_, to| is_tag(to));
+        [true, false].into_iter().any(|only_reads| {
+            accesses.iter().filter(|access| access.1 == only_reads && tags.contains(access.0.index())).count()
+                > 1
+        })
+    });
+    draft.traits.revisits = revisits;
 }
 
 fn is_pure(step: &Step) -> bool {
@@ -118,7 +150,7 @@ pub(super) fn remove_dead_code(draft: &mut Draft, sources: &Graph) {
 }
 
 /// Says what each loop may be waiting for, and returns the slots that can affect whether a loop ends.
-pub(super) fn study_loops(draft: &mut Draft, sources: &Graph) -> BitSet {
+pub(super) fn study_loops(draft: &mut Draft, sources: &Graph, uses: &Graph) -> BitSet {
     let routines_poll: Vec<_> = draft.routines.iter().map(|routine| routine.polls).collect();
     let polls = |step: &Step| match &step.op {
         Op::Atomic(_) => true,
@@ -127,7 +159,6 @@ pub(super) fn study_loops(draft: &mut Draft, sources: &Graph) -> BitSet {
         _ => false,
     };
     let kernel = &mut draft.routines[0];
-    let uses = sources.reversed();
     let outputs_of = |blocks: &[DraftBlock], wanted: &dyn Fn(&Step) -> bool| -> Vec<Slot> {
         let steps = blocks.iter().flat_map(|block| &block.steps);
         steps.filter(|step| wanted(step)).flat_map(|step| step.outputs.clone()).collect()
@@ -167,7 +198,7 @@ pub(super) fn study_loops(draft: &mut Draft, sources: &Graph) -> BitSet {
         blocks.iter_mut().for_each(|block| block.blind = blind);
     }
     let in_loops: Vec<_> = depth.iter().map(|&depth| depth != 0).collect();
-    find_steering(draft, &in_loops, sources, &uses)
+    find_steering(draft, &in_loops, sources, uses)
 }
 
 /// Finds the slots, and the objects in global memory, that can affect the course of the kernel's loops. Those

@@ -40,9 +40,11 @@ pub(crate) fn lower(
     builder.kernel(kernel);
     let mut draft = builder.finish();
     let sources = flow::Graph::sources(&draft);
+    let uses = sources.reversed();
     flow::find_written(&mut draft, &sources);
+    flow::find_revisits(&mut draft, &uses);
     flow::remove_dead_code(&mut draft, &sources);
-    let watched = flow::study_loops(&mut draft, &sources);
+    let watched = flow::study_loops(&mut draft, &sources, &uses);
     tidy::tidy(&mut draft);
     Ok(allocate::allocate(draft, &watched, NEXT_ID.fetch_add(1, Ordering::Relaxed)))
 }

@@ -4,7 +4,9 @@ mod allocation;
 mod byte_set;
 mod definedness;
 mod raw;
+mod snapshot;
 
 pub use allocation::{Allocation, OutOfMemory};
 pub use byte_set::ByteSet;
 pub(crate) use raw::{Payload, Raw};
+pub(crate) use snapshot::Snapshot;

@@ -5,6 +5,7 @@ mod launches;
 mod memory;
 mod observer;
 mod progress;
+mod replay;
 
 use std::sync::Arc;
 
