@@ -146,11 +146,11 @@ pub(crate) trait Item {
     fn image(&self, argument: usize) -> Option<ImageDesc>;
 
     /// One checked read of `into.len()` consecutive elements of `size` bytes (1, 2, 4 or 8), at `offset` bytes
-    /// from a pointer or image. If it is refused, that is reported, the elements are 0 and this returns false.
-    fn read(&mut self, argument: usize, offset: i64, size: u32, into: &mut [Datum]) -> bool;
+    /// from a pointer or image. If it is refused, that is reported and the elements are 0.
+    fn read(&mut self, argument: usize, offset: i64, size: u32, into: &mut [Datum]);
 
     /// The like for writing, which also reports undefined bits that reach global memory.
-    fn write(&mut self, argument: usize, offset: i64, size: u32, values: &[Datum]) -> bool;
+    fn write(&mut self, argument: usize, offset: i64, size: u32, values: &[Datum]);
 
     /// What a finding says of an access through a pointer or image, and of the object behind it.
     fn describe(&self, argument: usize, kind: AccessKind, offset: i64, size: u64)

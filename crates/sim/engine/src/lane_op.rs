@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::lanes::{CHUNK, Lanes, is_set};
+use crate::simd::with_simd;
 
 /// A type that a lane can hold. A row of a register has `u32`s for up to 32 bits and `u64`s for more.
 pub(crate) trait Lane: Copy + 'static {
@@ -241,33 +242,34 @@ where
         (result.to_raw(), result.faulted())
     }
 
-    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c"))]
-    unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
-        let (operands, steps, to) = (rows.operands, rows.steps, rows.result.cast::<[R::Word; CHUNK]>());
-        let mut faults = [0u32; CHUNK];
-        for (chunk, active) in rows.lanes.chunks() {
-            // SAFETY: the caller vouches for the rows. A chunk is read whole before its result is written,
-            // so the result may be an operand's row.
-            unsafe {
-                let a = read_chunk::<A>(operands[0], chunk * steps[0]);
-                let b = read_chunk::<B>(operands[1], chunk * steps[1]);
-                let c = read_chunk::<C>(operands[2], chunk * steps[2]);
-                let mut result = [R::Word::default(); CHUNK];
-                for lane in 0..CHUNK {
-                    let (a, b, c) = (A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane]));
-                    let value = self.0(a, b, c);
-                    result[lane] = value.to_word();
-                    faults[lane] =
-                        faults[lane].wrapping_add(u32::from(value.faulted() & is_set(active, lane)));
+    with_simd! {
+        unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
+            let (operands, steps, to) = (rows.operands, rows.steps, rows.result.cast::<[R::Word; CHUNK]>());
+            let mut faults = [0u32; CHUNK];
+            for (chunk, active) in rows.lanes.chunks() {
+                // SAFETY: the caller vouches for the rows. A chunk is read whole before its result is written,
+                // so the result may be an operand's row.
+                unsafe {
+                    let a = read_chunk::<A>(operands[0], chunk * steps[0]);
+                    let b = read_chunk::<B>(operands[1], chunk * steps[1]);
+                    let c = read_chunk::<C>(operands[2], chunk * steps[2]);
+                    let mut result = [R::Word::default(); CHUNK];
+                    for lane in 0..CHUNK {
+                        let (a, b, c) = (A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane]));
+                        let value = self.0(a, b, c);
+                        result[lane] = value.to_word();
+                        faults[lane] =
+                            faults[lane].wrapping_add(u32::from(value.faulted() & is_set(active, lane)));
+                    }
+                    to.add(chunk).write(result);
                 }
-                to.add(chunk).write(result);
             }
+            let mut count = 0u32;
+            for lane in faults {
+                count = count.wrapping_add(lane);
+            }
+            Some(count)
         }
-        let mut count = 0u32;
-        for lane in faults {
-            count = count.wrapping_add(lane);
-        }
-        Some(count)
     }
 }
 

@@ -20,14 +20,24 @@ pub(crate) fn has_simd() -> bool {
     true
 }
 
+/// Compiles a function for the features that [`has_simd`] looks for.
+macro_rules! with_simd {
+    ($function:item) => {
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c"))]
+        $function
+    };
+}
+pub(crate) use with_simd;
+
 /// Runs `body`, an `#[inline(always)]` closure, compiled for the widest vectors that the processor has.
 #[inline(always)]
 pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-        fn wide<R>(body: impl FnOnce() -> R) -> R {
-            body()
+        with_simd! {
+            fn wide<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
         }
         #[cold]
         #[inline(never)]
@@ -39,6 +49,18 @@ pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     }
     #[cfg(not(target_arch = "x86_64"))]
     body()
+}
+
+/// The top bit of each byte.
+#[inline(always)]
+pub(crate) fn top_bits(bytes: [u8; 16]) -> u16 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2, and the load is of the array's 16 bytes.
+    return unsafe {
+        std::arch::x86_64::_mm_movemask_epi8(std::arch::x86_64::_mm_loadu_si128(bytes.as_ptr().cast())) as u16
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u16::from(byte >> 7))
 }
 
 /// Keeps the thread in the default floating-point mode, whatever rounding, flushing or traps the host

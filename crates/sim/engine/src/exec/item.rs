@@ -69,11 +69,11 @@ impl Item for Call<'_, '_> {
         }
     }
 
-    fn read(&mut self, argument: usize, offset: i64, size: u32, into: &mut [Datum]) -> bool {
+    fn read(&mut self, argument: usize, offset: i64, size: u32, into: &mut [Datum]) {
         let request = self.request(argument, AccessKind::Read, offset, u64::from(size) * into.len() as u64);
         let (scratch, lane, size) = (self.batch.scratch(size == 8), self.lanes.first, size as usize);
         into.fill(Datum::default());
-        let refused = self.batch.access(&request, &self.lanes, &mut |batch, target| {
+        self.batch.access(&request, &self.lanes, &mut |batch, target| {
             for (values, skip) in into.chunks_mut(MAX_COMPONENTS).zip((0..).step_by(MAX_COMPONENTS * size)) {
                 batch.read(target, skip, size, &scratch[..values.len()], false);
                 for (value, &reg) in values.iter_mut().zip(&scratch) {
@@ -81,14 +81,13 @@ impl Item for Call<'_, '_> {
                 }
             }
         });
-        refused.is_empty()
     }
 
-    fn write(&mut self, argument: usize, offset: i64, size: u32, values: &[Datum]) -> bool {
+    fn write(&mut self, argument: usize, offset: i64, size: u32, values: &[Datum]) {
         let request =
             self.request(argument, AccessKind::Write, offset, u64::from(size) * values.len() as u64);
         let (scratch, keep, size) = (self.batch.scratch(size == 8), low_bits(size * 8), size as usize);
-        let refused = self.batch.access(&request, &self.lanes, &mut |batch, target| {
+        self.batch.access(&request, &self.lanes, &mut |batch, target| {
             for (values, skip) in values.chunks(MAX_COMPONENTS).zip((0..).step_by(MAX_COMPONENTS * size)) {
                 for (value, &reg) in values.iter().zip(&scratch) {
                     batch.state.registers.set_all(reg, value.bits & keep);
@@ -100,7 +99,6 @@ impl Item for Call<'_, '_> {
                 batch.write(target, skip, size, &scratch[..values.len()], &[]);
             }
         });
-        refused.is_empty()
     }
 
     fn describe(
@@ -118,7 +116,7 @@ impl Item for Call<'_, '_> {
     }
 
     fn report(&mut self, detail: Detail) {
-        if self.batch.context.checks.memory || matches!(detail, Detail::Unsupported { .. }) {
+        if self.batch.context.checks.memory {
             self.batch.report(self.lanes.mask, detail);
         }
     }

@@ -11,8 +11,8 @@ use clscope_findings::{Detail, Hang};
 use parking_lot::Mutex;
 
 use super::context::Context;
+use super::log::Log;
 use super::progress::Progress;
-use super::report::Log;
 use super::team::{Slice, Team};
 use crate::check::race::Conflict;
 use crate::lanes::MAX_LANES;

@@ -72,11 +72,7 @@ impl Builder<'_> {
             ir::Op::Compose(ref parts) => {
                 let slots =
                     parts.iter().zip(operands).map(|(part, from)| from.slots[usize::from(part.index)]);
-                return Some(if scalar.is_pointer() {
-                    operands[0].clone()
-                } else {
-                    Operand::new(scalar, slots)
-                });
+                return Some(Operand::new(scalar, slots));
             }
             ir::Op::Extract { .. } => return Some(self.extract(&operands[0], &operands[1])),
             ir::Op::Insert { .. } => return Some(self.insert(&operands[0], &operands[1], &operands[2])),

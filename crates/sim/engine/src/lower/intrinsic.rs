@@ -14,7 +14,7 @@ use crate::pointer::Tag;
 
 /// Whether a built-in waits for other work-items.
 pub(super) fn is_meeting(name: &str) -> bool {
-    ["barrier", "work_group_", "sub_group_", "intel_sub_group_", "async_", "wait_group_events"]
+    ["barrier", "work_group_", "sub_group_", "async_", "wait_group_events"]
         .iter()
         .any(|prefix| name.starts_with(prefix))
 }

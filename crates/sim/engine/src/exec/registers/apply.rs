@@ -67,10 +67,13 @@ impl RegisterFile {
             self.set(to, value, lanes, keep);
             return faulted.then_some(Fault { lane: lanes.first, count: lanes.count as u32, operands });
         }
-        if flags & TAINTED != 0 {
-            return self.apply_tainted(op, to, from, lanes, keep);
+        // The result may overwrite an operand, so its undefined bits are worked out first.
+        let is_tainted = flags & TAINTED != 0;
+        if is_tainted {
+            self.spread_undefined(op, from, &lanes.mask);
         }
-        self.apply_rows(op, to, from, lanes, keep)
+        let fault = self.apply_rows(op, to, from, lanes, keep);
+        if is_tainted { self.taint_result(to, fault) } else { fault }
     }
 
     #[inline(always)]
@@ -119,11 +122,7 @@ impl RegisterFile {
                 }
             }
         }
-        match wide {
-            false => self.transfer::<u32>(to, spare, lanes, keep, true),
-            true => self.transfer::<u64>(to, spare, lanes, keep, true),
-        }
-        self.set_defined(to, &lanes.mask, keep);
+        self.transfer(to, spare, lanes, keep, true);
         fault
     }
 
@@ -152,16 +151,10 @@ impl RegisterFile {
         if has_simd() { unsafe { op.body.rows(&rows) } } else { None }
     }
 
+    /// Lists in `pending` the undefined bits that the result will have.
     #[cold]
-    fn apply_tainted(
-        &mut self,
-        op: &LaneOp,
-        to: Reg,
-        from: &[Reg; 3],
-        lanes: &Lanes,
-        keep: bool,
-    ) -> Option<Fault> {
-        let affected = from.iter().filter_map(|&reg| self.undefined_lanes(reg, &lanes.mask));
+    fn spread_undefined(&mut self, op: &LaneOp, from: &[Reg; 3], lanes: &Mask) {
+        let affected = from.iter().filter_map(|&reg| self.undefined_lanes(reg, lanes));
         let affected = affected.fold(Mask::EMPTY, |all, some| all | some);
         let spread_at = |file: &Self, lane| undefined::spread(op, from.map(|reg| file.datum(reg, lane)));
         let values_matter = match op.spread {
@@ -172,21 +165,23 @@ impl RegisterFile {
         };
         let alike =
             from.iter().filter_map(|&reg| self.taint(reg)).all(|taint| taint.shared_by(affected).is_some());
-        let shared = affected.first().filter(|_| alike && !values_matter).map(|lane| spread_at(self, lane));
-        let mut pending = std::mem::take(&mut self.pending);
-        if shared.is_none() {
-            pending.extend(affected.iter().map(|lane| (lane, spread_at(self, lane))));
+        if let Some(lane) = affected.first().filter(|_| alike && !values_matter) {
+            return self.pending.push((affected, spread_at(self, lane)));
         }
+        for lane in affected.iter() {
+            self.pending.push((Mask::one(lane), spread_at(self, lane)));
+        }
+    }
 
-        let fault = self.apply_rows(op, to, from, lanes, keep);
-        if let Some(shared) = shared {
-            self.set_undefined(to, affected, shared);
-        }
-        for (lane, undefined) in pending.drain(..) {
-            self.set_undefined(to, Mask::one(lane), undefined);
+    /// Gives the result those bits. What undefined operands do is not a fault of the arithmetic.
+    #[cold]
+    fn taint_result(&mut self, to: Reg, mut fault: Option<Fault>) -> Option<Fault> {
+        let mut pending = std::mem::take(&mut self.pending);
+        for (lanes, undefined) in pending.drain(..) {
+            self.set_undefined(to, lanes, undefined);
+            fault = fault.filter(|fault| !lanes.contains(fault.lane));
         }
         self.pending = pending;
-        // What undefined operands do is not a fault of the arithmetic.
-        fault.filter(|fault| !affected.contains(fault.lane))
+        fault
     }
 }

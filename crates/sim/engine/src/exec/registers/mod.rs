@@ -41,7 +41,8 @@ pub(crate) struct RegisterFile {
     width: usize,
     /// A narrow and a wide register for results on their way to another.
     spare: [Reg; 2],
-    pending: Vec<(usize, Undefined)>,
+    /// The undefined bits of the result that is being computed.
+    pending: Vec<(Mask, Undefined)>,
     _slab: Arc<Allocation>,
 }
 
@@ -275,11 +276,7 @@ impl RegisterFile {
         if let Some(value) = self.common(from, lanes) {
             self.set(to, value, lanes, keep);
         } else {
-            match self.is_wide(to) {
-                false => self.transfer::<u32>(to, from, lanes, keep, consume),
-                true => self.transfer::<u64>(to, from, lanes, keep, consume),
-            }
-            self.set_defined(to, &lanes.mask, keep);
+            self.transfer(to, from, lanes, keep, consume);
         }
         let Some(undefined) = undefined else { return };
         match self.taint(from).and_then(|taint| taint.shared_by(undefined)) {
@@ -294,8 +291,18 @@ impl RegisterFile {
         }
     }
 
-    /// Moves the bits of one row to another, by exchanging the rows if it can.
-    fn transfer<W: Word>(&mut self, to: Reg, from: Reg, lanes: &Lanes, keep: bool, consume: bool) {
+    /// Moves the bits of one row to another, where they are defined.
+    #[inline(always)]
+    fn transfer(&mut self, to: Reg, from: Reg, lanes: &Lanes, keep: bool, consume: bool) {
+        match self.is_wide(to) {
+            false => self.move_words::<u32>(to, from, lanes, keep, consume),
+            true => self.move_words::<u64>(to, from, lanes, keep, consume),
+        }
+        self.set_defined(to, &lanes.mask, keep);
+    }
+
+    /// Exchanges the rows if it can.
+    fn move_words<W: Word>(&mut self, to: Reg, from: Reg, lanes: &Lanes, keep: bool, consume: bool) {
         assert!(to != from);
         let source = self.row::<W>(from).as_ptr();
         // SAFETY: this is the row of `from`, which the row of `to` does not overlap.

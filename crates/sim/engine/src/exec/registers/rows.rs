@@ -3,7 +3,7 @@
 use std::ops::{BitAnd, BitOr, Not};
 
 use crate::lanes::{CHUNK, Lanes, MAX_LANES, Mask};
-use crate::simd::vectorised;
+use crate::simd::{top_bits, vectorised};
 
 /// What a row holds.
 pub(crate) trait Word:
@@ -89,18 +89,6 @@ pub(crate) fn passing<W: Word>(row: &[W], lanes: &Lanes, test: impl Fn(u64) -> b
             Mask::of_chunks(passed) & lanes.mask
         },
     )
-}
-
-/// The top bit of each byte.
-#[inline(always)]
-fn top_bits(bytes: [u8; CHUNK]) -> u16 {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE2, and the load is of the array's 16 bytes.
-    return unsafe {
-        std::arch::x86_64::_mm_movemask_epi8(std::arch::x86_64::_mm_loadu_si128(bytes.as_ptr().cast())) as u16
-    };
-    #[cfg(not(target_arch = "x86_64"))]
-    bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u16::from(byte >> 7))
 }
 
 /// Writes some lanes of a row, given the new words of a chunk.

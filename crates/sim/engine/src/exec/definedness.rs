@@ -1,0 +1,188 @@
+//! Carries undefined bits between registers and local or global memory.
+
+use std::ops::Range;
+
+use clscope_findings::Use;
+
+use super::access::Place;
+use super::batch::Batch;
+use super::log::Source;
+use super::shared::Span;
+use crate::check::undefined::Undefined;
+use crate::code::{MAX_COMPONENTS, Reg};
+use crate::emit::OriginId;
+use crate::lanes::Mask;
+use crate::memory::Raw;
+use crate::simd::vectorised;
+
+/// The most bytes that a lane reads or writes in one step.
+const MAX_BYTES: usize = MAX_COMPONENTS * 8;
+
+impl Batch<'_> {
+    /// A quick test that may say no for bytes that are defined.
+    #[inline]
+    pub(super) fn is_surely_defined(&mut self, span: Span<'_>) -> bool {
+        let offsets = &self.workspace.offsets[span.target.table()];
+        let mut defined = true;
+        match span.target.place {
+            Place::Global(backing) => {
+                let definedness = self.context.backings[backing].allocation.definedness();
+                if !definedness.is_complete() {
+                    span.for_each_range(offsets, |range| {
+                        defined &= definedness.is_surely_defined(range.start, range.len())
+                    });
+                }
+            }
+            _ => {
+                let undefined = &mut self.team.local.undefined;
+                if let Some(range) = span.single_range(offsets) {
+                    return is_zero(&undefined[range]);
+                }
+                let (undefined, step, mut any) =
+                    (Raw::own(undefined), 1 << span.size.trailing_zeros().min(3), 0);
+                for skip in (span.skip..span.skip + span.size).step_by(step) {
+                    let (lanes, at) = (&span.target.lanes, |lane: usize| offsets[lane] as usize + skip);
+                    match step {
+                        4 => lanes.for_each(|lane| any |= undefined.number(at(lane), 4)),
+                        _ => lanes.for_each(|lane| any |= undefined.number(at(lane), step)),
+                    }
+                }
+                defined = any == 0;
+            }
+        }
+        defined
+    }
+
+    /// Marks the bytes as defined.
+    pub(super) fn define(&mut self, span: Span<'_>) {
+        let offsets = &self.workspace.offsets[span.target.table()];
+        match span.target.place {
+            Place::Global(backing) => {
+                let definedness = self.context.backings[backing].allocation.definedness();
+                if !definedness.is_complete() {
+                    let mut editor = definedness.editor();
+                    span.for_each_range(offsets, |range| editor.define(range.start, range.len()));
+                }
+            }
+            _ if !self.context.checks.uninitialized => {}
+            _ => match (span.single_range(offsets), &mut self.team.local.undefined) {
+                (Some(range), undefined) => undefined[range].fill(0),
+                (None, undefined) => {
+                    let (undefined, zeros) = (Raw::own(undefined), &[0; MAX_BYTES][..span.size]);
+                    span.target
+                        .lanes
+                        .for_each(|lane| undefined.write(offsets[lane] as usize + span.skip, zeros));
+                }
+            },
+        }
+    }
+
+    /// Gives the registers that were just read their undefined bits.
+    #[inline(never)]
+    pub(super) fn read_definedness(&mut self, span: Span<'_>, size: usize, into: &[Reg]) {
+        let (context, target) = (self.context, span.target);
+        let mut editor = match target.place {
+            Place::Global(backing) => Some(context.backings[backing].allocation.definedness().editor()),
+            _ => None,
+        };
+        let (mut buffer, mut read_here) = ([0; MAX_BYTES], None);
+        let undefined = &mut buffer[..span.size];
+        for lane in target.lanes.mask.iter() {
+            let offset = self.offset(target, lane) as usize + span.skip;
+            match &mut editor {
+                Some(editor) => _ = editor.read(offset, undefined),
+                None => undefined.copy_from_slice(&self.team.local.undefined[offset..][..span.size]),
+            }
+            for (index, &to) in into.iter().enumerate() {
+                let bits = Raw::own(undefined).number(index * size, size);
+                if bits == 0 {
+                    continue;
+                }
+                let first = offset + index * size + bits.trailing_zeros() as usize / 8;
+                let stored = self.team.local.origins.get(&(first / 4)).filter(|_| editor.is_none()).copied();
+                let origin = stored.unwrap_or_else(|| {
+                    *read_here.get_or_insert_with(|| {
+                        let origin =
+                            self.workspace.log.origin(context, Source { tag: target.tag, site: self.site });
+                        OriginId(origin.0 | if editor.is_some() { OriginId::COPIED } else { 0 })
+                    })
+                });
+                self.state.registers.set_undefined(to, Mask::one(lane), Undefined { bits, origin });
+            }
+        }
+    }
+
+    /// Deals with the undefined bits of what was just written and marked as defined.
+    #[inline(never)]
+    pub(super) fn write_definedness(
+        &mut self,
+        span: Span<'_>,
+        size: usize,
+        from: &[Reg],
+        padding: &[Range<u64>],
+    ) {
+        let (context, target) = (self.context, span.target);
+        // The lanes that store an undefined result, and those that only copy from a buffer.
+        let mut faults = [(Mask::EMPTY, OriginId::default()); 2];
+        for (index, &value) in from.iter().enumerate() {
+            let Some(lanes) = self.state.registers.undefined_lanes(value, &target.lanes.mask) else {
+                continue;
+            };
+            let skip = span.skip + index * size;
+            let exempt = padding_bits(padding, skip as u64, size);
+            let mut reported = Mask::EMPTY;
+            for lane in lanes.iter() {
+                let datum = self.state.registers.datum(value, lane);
+                let offset = self.offset(target, lane) as usize + skip;
+                let bytes = &datum.undefined.to_le_bytes()[..size];
+                let Place::Global(backing) = target.place else {
+                    self.team.local.undefined[offset..][..size].copy_from_slice(bytes);
+                    self.team
+                        .local
+                        .origins
+                        .extend((offset / 4..(offset + size).div_ceil(4)).map(|word| (word, datum.origin)));
+                    continue;
+                };
+                let copied = datum.origin.0 & OriginId::COPIED != 0;
+                if copied {
+                    context.backings[backing].allocation.definedness().editor().write(offset, bytes);
+                }
+                if datum.undefined & !exempt != 0 {
+                    let (lanes, origin) = &mut faults[usize::from(copied)];
+                    *origin =
+                        if lanes.first().is_none_or(|first| lane < first) { datum.origin } else { *origin };
+                    lanes.insert(lane);
+                    if !copied {
+                        reported.insert(lane);
+                    }
+                }
+            }
+            self.forgive(value, reported);
+        }
+        for ((lanes, origin), copied) in faults.into_iter().zip([false, true]) {
+            let Some(lane) = lanes.first() else { continue };
+            let (access, object) = (self.describe_access(&target.request, lane), context.object(target.tag));
+            let usage = if copied { Use::Copy { access, object } } else { Use::Store { access, object } };
+            self.report_undefined(lanes, origin, usage);
+        }
+    }
+}
+
+#[inline]
+fn is_zero(bytes: &[u8]) -> bool {
+    let (words, rest) = bytes.as_chunks();
+    vectorised(
+        #[inline(always)]
+        || words.iter().fold(0, |any, &word| any | u64::from_ne_bytes(word)) == 0,
+    ) && rest.iter().all(|&byte| byte == 0)
+}
+
+/// The bits of the `size` bytes at `start` that are padding.
+fn padding_bits(padding: &[Range<u64>], start: u64, size: usize) -> u64 {
+    let is_padding = |byte: u64| {
+        padding.get(padding.partition_point(|gap| gap.end <= byte)).is_some_and(|gap| gap.start <= byte)
+    };
+    (0..size as u64)
+        .filter(|index| is_padding(start + index))
+        .fold(0, |bits, index| bits | 0xff << (8 * index))
+}
