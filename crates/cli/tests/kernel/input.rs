@@ -22,7 +22,7 @@ fn files_from_windows_run_from_another_folder() {
 #[test]
 fn names_outside_ascii_are_shown_as_written() {
     let sandbox = sandbox!();
-    sandbox.write("頭\u{3000}文件/größe.h", "\u{feff}void schließe(int *où) {\r\n  où[2] = 1;\r\n}\r\n");
+    sandbox.write("頭\u{3000}文件/größe.h", "\u{feff}void schließe(int *où) {\r  où[2] = 1;\r\n}\r\n");
     let source = "#include <größe.h>\nkernel void k() { int größe[2]; schließe(größe); }";
     write_launch(&sandbox, source, "1 1 1 1 1 1");
     let arguments = ["kernel", "--build-options=-I 頭\u{3000}文件", "--findings", "found", "k.sim"];

@@ -68,6 +68,8 @@ struct Specification<'a> {
     components: usize,
     /// The size in bits that the length modifier gives an integer.
     integer_bits: u32,
+    /// The modifier is `ll`, whose argument may be clang's `long long`: two halves, of which the low one prints.
+    takes_halves: bool,
     conversion: u8,
 }
 
@@ -77,7 +79,8 @@ impl<'a> Specification<'a> {
         let width = take_number(rest)?;
         let precision = if take_byte(rest, b'.') { Some(take_number(rest)?) } else { None };
         let components = if take_byte(rest, b'v') { take_number(rest)?.into() } else { 1 };
-        let integer_bits = match take_while(rest, |byte| b"hlzt".contains(byte)) {
+        let modifier = take_while(rest, |byte| b"hlzt".contains(byte));
+        let integer_bits = match modifier {
             b"hh" => 8,
             b"h" => 16,
             b"" | b"hl" => 32,
@@ -86,7 +89,15 @@ impl<'a> Specification<'a> {
             _ => return None,
         };
         let conversion = *rest.split_off_first()?;
-        Some(Self { flags, width, precision, components, integer_bits, conversion })
+        Some(Self {
+            flags,
+            width,
+            precision,
+            components,
+            integer_bits,
+            takes_halves: modifier == b"ll",
+            conversion,
+        })
     }
 
     fn convert(&self, arguments: &mut dyn Arguments, index: usize) -> Option<Vec<u8>> {
@@ -94,7 +105,10 @@ impl<'a> Specification<'a> {
             let limit = self.precision.map_or(usize::MAX, usize::from);
             return Some(self.pad(arguments.string(index, limit)?));
         }
-        let Argument { scalar, components } = arguments.value(index)?;
+        let Argument { scalar, mut components } = arguments.value(index)?;
+        if self.takes_halves && (scalar, components.len(), self.components) == (Scalar::ULONG, 2, 1) {
+            components = &components[..1];
+        }
         if components.len() != self.components {
             return None;
         }

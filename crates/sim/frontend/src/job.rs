@@ -213,8 +213,10 @@ fn under_name(name: &str, text: &[u8]) -> Vec<u8> {
         .concat()
 }
 
+/// The text, with its lines ending where clang's do.
 fn decode(text: &[u8]) -> Arc<str> {
-    String::from_utf8_lossy(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)).into()
+    let text = String::from_utf8_lossy(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text));
+    text.replace("\r\n", "\n").replace('\r', "\n").into()
 }
 
 /// The prerequisites in a make rule.

@@ -77,11 +77,11 @@ fn printf_prints_in_the_order_of_the_work_items() {
         r#"kernel void k(global int *status) {
                int i = get_global_id(0), unused;
                status[i] = printf("%d %s %.1f %v2hhd|", i - 1, "is", i / 2.0f, (char2)(-i, 7), unused);
-               if (i == 1) status[2] = printf("%d");
+               if (i == 1) status[2] = printf("%lld %d", -5LL * i);
            }"#,
     );
     let status = Buffer::undefined(12);
     let outcome = kernels.run_clean("k", NdRange::linear(2, 2), &[status.argument()]);
-    assert_eq!(String::from_utf8(outcome.printed).unwrap(), "-1 is 0.0 0,7|0 is 0.5 -1,7|%d");
+    assert_eq!(String::from_utf8(outcome.printed).unwrap(), "-1 is 0.0 0,7|0 is 0.5 -1,7|-5 %d");
     assert_eq!(status.read(i32::from_le_bytes), [0, 0, -1]);
 }
