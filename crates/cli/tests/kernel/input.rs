@@ -49,6 +49,7 @@ fn source_past_a_limit_is_refused_in_little_memory() {
             2,
             "bracket nesting level exceeded",
         ),
+        (format!("kernel void k(int x) {{ x = {}x; }}", "~".repeat(200_000)), 2, "a very deep expression"),
         ("#include \"k.cl\"\n".to_owned(), 2, "#include nested too deeply"),
         (format!("void f0() {{}}\n{calls} kernel void k() {{ f300(); }}"), 2, "nested more than 256 deep"),
         (format!("typedef int T0; {types} kernel void k() {{ T200 x; }}"), 2, "nested more than 128 deep"),
@@ -62,7 +63,7 @@ fn source_past_a_limit_is_refused_in_little_memory() {
     ] {
         write_launch(&sandbox, &source, "1 1 1 1 1 1");
         sandbox
-            .shell("ulimit -v 1000000; clscope kernel k.sim")
+            .shell("ulimit -v 1000000 -s 8192 -c 0; clscope kernel k.sim")
             .run()
             .expect_status(status)
             .expect_stderr(cause);

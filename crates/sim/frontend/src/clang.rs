@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -99,7 +100,11 @@ impl Clang {
         if !stdout.is_empty() && status.is_none_or(|status| status.success()) {
             return Ok(Output { stdout, log });
         }
-        if !log.contains("error") {
+        if let Some(status) = status.filter(|status| status.signal().is_some()) {
+            log.push_str(&format!(
+                "error: {name} died ({status}), as it can from a very deep expression or a lack of memory\n"
+            ));
+        } else if !log.contains("error") {
             let ending = status.map(|status| format!(" ({status})")).unwrap_or_default();
             log.push_str(&format!("error: {name} gave no result{ending}. {ADVICE}\n"));
         }

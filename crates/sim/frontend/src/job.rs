@@ -29,6 +29,8 @@ const CODE_GENERATION: &[&str] = &[
     "-U__OPTIMIZE__",
     "-g",
     "-fdebug-compilation-dir=.",
+    // The default of clang 22 is more than its stack holds.
+    "-fbracket-depth=512",
     // Otherwise a struct that its function returns is built in the caller's memory, and has no name.
     "-fno-elide-constructors",
     "-fno-math-errno",
