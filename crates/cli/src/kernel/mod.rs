@@ -112,8 +112,10 @@ impl Job<'_> {
         let objects = Objects::create(&simulator, &plan)?;
         let end = self.wait(&simulator, kernel.enqueue(&plan, &objects)?)?;
         let summary = self.simulation.session.summary();
-        let stopped =
-            summary.groups.iter().any(|group| matches!(group.finding.kind(), Kind::Hang | Kind::Unsupported));
+        let stopped = summary
+            .groups
+            .iter()
+            .any(|group| matches!(group.finding.kind(), Kind::Hang | Kind::Trap | Kind::Unsupported));
         match end {
             End::Failed(_) if summary.totals.errors > 0 => return Ok(0),
             End::Failed(error) => return Err(error),

@@ -329,7 +329,9 @@ pub(crate) enum Op {
     Mark(Box<Marker>),
     /// An [`Input::Promoted`], its new value.
     Assign,
-    /// Ends the launch.
+    /// Ends the launch through the kernel's fault.
+    Trap,
+    /// Ends it through the simulator's.
     Unsupported(Box<str>),
 }
 

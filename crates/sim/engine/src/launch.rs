@@ -184,8 +184,8 @@ impl Default for Options {
     }
 }
 
-/// Which faults are reported. A bad access is never performed, and `hang` and `unsupported`, which cut a
-/// launch short, are always reported.
+/// Which faults are reported. A bad access is never performed, and `hang`, `trap` and `unsupported`, which
+/// cut a launch short, are always reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checks {
     /// Bounds, lifetimes, alignment and access flags.
@@ -233,7 +233,7 @@ pub struct Outcome {
     pub printed: Vec<u8>,
     /// The bytes touched in each allocation that was touched, if [`Options::footprints`] asked for them.
     pub footprints: Vec<Footprint>,
-    /// Whether a `hang` or `unsupported` finding cut the launch short.
+    /// Whether a `hang`, `trap` or `unsupported` finding cut the launch short.
     pub aborted: bool,
     /// The work-groups that [`Options::quick`] left out.
     pub skipped_groups: u64,

@@ -29,6 +29,8 @@ pub enum Detail {
     AsyncCopy(AsyncFault),
     /// Nothing can make progress.
     Hang(Hang),
+    /// A work-item reached `__builtin_trap` or `__builtin_unreachable`.
+    Trap,
     /// The simulator cannot run `what`, a noun phrase such as "inline assembly".
     Unsupported { what: String },
     /// An integer operation without a defined result.
@@ -53,6 +55,7 @@ impl Detail {
             Self::Divergence { .. } => Kind::Divergence,
             Self::AsyncCopy(_) => Kind::AsyncCopy,
             Self::Hang(_) => Kind::Hang,
+            Self::Trap => Kind::Trap,
             Self::Unsupported { .. } => Kind::Unsupported,
             Self::Arithmetic(_) => Kind::Arithmetic,
             Self::Api { .. } => Kind::Api,

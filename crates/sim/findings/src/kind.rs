@@ -48,6 +48,8 @@ pub enum Kind {
     AsyncCopy,
     /// A kernel or program that can never finish.
     Hang,
+    /// A kernel that reached `__builtin_trap` or `__builtin_unreachable`.
+    Trap,
     /// Something that the simulator cannot run, and so has not checked.
     Unsupported,
     /// Integer division by zero or signed overflow.
@@ -60,7 +62,7 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind, in the order of the manual.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::OutOfBounds,
         Self::UseAfterFree,
         Self::Misaligned,
@@ -71,6 +73,7 @@ impl Kind {
         Self::Divergence,
         Self::AsyncCopy,
         Self::Hang,
+        Self::Trap,
         Self::Unsupported,
         Self::Arithmetic,
         Self::Api,
@@ -90,6 +93,7 @@ impl Kind {
             Self::Divergence => "divergence",
             Self::AsyncCopy => "async-copy",
             Self::Hang => "hang",
+            Self::Trap => "trap",
             Self::Unsupported => "unsupported",
             Self::Arithmetic => "arithmetic",
             Self::Api => "api",

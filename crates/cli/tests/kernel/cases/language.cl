@@ -99,5 +99,11 @@ kernel void conversions(global int *out) {
 
 // RUN 1/1 <size=4 fill=0>
 kernel void trap(global int *out) {
-  __builtin_trap(); //~ unsupported
+  __builtin_trap(); //~ trap
+}
+
+// RUN 2/2 <size=4 fill=0>
+kernel void unreachable_code(global int *out) {
+  if (get_global_id(0))
+    __builtin_unreachable(); //~ trap
 }

@@ -183,7 +183,7 @@ impl<'a> Batch<'a> {
                 self.state.registers.copy(instruction.from[0], instruction.from[1], &self.lanes, true, false)
             }
             Op::Poison | Op::Apply(_) | Op::Load(_) | Op::Store(_) => {}
-            Op::Meet(_) | Op::Call(_) | Op::Unsupported(_) => return false,
+            Op::Meet(_) | Op::Call(_) | Op::Trap | Op::Unsupported(_) => return false,
         }
         true
     }

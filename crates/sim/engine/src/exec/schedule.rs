@@ -366,6 +366,10 @@ impl Batch<'_> {
                 schedule.callers.push(Caller { frame, block: id, lanes });
                 schedule.frame.wait(schedule.frame.round, routine.entry, lanes);
             }
+            Op::Trap => {
+                self.report(lanes, Detail::Trap);
+                return false;
+            }
             Op::Unsupported(ref what) => {
                 self.report(lanes, Detail::Unsupported { what: what.to_string() });
                 return false;

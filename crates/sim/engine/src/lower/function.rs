@@ -261,7 +261,7 @@ impl<'m> Builder<'m> {
             }
             (Terminator::Return(_), value) => self.leave(instance, value),
             _ => {
-                self.push(Op::Unsupported("going on after a trap or unreachable code".into()), &[], &[]);
+                self.push(Op::Trap, &[], &[]);
                 Exit::Finish
             }
         };

@@ -50,6 +50,7 @@ fn description(kind: Kind) -> &'static str {
         Kind::Divergence => "A barrier, collective or async copy that work-items do not reach together",
         Kind::AsyncCopy => "A bad or missing wait for an async copy",
         Kind::Hang => "A kernel or program that can never finish",
+        Kind::Trap => "A kernel that reached a trap, or code marked as unreachable",
         Kind::Unsupported => "Something that clscope cannot simulate, and so has not checked",
         Kind::Arithmetic => "Integer division by zero, or signed overflow",
         Kind::Api => "An OpenCL call that failed",

@@ -31,6 +31,9 @@ pub(crate) fn explain(finding: &Finding) -> Explanation<'_> {
             saying(format!("`{function}` can never return: {reason}"))
                 .note("every thread of the program is blocked in an OpenCL wait, and no command can run")
         }
+        Detail::Trap => {
+            saying("the kernel reached a trap, or code marked as unreachable").note("the launch was stopped")
+        }
         Detail::Unsupported { what } => saying(format!("clscope cannot simulate {what}"))
             .note("this is clscope's shortcoming, not a fault of the program; what follows it is unchecked"),
         Detail::Arithmetic(fault) => arithmetic(fault),
