@@ -54,7 +54,7 @@ fn source_past_a_limit_is_refused_in_little_memory() {
         (format!("void f0() {{}}\n{calls} kernel void k() {{ f300(); }}"), 2, "nested more than 256 deep"),
         (format!("typedef int T0; {types} kernel void k() {{ T200 x; }}"), 2, "nested more than 128 deep"),
         ("kernel void k() { char x[1L << 50]; }".to_owned(), 2, "larger than 1 TiB"),
-        ("kernel void k() { int x[50000000]; x[0] = 1; }".to_owned(), 1, "over the limit of 16 MiB"),
+        ("kernel void k() { int x[70000000]; x[0] = 1; }".to_owned(), 1, "over the limit of 256 MiB"),
         (
             format!("void f0() {{ barrier(0); }}\n{doubling} kernel void k() {{ f40(); }}"),
             1,

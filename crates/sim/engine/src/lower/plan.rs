@@ -16,7 +16,7 @@ const SMALL_KERNEL: u64 = 20_000;
 const SMALL_FUNCTION: u64 = 48;
 const MAX_SIZE: u64 = 8_000_000;
 /// Each word is a register, which costs the host some 200 bytes even for a lone work-item.
-const MAX_PRIVATE_BYTES: u64 = 16 << 20;
+const MAX_PRIVATE_BYTES: u64 = 256 << 20;
 /// Inlining recurses on the host's stack. The calls that must be inlined are bounded by the front end.
 const MAX_OPTIONAL_DEPTH: u32 = 32;
 
@@ -52,7 +52,7 @@ impl Plan {
         let callers_first = plan.place_frames(module, kernel);
         if plan.private_bytes > MAX_PRIVATE_BYTES {
             return Err(format!(
-                "{} bytes of private memory in a work-item, over the limit of 16 MiB",
+                "{} bytes of private memory in a work-item, over the limit of 256 MiB",
                 plan.private_bytes
             ));
         }
