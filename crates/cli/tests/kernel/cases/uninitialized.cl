@@ -287,3 +287,26 @@ kernel void written_before_it_is_read(global int *scratch, global int *out) {
   barrier(CLK_GLOBAL_MEM_FENCE);
   out[i] = scratch[i ^ 1] + 1;
 }
+
+// RUN 4/4 <size=16 noinit> <size=16 fill=0>
+kernel void one_work_item_does_not_mask_it(global int *in, global int *out) {
+  int i = get_global_id(0);
+  out[i] = in[i] & (i == 3); //~ uninitialized
+}
+
+// RUN 4/4 <size=16 noinit> <size=16 fill=0>
+kernel void every_work_item_masks_it(global int *in, global int *out) {
+  int i = get_global_id(0);
+  out[i] = in[i] & (i == 4);
+}
+
+// RUN 2/2 <size=8192 noinit> <size=8 fill=0 dump>
+// GIVES 0 7
+kernel void one_work_item_reads_a_written_page(global int *in, global int *out) {
+  int i = get_global_id(0);
+  if (i == 1)
+    in[1024] = 7;
+  int value = in[1024 * i];
+  if (i == 1)
+    out[i] = value + 0;
+}

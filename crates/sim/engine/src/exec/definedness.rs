@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use clscope_findings::Use;
 
-use super::access::Place;
+use super::access::{Place, Target};
 use super::batch::Batch;
 use super::log::Source;
 use super::shared::Span;
+use crate::bit_set::low_bits;
 use crate::check::undefined::Undefined;
 use crate::code::{MAX_COMPONENTS, Reg};
 use crate::emit::OriginId;
 use crate::lanes::Mask;
-use crate::memory::Raw;
+use crate::memory::{Definedness, Raw};
 use crate::simd::vectorised;
 
 /// The most bytes that a lane reads or writes in one step.
@@ -81,10 +82,24 @@ impl Batch<'_> {
     #[inline(never)]
     pub(super) fn read_definedness(&mut self, span: Span<'_>, size: usize, into: &[Reg]) {
         let (context, target) = (self.context, span.target);
-        let mut editor = match target.place {
-            Place::Global(backing) => Some(context.backings[backing].allocation.definedness().editor()),
+        let definedness = match target.place {
+            Place::Global(backing) => Some(context.backings[backing].allocation.definedness()),
             _ => None,
         };
+        if let Some(definedness) = definedness {
+            let mut untouched = true;
+            span.for_each_range(&self.workspace.offsets[target.table()], |range| {
+                untouched &= definedness.is_surely_undefined(range.start, range.len())
+            });
+            if untouched {
+                let undefined = Undefined { bits: low_bits(8 * size as u32), origin: self.read_here(target) };
+                for &to in into {
+                    self.state.registers.set_undefined(to, target.lanes.mask, undefined);
+                }
+                return;
+            }
+        }
+        let mut editor = definedness.map(Definedness::editor);
         let (mut buffer, mut read_here) = ([0; MAX_BYTES], None);
         let undefined = &mut buffer[..span.size];
         for lane in target.lanes.mask.iter() {
@@ -100,16 +115,17 @@ impl Batch<'_> {
                 }
                 let first = offset + index * size + bits.trailing_zeros() as usize / 8;
                 let stored = self.team.local.origins.get(&(first / 4)).filter(|_| editor.is_none()).copied();
-                let origin = stored.unwrap_or_else(|| {
-                    *read_here.get_or_insert_with(|| {
-                        let origin =
-                            self.workspace.log.origin(context, Source { tag: target.tag, site: self.site });
-                        OriginId(origin.0 | if editor.is_some() { OriginId::COPIED } else { 0 })
-                    })
-                });
+                let origin =
+                    stored.unwrap_or_else(|| *read_here.get_or_insert_with(|| self.read_here(target)));
                 self.state.registers.set_undefined(to, Mask::one(lane), Undefined { bits, origin });
             }
         }
+    }
+
+    /// The origin of undefined bits that the current instruction finds in memory.
+    fn read_here(&mut self, target: &Target) -> OriginId {
+        let origin = self.workspace.log.origin(self.context, Source { tag: target.tag, site: self.site });
+        OriginId(origin.0 | if let Place::Global(_) = target.place { OriginId::COPIED } else { 0 })
     }
 
     /// Deals with the undefined bits of what was just written and marked as defined.
@@ -130,30 +146,26 @@ impl Batch<'_> {
             };
             let skip = span.skip + index * size;
             let exempt = padding_bits(padding, skip as u64, size);
-            let mut reported = Mask::EMPTY;
-            for lane in lanes.iter() {
+            let are_alike =
+                self.state.registers.taint(value).and_then(|taint| taint.shared_by(lanes)).is_some();
+            let (mut rest, mut reported) = (lanes, Mask::EMPTY);
+            while let Some(lane) = rest.first() {
+                let alike = if are_alike { rest } else { Mask::one(lane) };
+                rest -= alike;
                 let datum = self.state.registers.datum(value, lane);
-                let offset = self.offset(target, lane) as usize + skip;
-                let bytes = &datum.undefined.to_le_bytes()[..size];
-                let Place::Global(backing) = target.place else {
-                    self.team.local.undefined[offset..][..size].copy_from_slice(bytes);
-                    self.team
-                        .local
-                        .origins
-                        .extend((offset / 4..(offset + size).div_ceil(4)).map(|word| (word, datum.origin)));
-                    continue;
-                };
                 let copied = datum.origin.0 & OriginId::COPIED != 0;
-                if copied {
-                    context.backings[backing].allocation.definedness().editor().write(offset, bytes);
+                let is_global = matches!(target.place, Place::Global(_));
+                if copied || !is_global {
+                    self.undefine(target, alike, skip, &datum.undefined.to_le_bytes()[..size], datum.origin);
                 }
-                if datum.undefined & !exempt != 0 {
+                if is_global && datum.undefined & !exempt != 0 {
                     let (lanes, origin) = &mut faults[usize::from(copied)];
-                    *origin =
-                        if lanes.first().is_none_or(|first| lane < first) { datum.origin } else { *origin };
-                    lanes.insert(lane);
+                    if lanes.first().is_none_or(|first| lane < first) {
+                        *origin = datum.origin;
+                    }
+                    *lanes |= alike;
                     if !copied {
-                        reported.insert(lane);
+                        reported |= alike;
                     }
                 }
             }
@@ -164,6 +176,21 @@ impl Batch<'_> {
             let (access, object) = (self.describe_access(&target.request, lane), context.object(target.tag));
             let usage = if copied { Use::Copy { access, object } } else { Use::Store { access, object } };
             self.report_undefined(lanes, origin, usage);
+        }
+    }
+
+    /// Gives the same undefined `bits` to what each of the lanes wrote, `skip` bytes into its access.
+    fn undefine(&mut self, target: &Target, lanes: Mask, skip: usize, bits: &[u8], origin: OriginId) {
+        if let Place::Global(backing) = target.place {
+            let mut editor = self.context.backings[backing].allocation.definedness().editor();
+            return lanes
+                .iter()
+                .for_each(|lane| editor.write(self.offset(target, lane) as usize + skip, bits));
+        }
+        for lane in lanes.iter() {
+            let (offset, local) = (self.offset(target, lane) as usize + skip, &mut self.team.local);
+            local.undefined[offset..][..bits.len()].copy_from_slice(bits);
+            local.origins.extend((offset / 4..(offset + bits.len()).div_ceil(4)).map(|word| (word, origin)));
         }
     }
 }

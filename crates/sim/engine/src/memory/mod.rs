@@ -8,5 +8,6 @@ mod snapshot;
 
 pub use allocation::{Allocation, OutOfMemory};
 pub use byte_set::ByteSet;
+pub(crate) use definedness::Definedness;
 pub(crate) use raw::{Payload, Raw};
 pub(crate) use snapshot::Snapshot;

@@ -156,17 +156,23 @@ impl RegisterFile {
     fn spread_undefined(&mut self, op: &LaneOp, from: &[Reg; 3], lanes: &Mask) {
         let affected = from.iter().filter_map(|&reg| self.undefined_lanes(reg, lanes));
         let affected = affected.fold(Mask::EMPTY, |all, some| all | some);
+        let Some(first) = affected.first() else { return };
         let spread_at = |file: &Self, lane| undefined::spread(op, from.map(|reg| file.datum(reg, lane)));
-        let values_matter = match op.spread {
-            Spread::Whole | Spread::Bitwise => false,
-            Spread::Rearranged => self.uniform(from[2]).is_none(),
-            Spread::Moved => from[1..].iter().any(|&reg| self.uniform(reg).is_none()),
-            _ => from.iter().any(|&reg| self.uniform(reg).is_none()),
+        let values_that_matter = match op.spread {
+            Spread::Whole | Spread::Bitwise => &[],
+            Spread::Rearranged => &from[2..],
+            Spread::Moved => &from[1..],
+            _ => &from[..],
+        };
+        // Memory that was never written holds one value, so a row read from it usually agrees.
+        let agrees = |&reg: &Reg| {
+            let value = self.get(reg, first);
+            self.select(reg, &Lanes::new(affected), |other| other != value).is_empty()
         };
         let alike =
             from.iter().filter_map(|&reg| self.taint(reg)).all(|taint| taint.shared_by(affected).is_some());
-        if let Some(lane) = affected.first().filter(|_| alike && !values_matter) {
-            return self.pending.push((affected, spread_at(self, lane)));
+        if alike && values_that_matter.iter().all(agrees) {
+            return self.pending.push((affected, spread_at(self, first)));
         }
         for lane in affected.iter() {
             self.pending.push((Mask::one(lane), spread_at(self, lane)));
