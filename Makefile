@@ -4,8 +4,8 @@ CLSCOPE := target/release/clscope
 VENV := target/venv
 PYTHON := $(VENV)/bin/python
 
-# The tests try each of these that is installed.
-export CLSCOPE_TEST_CLANGS ?= $(notdir $(shell for v in 14 19 22; do command -v clang-$$v; done))
+# The tests try each of these that is installed, or else the system's own.
+export CLSCOPE_TEST_CLANGS ?= $(or $(notdir $(shell for v in 14 19 22; do command -v clang-$$v; done)),clang)
 
 .PHONY: build demo setup test lint bench conformance dist
 

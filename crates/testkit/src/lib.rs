@@ -10,6 +10,13 @@ use std::process::{Command, Stdio};
 pub use outcome::{Outcome, Run};
 use tempfile::TempDir;
 
+/// The clangs to test: those in `CLSCOPE_TEST_CLANGS`, or one for each form of LLVM IR.
+pub fn clangs() -> Vec<String> {
+    let names = std::env::var("CLSCOPE_TEST_CLANGS").unwrap_or("clang-14 clang-19 clang-22".into());
+    assert!(!names.trim().is_empty(), "CLSCOPE_TEST_CLANGS names no compiler");
+    names.split_whitespace().map(String::from).collect()
+}
+
 /// Makes a [`Sandbox`] for the `clscope` that Cargo built for this test, or for the one that
 /// `CLSCOPE_UNDER_TEST` names, such as an installed copy.
 #[macro_export]

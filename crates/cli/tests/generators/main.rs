@@ -56,7 +56,8 @@ impl Case {
     ) -> Result<(Outcome, Vec<Value>), String> {
         sandbox.write("kernel.cl", &self.source);
         sandbox.write("kernel.sim", &self.sim);
-        let clang = ["clang-14", "clang-19", "clang-22"][(seed % 3) as usize];
+        let clangs = clscope_testkit::clangs();
+        let clang = &clangs[seed as usize % clangs.len()];
         let threads = ["1", "2"][(seed % 2) as usize];
         let common =
             ["kernel", "kernel.sim", "--findings", "findings", "--clang", clang, "--num-threads", threads];

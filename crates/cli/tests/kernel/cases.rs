@@ -58,12 +58,11 @@ impl Case {
 fn run_all(folder: &Path, cases: &[Case]) {
     assert!(!cases.is_empty());
     let sandbox = sandbox!();
-    let clangs =
-        std::env::var("CLSCOPE_TEST_CLANGS").unwrap_or_else(|_| "clang-14 clang-19 clang-22".to_owned());
+    let clangs = clscope_testkit::clangs();
     let mut faults = Vec::new();
     for case in cases {
         let sim = sandbox.write("case.sim", &case.sim);
-        let fault = clangs.split_whitespace().find_map(|clang| {
+        let fault = clangs.iter().find_map(|clang| {
             let mut command = sandbox.command("timeout");
             command.arg("60").arg(sandbox.executable()).args(["kernel", "--clang", clang, "--findings"]);
             let outcome =
