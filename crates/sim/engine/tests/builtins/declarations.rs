@@ -78,6 +78,11 @@ fn every_declared_function_resolves() {
             };
             !enqueues(name) && !types.iter().any(enqueues)
         });
+        // Clang 14's header has some functions of `half` that are in no specification, and that cannot be called.
+        fresh.retain(|(name, types)| {
+            let is_fast_half = name.starts_with("fast_") && types[0].starts_with("half");
+            !is_fast_half && name != "vload" && name != "vstore"
+        });
         fresh.retain(|declaration| seen.insert(declaration.clone()));
         let module = compile(&caller(&fresh), &format!("-w -cl-std=CL{major}.{minor}"));
         let missing: Vec<_> =

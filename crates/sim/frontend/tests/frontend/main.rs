@@ -14,12 +14,7 @@ use std::sync::Arc;
 
 use clscope_frontend::{Built, Compiler, Error, Settings, Source, load};
 use clscope_ir::Module;
-
-/// The clangs to test: those in `CLSCOPE_TEST_CLANGS`, or one for each form of LLVM IR.
-fn clangs() -> Vec<String> {
-    let names = std::env::var("CLSCOPE_TEST_CLANGS").unwrap_or("clang-14 clang-19 clang-22".into());
-    names.split_whitespace().map(String::from).collect()
-}
+use clscope_testkit::clangs;
 
 fn compiler_for(clang: &str) -> Compiler {
     Compiler::new(Settings { clang: Some(clang.into()), ..Settings::default() })
