@@ -16,10 +16,11 @@ const LIBRARIES: [(&str, &str, &str); 3] = [
     ("simulator", "clscope-runtime", "crates/sim"),
     ("audit", "clscope-audit", "crates/trace/audit"),
 ];
-const SHARED: [&str; 8] = [
+const SHARED: [&str; 9] = [
     "Cargo.toml",
     "Cargo.lock",
     "include",
+    "crates/fork",
     "crates/host",
     "crates/loader",
     "crates/opencl",

@@ -25,6 +25,7 @@ struct Walk<'a> {
 /// shared library that this crate is part of are left out.
 pub fn capture(frames: &mut [u64]) -> &[u64] {
     static OWN: OnceLock<Range<u64>> = OnceLock::new();
+    let _busy = clscope_fork::busy();
     let own = OWN.get_or_init(|| {
         let here = visit as *const () as u64;
         // The first module is the program, whose frames are wanted even if this code is linked into it.

@@ -17,6 +17,7 @@ pub struct Module {
 
 /// Every loaded module, the program first.
 pub fn modules() -> Vec<Module> {
+    let _busy = clscope_fork::busy();
     let mut modules: Vec<Module> = Vec::new();
     // SAFETY: `add` takes its last argument as the vector, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut modules).cast()) };
@@ -54,6 +55,7 @@ pub fn generation() -> u64 {
         unsafe { *count.cast::<u64>() = (*info).dlpi_adds + (*info).dlpi_subs };
         1
     }
+    let _busy = clscope_fork::busy();
     let mut count = 0_u64;
     // SAFETY: `read` takes its last argument as the count, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };

@@ -57,6 +57,13 @@ fn two_hundred_children_that_fork_and_exec() {
 }
 
 #[test]
+fn a_fork_never_catches_another_thread_taking_its_stack() {
+    let sandbox = with_program("lives");
+    trace(&sandbox, &["--stack", "-c", "--record", "run", "./lives", "forks_beside_calls"]);
+    assert_eq!(report(&sandbox, "run")["processes"], 101);
+}
+
+#[test]
 fn a_child_that_outlives_the_program_is_followed() {
     assert_eq!(numbers(&trace(&with_program("lives"), &["./lives", "orphan"])), [0, 1, 2]);
 }

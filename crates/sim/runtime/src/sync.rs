@@ -23,7 +23,7 @@ impl<T> Mutex<T> {
     }
 }
 
-/// A condition variable for [`Mutex`].
+/// A condition variable for the scheduler's [`Mutex`], which a `fork` holds.
 #[derive(Debug, Default)]
 pub struct Condvar(sync::Condvar);
 
@@ -40,12 +40,13 @@ impl Condvar {
 
     /// Unlocks `guard` until notified.
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
-        self.0.wait(guard).unwrap_or_else(PoisonError::into_inner)
+        clscope_fork::asleep(|| self.0.wait(guard)).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Unlocks `guard` until notified, or for `limit` at most. Also says whether the time ran out.
     pub fn wait_for<'a, T>(&self, guard: MutexGuard<'a, T>, limit: Duration) -> (MutexGuard<'a, T>, bool) {
-        let (guard, result) = self.0.wait_timeout(guard, limit).unwrap_or_else(PoisonError::into_inner);
+        let woken = clscope_fork::asleep(|| self.0.wait_timeout(guard, limit));
+        let (guard, result) = woken.unwrap_or_else(PoisonError::into_inner);
         (guard, result.timed_out())
     }
 }

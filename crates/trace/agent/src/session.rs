@@ -65,7 +65,7 @@ fn start() -> Option<Session> {
     }
     // SAFETY: the handlers are in this library, which is never unloaded.
     unsafe {
-        libc::pthread_atfork(None, None, Some(after_fork));
+        libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
         libc::atexit(on_exit);
     }
     let selected = run.options().selected();
@@ -99,7 +99,16 @@ unsafe extern "C" {
     fn __fbufsize(stream: *mut libc::FILE) -> usize;
 }
 
-extern "C" fn after_fork() {
+extern "C" fn before_fork() {
+    clscope_fork::begin(|| ());
+}
+
+extern "C" fn after_fork_in_parent() {
+    clscope_fork::end_in_parent();
+}
+
+extern "C" fn after_fork_in_child() {
+    clscope_fork::end_in_child();
     thread::after_fork();
     process::after_fork();
 }

@@ -111,6 +111,7 @@ fn attach(session: &'static Session) -> Option<Box<Writer>> {
     if session.run.failure().is_some() {
         return None;
     }
+    let _busy = clscope_fork::busy();
     let process = process::current();
     let mut is_first = false;
     let identity = *process.identity.get_or_init(|| {

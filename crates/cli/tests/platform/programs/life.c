@@ -93,6 +93,70 @@ CLEAN(fork_while_another_thread_launches)
     pthread_join(thread, NULL);
 }
 
+static atomic_int has_begun, is_over;
+
+/* Takes the locks of the process, and of objects that parent and child share. */
+static void use_everything(void)
+{
+    clSVMFree(context, clSVMAlloc(context, 0, BYTES, 0));
+    cl_kernel kernel = on("count", counter);
+    run(kernel);
+    OK(clReleaseKernel(kernel));
+    EXPECT(peek(counter, 0) > 0);
+}
+
+static void *keep_using_everything(void *unused)
+{
+    for (has_begun = 1; !is_over;) {
+        use_everything();
+        for (int step = 0; step < 1000; step++)
+            clSVMFree(context, clSVMAlloc(context, 0, BYTES, 0));
+    }
+    return unused;
+}
+
+static void fork_beside_a_new_thread(void)
+{
+    pthread_t thread = start_thread(keep_using_everything, NULL);
+    while (!has_begun) {}
+    for (int step = 0; step < 5; step++)
+        in_child(use_everything);
+    is_over = 1;
+    pthread_join(thread, NULL);
+}
+
+/* Each round starts from a process that has not built or launched anything. */
+CLEAN(fork_during_any_call_and_during_the_first)
+{
+    counter = zeros();
+    for (int round = 0; round < 10; round++)
+        in_child(fork_beside_a_new_thread);
+}
+
+static pthread_mutex_t programs_lock = PTHREAD_MUTEX_INITIALIZER;
+static void take_programs_lock(void) { pthread_mutex_lock(&programs_lock); }
+static void give_programs_lock(void) { pthread_mutex_unlock(&programs_lock); }
+
+static void *use_everything_under_the_lock(void *unused)
+{
+    take_programs_lock();
+    has_begun = 1;
+    usleep(50000);
+    use_everything();
+    give_programs_lock();
+    return unused;
+}
+
+CLEAN(a_fork_handler_waits_for_a_thread_that_makes_calls)
+{
+    pthread_atfork(take_programs_lock, give_programs_lock, give_programs_lock);
+    run(put(counter = zeros(), 0));
+    pthread_t thread = start_thread(use_everything_under_the_lock, NULL);
+    await_flag(&has_begun);
+    in_child(use_everything);
+    pthread_join(thread, NULL);
+}
+
 FINDS(a_launch_is_checked_though_nobody_waits, "error[out-of-bounds]", "") { launch(queue, put(zeros(), COUNT), 1, NULL); }
 
 CLEAN(exit_with_launches_and_a_read_pending)

@@ -1,6 +1,8 @@
 /* Threads, processes, and ways to end. */
 #include "host.h"
 
+#include <dlfcn.h>
+
 enum { CALLS = 2000 };
 
 static void *calls_from(void *first)
@@ -62,6 +64,31 @@ static void children(void)
     }
     while (wait(NULL) > 0) {}
     become(401);
+}
+
+static void *calls_without_end(void *unused)
+{
+    for (;;)
+        numbered_call(0);
+    return unused;
+}
+
+/* A child that loads a library needs the dynamic linker's lock, as taking a stack does. */
+static void forks_beside_calls(void)
+{
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, calls_without_end, NULL) == 0);
+    for (size_t i = 1; i <= 100; i++) {
+        if (fork() == 0) {
+            alarm(20);
+            REQUIRE(dlopen("libresolv.so.2", RTLD_NOW));
+            numbered_call(i);
+            _exit(0);
+        }
+        int status;
+        REQUIRE(wait(&status) > 0 && status == 0);
+    }
+    _exit(0);
 }
 
 static void orphan(void)
@@ -167,4 +194,4 @@ static void endless(void)
 
 MAIN(SCENARIO(threads), SCENARIO(short_threads), SCENARIO(single), SCENARIO(children), SCENARIO(orphan),
      SCENARIO(inherited_names), SCENARIO(cuts_itself_off), SCENARIO(first_thread_ends), SCENARIO(on_cue),
-     SCENARIO(dies), SCENARIO(endless))
+     SCENARIO(dies), SCENARIO(endless), SCENARIO(forks_beside_calls))

@@ -87,7 +87,7 @@ pub fn set_callback(
     let call = move |status| {
         if let Some((function, user_data)) = callback.get() {
             // SAFETY: the program gave this function to be called so.
-            unsafe { function(held.handle(), status, user_data) };
+            clscope_fork::idle(|| unsafe { function(held.handle(), status, user_data) });
         }
     };
     schedule::add_callback(&event.command, trigger, Box::new(call));

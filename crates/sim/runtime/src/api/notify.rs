@@ -15,7 +15,7 @@ pub fn notification<T: Object>(object: &T, callback: Notify<T>) -> impl FnOnce()
     move || {
         if let Some((function, user_data)) = callback.get() {
             // SAFETY: the program gave this function to be called so.
-            unsafe { function(ptr::with_exposed_provenance_mut(handle), user_data) };
+            clscope_fork::idle(|| unsafe { function(ptr::with_exposed_provenance_mut(handle), user_data) });
         }
     }
 }

@@ -116,8 +116,9 @@ unsafe fn enter(function: Function, words: &[u64]) -> u64 {
     returned.unwrap_or(failure)
 }
 
-/// Keeps a panic from reaching the program, which sees a failed call.
+/// Keeps a `fork` from copying a call halfway, and a panic from reaching the program, which sees a failed call.
 fn guarded<T>(function: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _busy = clscope_fork::busy();
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         let blame = Blame::Fault(Box::new(internal_failure(payload.as_ref())), None);
         let error = Error { blame, ..Error::blameless(cl::CL_OUT_OF_RESOURCES) };

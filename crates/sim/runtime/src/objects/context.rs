@@ -38,7 +38,7 @@ impl Context {
         if let Some((function, user_data)) = self.on_error.get() {
             let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
             // SAFETY: the program gave this function to be called so.
-            unsafe { function(message.as_ptr(), ptr::null(), 0, user_data) };
+            clscope_fork::idle(|| unsafe { function(message.as_ptr(), ptr::null(), 0, user_data) });
         }
     }
 }

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, LazyLock, MutexGuard, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use clscope_findings::{ObjectKind, Space};
 use clscope_opencl::{self as cl, cl_int};
@@ -307,16 +307,6 @@ struct Registry {
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
-
-/// Keeps every other thread out of the registry while it lives.
-pub struct Frozen {
-    _guard: MutexGuard<'static, Registry>,
-}
-
-/// Locks the registry for the length of a `fork`.
-pub fn freeze() -> Frozen {
-    Frozen { _guard: REGISTRY.lock() }
-}
 
 fn lookup(address: usize, kind: Kind, argument: &dyn fmt::Display) -> Result<Arc<dyn Any + Send + Sync>> {
     let (_, description, code) = kind.facts();

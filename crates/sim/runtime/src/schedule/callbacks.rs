@@ -82,6 +82,7 @@ pub fn call_destructors(destructors: impl FnOnce() + Send + 'static) {
 }
 
 fn main() {
+    let _busy = clscope_fork::busy();
     let mut state = STATE.lock();
     state.callbacks.id = Some(threads::current_id());
     loop {

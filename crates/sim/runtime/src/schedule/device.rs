@@ -53,6 +53,7 @@ impl Thread {
 }
 
 fn main() {
+    let _busy = clscope_fork::busy();
     let mut state = STATE.lock();
     state.device.id = Some(threads::current_id());
     let mut last_seen = 0;

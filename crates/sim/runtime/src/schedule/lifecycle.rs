@@ -1,6 +1,8 @@
 //! What becomes of unfinished commands when the process forks or exits.
 
-use std::cell::RefCell;
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use clscope_opencl::CL_OUT_OF_RESOURCES;
@@ -8,10 +10,10 @@ use clscope_opencl::CL_OUT_OF_RESOURCES;
 use super::graph::Graph;
 use super::{Guard, STATE, await_progress, unlock};
 use crate::commands::Work;
-use crate::objects::registry;
 use crate::report;
+use crate::sync::Mutex;
 
-/// How long `exit` waits for unfinished commands, and `fork` for the running one.
+/// How long `exit` waits for unfinished commands.
 const GRACE: Duration = Duration::from_secs(3);
 const RECHECK: Duration = Duration::from_millis(1);
 /// An exit that takes longer than this after the last command may be waiting for what is held back.
@@ -32,8 +34,6 @@ enum Exit {
 #[derive(Default)]
 pub struct Stage {
     exit: Exit,
-    /// Whether a thread waits to fork, for which the device must stand still.
-    forking: bool,
     /// Commands up to this one are the parent's. They run here only if this process needs them.
     inherited: u64,
 }
@@ -59,19 +59,16 @@ impl Stage {
     /// Whether the next command may run although no thread waits for it.
     pub fn lets_run_unattended(&self, graph: &Graph) -> bool {
         let is_safe = |(_, work): (u64, &dyn Work)| !(self.spares_program() && work.uses_program_memory());
-        !self.forking && graph.last_id() > self.inherited && graph.next().is_some_and(is_safe)
+        !clscope_fork::is_pending() && graph.last_id() > self.inherited && graph.next().is_some_and(is_safe)
     }
 }
 
-/// Asks to hear of `fork` and `exit`. The library is never unloaded, so the handlers stay valid.
-pub fn install_handlers() {
+/// Asks to hear of `exit`.
+pub fn await_exit() {
     // Exit handlers run in reverse, and the reporter's must see the findings of the last commands.
     report::reporter();
-    // SAFETY: the handlers are functions of the right type that last as long as the process.
-    unsafe {
-        libc::atexit(drain);
-        libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
-    }
+    // SAFETY: the handler lasts as long as the process, since the library is never unloaded.
+    unsafe { libc::atexit(drain) };
 }
 
 /// Lets the device check the launches for which the program never waited.
@@ -93,34 +90,39 @@ extern "C" fn drain() {
     unlock(state);
 }
 
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = await_forks;
+
+/// Asks to hear of `fork`, before any call can be under way. The handlers that the program adds later then
+/// run first, and take its locks while the threads that hold them can still make calls.
+extern "C" fn await_forks() {
+    // SAFETY: the handlers last as long as the process, since the library is never unloaded.
+    unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child)) };
+}
+
 thread_local! {
-    /// The locks that the forking thread holds, so that the child finds what they guard in one piece.
-    static HELD: RefCell<Option<(Guard, registry::Frozen)>> = const { RefCell::new(None) };
+    /// The lock that the forking thread holds. Without a destructor, it also serves a thread that is ending.
+    static HELD: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new(None) };
 }
 
 extern "C" fn before_fork() {
-    let mut state = STATE.lock();
-    let deadline = Instant::now() + GRACE;
-    while state.runs_elsewhere() && Instant::now() < deadline {
-        state.lifecycle.forking = true;
-        state = await_progress(state, RECHECK);
-    }
-    state.lifecycle.forking = false;
-    // A thread whose variables are already destroyed forks without the locks.
-    let _ = HELD.try_with(|held| held.replace(Some((state, registry::freeze()))));
+    HELD.set(clscope_fork::begin(|| LazyLock::get(&STATE).map(Mutex::lock)).map(ManuallyDrop::new));
 }
 
 fn take_held() -> Option<Guard> {
-    HELD.try_with(RefCell::take).ok().flatten().map(|(state, _)| state)
+    HELD.take().map(ManuallyDrop::into_inner)
 }
 
 extern "C" fn after_fork_in_parent() {
-    if let Some(state) = take_held() {
-        unlock(state);
+    clscope_fork::end_in_parent();
+    if let Some(mut state) = take_held() {
+        state.wake_others();
     }
 }
 
 extern "C" fn after_fork_in_child() {
+    clscope_fork::end_in_child();
     let Some(mut state) = take_held() else { return };
     state.device = Default::default();
     state.callbacks = Default::default();

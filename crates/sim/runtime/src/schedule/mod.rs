@@ -52,7 +52,7 @@ struct State {
 type Guard = MutexGuard<'static, State>;
 
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
-    lifecycle::install_handlers();
+    lifecycle::await_exit();
     Mutex::default()
 });
 /// Notified when a waiting thread may have something to do.
@@ -134,7 +134,7 @@ pub fn wait(target: &Arc<Command>, function: &'static str) {
     let mut state = STATE.lock();
     let mut suspicion = hang::Suspicion::default();
     while !target.has_ended() {
-        if state.can_start() && threads::has_room() {
+        if state.can_start() && threads::has_room() && !clscope_fork::is_pending() {
             state = run_next(state);
             continue;
         }

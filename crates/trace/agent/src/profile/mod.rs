@@ -7,7 +7,7 @@
 mod disguise;
 mod queue;
 
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Class, Dispatch, Function};
@@ -101,8 +101,10 @@ pub fn after(passage: &mut Passage, outcome: &Outcome, finished: Option<u64>) {
             }
             function if disguise::makes_queue(function) => {
                 // Handlers run in reverse, so this one comes before those of the driver that has just started.
-                static AT_EXIT: Once = Once::new();
-                AT_EXIT.call_once(|| _ = libc::atexit(collect_at_exit));
+                static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+                if !IS_REGISTERED.swap(true, Ordering::Relaxed) {
+                    libc::atexit(collect_at_exit);
+                }
                 if queues().is_new_device(args[1]) {
                     let note = Note::Device(describe(route.api, args[1] as _));
                     inside.writer(session).into_iter().for_each(|writer| writer.note(&note));

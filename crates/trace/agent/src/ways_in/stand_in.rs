@@ -26,6 +26,7 @@ pub(super) fn connect(function: Function) -> &'static Route {
     // Threads race to open it. Waiting for one another could deadlock with the dynamic linker's own lock.
     if LOADER.get().is_none() {
         let opened = std::panic::catch_unwind(open).unwrap_or(Err(OpenError::NoLoader));
+        let _busy = clscope_fork::busy();
         if let (Ok(()), Err(error)) = (LOADER.set(opened.as_ref().ok().map(|library| library.api)), opened) {
             remark(error);
         }
