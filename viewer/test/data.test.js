@@ -39,6 +39,22 @@ test('steps give the maximum of any span', () => {
   }
 });
 
+test('columns show each change at most a quarter of a column early, and lose no peak', () => {
+  const random = seeded(3);
+  const times = Float64Array.from({ length: 50_000 }, (_, index) => 1e6 + 40 * index + random(40));
+  const values = times.map(() => (random(500) ? 1 + random(3) : random(1000)));
+  const steps = new Steps(times, values);
+  for (const span of [100, 600, 2777.7, 1e5, 1e7]) {
+    const columns = steps.columns(0, span, Math.ceil(4e6 / span));
+    columns.forEach((value, index) => {
+      const [least] = steps.maxima((index + 0.25) * span, 0.75 * span, 1);
+      const [most] = steps.maxima(index * span, 1.25 * span, 1);
+      assert.ok(least <= value && value <= most, `column ${index} of ${span} ns`);
+    });
+    assert.ok(columns.includes(steps.peak));
+  }
+});
+
 test('steps count open intervals, and not empty ones', () => {
   const steps = Steps.ofIntervals(Float64Array.of(1, 2, 2, 9), Float64Array.of(2, 4, 6, 9));
   assert.deepEqual(

@@ -4,8 +4,14 @@ import { firstAbove, nextAbove } from './sorted.js';
 
 const FAN_OUT_BITS = 2;
 const FAN_OUT = 1 << FAN_OUT_BITS;
+/** A sketch holds the maxima of this many equal parts of the whole time. */
+const SKETCH_PARTS = 1 << 14;
+const MIN_PARTS_A_COLUMN = 4;
 
 export class Steps {
+  /** @type {Float64Array | undefined} */
+  #sketch;
+
   /**
    * @param {Float64Array} times sorted
    * @param {Float64Array} values each holds from its time until the next; before the first it is 0
@@ -60,6 +66,33 @@ export class Steps {
       maxima[index] = this.#maximum(Math.max(before - 1, 0), after);
     }
     return maxima;
+  }
+
+  /**
+   * As `maxima`, for drawing: a change may show a quarter of a span early. A wide view then takes no
+   * searches, which would each miss the processor's caches.
+   * @param {number} from
+   * @param {number} spanNs
+   * @param {number} count
+   */
+  columns(from, spanNs, count) {
+    const { times } = this;
+    const partNs = Math.floor((times[times.length - 1] - times[0]) / SKETCH_PARTS) + 1;
+    if (times.length < SKETCH_PARTS || spanNs < MIN_PARTS_A_COLUMN * partNs) {
+      return this.maxima(from, spanNs, count);
+    }
+    // One part more holds the last value, which lasts for ever.
+    const sketch = (this.#sketch ??= this.maxima(times[0], partNs, SKETCH_PARTS + 1));
+    const columns = new Float64Array(count);
+    for (let index = 0; index < count; index++) {
+      const start = (from + index * spanNs - times[0]) / partNs;
+      const first = Math.min(Math.max(Math.ceil(start), 0), SKETCH_PARTS);
+      const end = Math.min(Math.ceil(start + spanNs / partNs), sketch.length);
+      for (let part = first; part < end; part++) {
+        if (sketch[part] > columns[index]) columns[index] = sketch[part];
+      }
+    }
+    return columns;
   }
 
   /**

@@ -107,7 +107,7 @@ function rasterWaiting({ state: { theme, viewport }, sheet }, track, pixels, { f
     [track.waiting, 'queued'],
     [track.submitted, 'submitted'],
   ])) {
-    const counts = steps.maxima(from, nsPerPixel * cell, Math.ceil(sheet.width / cell));
+    const counts = steps.columns(from, nsPerPixel * cell, Math.ceil(sheet.width / cell));
     const pixel = theme.pixel(colour);
     const heights = counts.map((count) => Math.ceil(count * brick));
     rasterColumns(pixels, sheet.width, heights, cell, (level) =>
@@ -124,7 +124,7 @@ function rasterWaiting({ state: { theme, viewport }, sheet }, track, pixels, { f
  */
 function rasterMemory({ state: { theme }, sheet }, track, pixels, { from, nsPerPixel, cell }) {
   const lines = pixels.length / sheet.width;
-  const bytes = track.bytes.maxima(from, nsPerPixel * cell, Math.ceil(sheet.width / cell));
+  const bytes = track.bytes.columns(from, nsPerPixel * cell, Math.ceil(sheet.width / cell));
   const heights = bytes.map((amount) => Math.ceil((amount / track.bytes.peak) * lines));
   const [edge, area] = [theme.pixel('memory'), theme.pixel('memory', 0.25)];
   rasterColumns(pixels, sheet.width, heights, cell, (level, height) => (level === height - 1 ? edge : area));
