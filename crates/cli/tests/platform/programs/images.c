@@ -89,6 +89,27 @@ CLEAN(a_sampler_from_the_host)
     EXPECT(peek(result, 0) == 30);
 }
 
+CLEAN(a_depth_image_also_suits_a_plain_parameter)
+{
+    static const char *const source =
+        "kernel void plane(image2d_t a, image2d_depth_t b, global int *p)"
+        "{ *p = 8 * (read_imagef(a, (int2)0).x + read_imagef(b, (int2)0)); }\n"
+        "kernel void stack(image2d_array_t a, image2d_array_depth_t b, global int *p)"
+        "{ *p = 8 * (read_imagef(a, (int4)0).x + read_imagef(b, (int4)0)); }";
+    for (int layered = 0; layered < 2; layered++) {
+        cl_image_desc desc = {layered ? CL_MEM_OBJECT_IMAGE2D_ARRAY : CL_MEM_OBJECT_IMAGE2D, 1, 1, .image_array_size = 1};
+        cl_mem depth = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_DEPTH, CL_FLOAT}, &desc,
+                                     &(cl_float){0.25f}, NULL);
+        cl_mem result = undefined();
+        cl_kernel kernel = kernel_from(source, layered ? "stack" : "plane", NULL);
+        SET(kernel, 0, depth);
+        SET(kernel, 1, depth);
+        SET(kernel, 2, result);
+        run(kernel);
+        EXPECT(peek(result, 0) == 4);
+    }
+}
+
 FINDS(past_the_end_of_a_row, "error[out-of-bounds]", "") { run(on_pixel("paint", flat(2, 2, 0), 2, 0, NULL)); }
 
 FINDS(a_pixel_never_written, "error[uninitialized]", "")
@@ -119,8 +140,12 @@ FINDS(failures_are_explained, "warning[api]", "")
             CL_INVALID_IMAGE_DESCRIPTOR, "image_row_pitch is 12");
     REFUSED(image((cl_image_desc){CL_MEM_OBJECT_IMAGE1D_BUFFER, COUNT + 1, .buffer = buffer}, 0, NULL),
             CL_INVALID_IMAGE_SIZE, "takes 260 bytes, but mem#2 has 256");
+    REFUSED(image((cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 4, 2, .image_row_pitch = 18, .buffer = buffer}, 0, NULL),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_row_pitch is 18");
     FAILS(clEnqueueReadImage(queue, picture, CL_TRUE, SIZES(0, 2, 0), SIZES(1, 2, 1), 0, 0, host, 0, NULL, NULL),
           CL_INVALID_VALUE, "origin[1] (2) plus region[1] (2) is more than 3");
     FAILS(clSetKernelArg(paint, 0, sizeof picture, &picture), CL_INVALID_ARG_VALUE, "CL_MEM_READ_ONLY");
     FAILS(clSetKernelArg(paint, 0, sizeof buffer, &buffer), CL_INVALID_MEM_OBJECT, "which is a buffer");
+    cl_kernel deep = kernel_from("kernel void k(image2d_depth_t im) {}", "k", NULL);
+    FAILS(clSetKernelArg(deep, 0, sizeof picture, &picture), CL_INVALID_MEM_OBJECT, "which is an image2d_t");
 }

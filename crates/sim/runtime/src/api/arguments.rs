@@ -76,8 +76,14 @@ impl<'a> Slot<'a> {
         self.check_size(size, size_of::<cl::cl_mem>(), " (a cl_mem)")?;
         let mem = self.object::<Mem>(value)?;
         let given = mem.image.as_ref().map(image_kind);
+        // Only a depth parameter says anything about the channel order.
+        let as_color = given.map(|given| match given {
+            ImageKind::D2Depth => ImageKind::D2,
+            ImageKind::D2ArrayDepth => ImageKind::D2Array,
+            other => other,
+        });
         require!(
-            given == Some(kind),
+            [given, as_color].contains(&Some(kind)),
             cl::CL_INVALID_MEM_OBJECT,
             "{self} cannot take {}, which is {}",
             mem.tag(),

@@ -126,6 +126,17 @@ fn check_pitch(name: &str, pitch: usize, count: usize, unit: usize) -> Result<()
     Ok(())
 }
 
+/// A 2D image over a buffer has an error code of its own for a pitch off `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`.
+fn check_pitch_alignment(format: Format, row_pitch: usize) -> Result<()> {
+    let alignment = format.element_size();
+    require!(
+        row_pitch.is_multiple_of(alignment),
+        cl::CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "image_row_pitch is {row_pitch}, but over a buffer it must be a multiple of one pixel ({alignment} bytes)"
+    );
+    Ok(())
+}
+
 /// Checks that `image` can be a view of `parent`, and gives its shape as one.
 fn fit_to_parent(image: ImageDesc, parent: &Mem) -> Result<ImageDesc> {
     let (code, tag, type_name) = (cl::CL_INVALID_IMAGE_DESCRIPTOR, parent.tag(), image.image_type.name());
@@ -182,6 +193,10 @@ fn create_from(
         Some(parent) => memory::derived_flags(flags, parent)?,
         None => memory::own_flags(flags, host_ptr)?,
     };
+    if desc.image_type == cl::CL_MEM_OBJECT_IMAGE2D && parent.as_ref().is_some_and(|mem| mem.image.is_none())
+    {
+        check_pitch_alignment(format, desc.image_row_pitch)?;
+    }
     let mut image = read_shape(format, desc, parent.is_some() || !host_ptr.is_null())?;
     require!(
         format.is_supported(image.image_type, !flags.has(cl::CL_MEM_READ_ONLY)),
