@@ -13,14 +13,23 @@ pub struct Feature {
     pub version: Version,
     /// Whether clang's `-cl-ext` defines the macro. Otherwise it takes a `-D`.
     known_to_clang: bool,
+    /// The first version of OpenCL C that is given it.
+    language: Version,
+}
+
+impl Feature {
+    const fn since(self, language: Version) -> Self {
+        Self { language, ..self }
+    }
 }
 
 const fn extension(name: &'static str, known_to_clang: bool) -> Feature {
-    Feature { name, version: (1, 0, 0), known_to_clang }
+    Feature { name, version: (1, 0, 0), known_to_clang, language: (1, 0, 0) }
 }
 
 const fn feature(name: &'static str, known_to_clang: bool) -> Feature {
-    Feature { name, version: (3, 0, 0), known_to_clang }
+    // In 2.0 these are not optional, but later clangs declare their built-ins only if they are on.
+    Feature { name, version: (3, 0, 0), known_to_clang, language: (2, 0, 0) }
 }
 
 /// The extensions that kernels can see, for `CL_DEVICE_EXTENSIONS`.
@@ -37,8 +46,9 @@ pub const EXTENSIONS: &[Feature] = &[
     extension("cl_khr_int64_extended_atomics", true),
     extension("cl_khr_local_int32_base_atomics", true),
     extension("cl_khr_local_int32_extended_atomics", true),
-    extension("cl_khr_subgroup_extended_types", false),
-    extension("cl_khr_subgroups", true),
+    // Clang has sub-groups only from 2.0 on, and half of their functions would be worse than none.
+    extension("cl_khr_subgroup_extended_types", false).since((2, 0, 0)),
+    extension("cl_khr_subgroups", true).since((2, 0, 0)),
 ];
 
 /// `CL_DEVICE_OPENCL_C_FEATURES`. Pipes and device-side enqueue are absent.
@@ -72,11 +82,9 @@ pub fn has(name: &str) -> bool {
 
 /// The arguments that make clang compile `language` for a device with exactly these features.
 pub fn clang_arguments(language: Version) -> Vec<String> {
-    // In 2.0 these are not optional, but later clangs declare their built-ins only if they are on.
-    let features = if language.0 >= 2 { FEATURES } else { &[] };
     let mut enabled = String::from("-cl-ext=-all");
     let mut arguments = vec![format!("-cl-std=CL{}.{}", language.0, language.1)];
-    for feature in EXTENSIONS.iter().chain(features) {
+    for feature in EXTENSIONS.iter().chain(FEATURES).filter(|feature| feature.language <= language) {
         enabled.push_str(",+");
         enabled.push_str(feature.name);
         // Before 3.0, `-cl-ext` gives no feature a macro.

@@ -50,6 +50,17 @@ const UNCACHEABLE_WORDS: &[&str] = &["__has_include", "__has_embed", "__DATE__",
 const SOURCE_DIR: &str = "embedded/1/2/3/4/5/6/7";
 const SOURCE_FILE: &str = "clscope-program.cl";
 
+/// Mends the constants in which clang's own header departs from the specification: its `NAN` is no constant
+/// expression, and older ones lack a channel type. This `NAN` has the same bits.
+const PRELUDE: &str = r#"#pragma clang system_header
+#line 1 "<built-in>"
+#undef NAN
+#define NAN (__builtin_nanf("0x3fffff"))
+#if __OPENCL_C_VERSION__ >= 300 && !defined CLK_UNORM_INT_101010_2
+#define CLK_UNORM_INT_101010_2 0x10E0
+#endif
+"#;
+
 /// Put around a whole program, these give every function internal linkage and mark the kernels as used, so
 /// that clang generates code only for what kernels call. For hashcat, whose headers define thousands of
 /// functions, that takes a third of the time and gives a twenty-fifth of the output.
@@ -106,6 +117,7 @@ impl<'a> Job<'a> {
             hasher.update(bytes);
         };
         add(env!("CARGO_PKG_VERSION").as_bytes());
+        add(PRELUDE.as_bytes());
         add(clang.identity.as_bytes());
         add(format!("{:?} {:?} {}", self.arguments, self.search_dirs, self.prunes).as_bytes());
         for (name, text) in self.texts() {
@@ -139,7 +151,8 @@ impl<'a> Job<'a> {
         let input = self.write_inputs(&scratch, surroundings)?;
         let started = fs::metadata(&input).and_then(|file| file.modified()).map_err(scratch_error)?;
         let dependency_file = scratch.path("dependencies");
-        let mut arguments = self.arguments.clone();
+        let mut arguments = vec!["-include".into(), scratch.write("prelude.h", PRELUDE.as_bytes())?.into()];
+        arguments.extend(self.arguments.iter().cloned());
         for dir in std::iter::once(&scratch.path(SOURCE_DIR)).chain(&self.search_dirs) {
             arguments.extend(["-I".into(), dir.into()]);
         }

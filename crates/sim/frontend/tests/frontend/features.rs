@@ -22,8 +22,9 @@ fn predefined_macros_match_the_table() {
             let mut expected: BTreeSet<_> =
                 EXTENSIONS.iter().chain(features).map(|feature| feature.name).collect();
             if language.0 == 1 {
-                // clang knows that these need a later language, and always has 64-bit integers.
-                for name in ["cl_khr_subgroups", "cl_khr_depth_images", "__opencl_c_int64"] {
+                expected.retain(|name| !name.starts_with("cl_khr_subgroup"));
+                // clang knows that depth images need 1.2, and always has 64-bit integers.
+                for name in ["cl_khr_depth_images", "__opencl_c_int64"] {
                     defined.remove(name);
                     expected.remove(name);
                 }
@@ -56,6 +57,42 @@ fn each_language_says_what_it_is() {
     for clang in clangs() {
         for options in languages {
             assert_eq!(module(compiler_for(&clang).build(&source, options)).builtins.len(), 2);
+        }
+    }
+}
+
+#[test]
+fn the_specifications_constants_are_constant_expressions() {
+    let source = Source::new(
+        b"constant float scalars[] = {NAN, -NAN, INFINITY, HUGE_VALF, MAXFLOAT};
+          constant double widened = NAN;
+          constant float4 vector = (float4)(NAN, 0, 0, 0);
+          #if __OPENCL_C_VERSION__ == 300 && CLK_UNORM_INT_101010_2 != 0x10E0
+          #error
+          #endif
+          kernel void k(global int *p) { p[0] = as_int(NAN); p[1] = scalars[p[1]] + widened + vector.x; }",
+    );
+    for clang in clangs() {
+        for options in ["-Werror", "-Werror -cl-std=CL3.0"] {
+            let dump = module(compiler_for(&clang).build(&source, options)).to_string();
+            assert!(dump.contains(&i32::MAX.to_string()), "{clang} {options}: {dump}");
+        }
+    }
+}
+
+#[test]
+fn without_sub_groups_their_names_are_the_programs() {
+    let source = Source::new(
+        b"#ifndef cl_khr_subgroup_extended_types
+          short sub_group_reduce_add(short value) { return value; }
+          uint get_sub_group_size(void) { return 1; }
+          #endif
+          kernel void k(global short *p) { p[0] = sub_group_reduce_add(p[1]) * get_sub_group_size(); }",
+    );
+    for clang in clangs() {
+        for (options, builtins) in [("", 0), ("-cl-std=CL2.0", 2), ("-cl-std=CL3.0", 2)] {
+            let module = module(compiler_for(&clang).build(&source, options));
+            assert_eq!(module.builtins.len(), builtins, "{clang} {options}");
         }
     }
 }
