@@ -1,7 +1,7 @@
 //! What the format needs from the kernel: clocks, reserved blocks, locks that tell who is alive, and futexes.
 
 use std::fs::{File, OpenOptions};
-use std::io;
+use std::io::{self, IoSlice, Seek, SeekFrom, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -49,6 +49,15 @@ pub fn reserve(file: &File, from: u64, to: u64) -> io::Result<()> {
             error => return Err(io::Error::from_raw_os_error(error)),
         }
     }
+}
+
+/// Brings a new range of `file` into the page cache, if it can. One long write gets large pages where the file
+/// system has them, and those cost a third as much to map as the small ones that a fault would get.
+pub fn preload(mut file: &File, from: u64, to: u64) {
+    static ZEROS: [u8; 16 << 10] = [0; _];
+    let pieces = [IoSlice::new(&ZEROS); 64];
+    let count = pieces.len().min((to - from) as usize / ZEROS.len());
+    let _ = file.seek(SeekFrom::Start(from)).and_then(|_| file.write_vectored(&pieces[..count]));
 }
 
 /// Who may hold a lock on a file. The lock belongs to the open file, so a mapping keeps it after the

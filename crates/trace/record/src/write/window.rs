@@ -148,6 +148,7 @@ impl Window {
         let map_offset = if self.run.options().transient { 0 } else { offset };
         let file = os::open(&self.path, false)?;
         os::reserve(&file, old_bytes, file_bytes)?;
+        os::preload(&file, old_bytes, file_bytes);
         self.map =
             MmapOptions::new().offset(map_offset).len((file_bytes - map_offset) as usize).map_raw(&file)?;
         (self.map_offset, self.file_bytes) = (map_offset, file_bytes);
