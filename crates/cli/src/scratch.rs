@@ -8,6 +8,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+/// A shared temporary folder can be crowded, and listing all of it would slow every start.
+const MAX_ENTRIES: usize = 4096;
+
 /// Shows, for as long as it lives, that a temporary folder is in use.
 pub struct Claim {
     _lock: Option<File>,
@@ -38,7 +41,7 @@ fn mark(folder: &Path) -> PathBuf {
 }
 
 fn remove_abandoned(parent: &Path, user: u32) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten().take(MAX_ENTRIES) {
         let is_ours = entry.file_name().as_encoded_bytes().starts_with(b"clscope-")
             && entry.metadata().is_ok_and(|folder| folder.is_dir() && folder.uid() == user);
         if is_ours && mark(&entry.path()).exists() && lock(&entry.path()).is_ok() {
