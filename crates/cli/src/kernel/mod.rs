@@ -16,7 +16,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use clscope_findings::Kind;
 use clscope_opencl::cl_event;
 use clscope_simfile::{Data, SimFile};
 
@@ -112,10 +111,7 @@ impl Job<'_> {
         let objects = Objects::create(&simulator, &plan)?;
         let end = self.wait(&simulator, kernel.enqueue(&plan, &objects)?)?;
         let summary = self.simulation.session.summary();
-        let stopped = summary
-            .groups
-            .iter()
-            .any(|group| matches!(group.finding.kind(), Kind::Hang | Kind::Trap | Kind::Unsupported));
+        let stopped = summary.groups.iter().any(|group| group.finding.kind().stops_launch());
         match end {
             End::Failed(_) if summary.totals.errors > 0 => return Ok(0),
             End::Failed(error) => return Err(error),

@@ -80,10 +80,8 @@ fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
             page.display()
         );
         ensure!(args.force || !page.is_file(), "{} exists; use --force to replace it", page.display());
-    } else if args.force {
-        view::remove_page_of(&folder, &recorder.inputs())?;
     }
-    folder::clear(&folder)?;
+    folder::clear(&folder, &recorder.inputs())?;
 
     let ending = record(recorder, &args.schedule, &folder)?;
     // The recording is there whatever happens now, so the status stays the program's.

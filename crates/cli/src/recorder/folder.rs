@@ -1,10 +1,12 @@
 //! Makes way for a new recording, without ever removing anything else.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use clscope_record::Run;
+
+use crate::view;
 
 /// Checks that a recording may be made at `folder`: nothing is there but an empty folder or, with `force`,
 /// a finished recording.
@@ -22,9 +24,10 @@ pub fn check(folder: &Path, force: bool) -> Result<()> {
     Ok(())
 }
 
-/// Takes away the recording that [`check`] has allowed to be replaced.
-pub fn clear(folder: &Path) -> Result<()> {
+/// Takes away the recording that [`check`] has allowed to be replaced, and its page unless that is one of `inputs`.
+pub fn clear(folder: &Path, inputs: &[PathBuf]) -> Result<()> {
     if Run::is_at(folder) {
+        view::remove_page_of(folder, inputs)?;
         remove(folder).with_context(|| format!("cannot replace {}", folder.display()))
     } else {
         Ok(())

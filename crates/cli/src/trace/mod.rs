@@ -15,8 +15,8 @@ use destination::Destination;
 
 use crate::failure::remark;
 use crate::launch::{Ending, Running};
+use crate::output;
 use crate::recorder::{self, Recorder, folder};
-use crate::{output, view};
 
 /// While nothing is written, the follower sleeps longer and longer, between these times.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(500);
@@ -165,10 +165,7 @@ fn trace(args: &Args, name: &str, layout: Layout) -> Result<u8> {
 
     let (run, _scratch) = match &kept {
         Some(kept) => {
-            if Run::is_at(kept) {
-                view::remove_page_of(kept, &inputs)?;
-            }
-            folder::clear(kept)?;
+            folder::clear(kept, &inputs)?;
             (recorder.create_run(kept)?, None)
         }
         None => recorder.create_transient_run().map(|(run, scratch)| (run, Some(scratch)))?,

@@ -100,6 +100,11 @@ impl Kind {
             Self::Plugin => "plugin",
         }
     }
+
+    /// Whether a launch that meets it cannot go on.
+    pub fn stops_launch(self) -> bool {
+        matches!(self, Self::Hang | Self::Trap | Self::Unsupported)
+    }
 }
 
 impl fmt::Display for Kind {
