@@ -1,6 +1,6 @@
 //! An open loader or driver.
 
-use std::ffi::{CStr, OsStr, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -49,15 +49,7 @@ impl Library {
 
     /// The file that it was loaded from.
     pub fn file(&self) -> Option<PathBuf> {
-        // SAFETY: all-zero bytes are a `Dl_info`, and on success its name is a C string.
-        unsafe {
-            let mut info: libc::Dl_info = std::mem::zeroed();
-            let is_found = libc::dladdr(self.api.address(Function::clGetPlatformIDs), &raw mut info) != 0;
-            std::path::absolute(OsStr::from_bytes(
-                is_found.then(|| CStr::from_ptr(info.dli_fname))?.to_bytes(),
-            ))
-            .ok()
-        }
+        std::path::absolute(name_of_library_at(self.api.address(Function::clGetPlatformIDs))?).ok()
     }
 
     /// The address of a symbol, or null.
@@ -65,5 +57,22 @@ impl Library {
         // SAFETY: the symbol is only taken as an address.
         unsafe { self.handle.get::<*const c_void>(name.as_bytes()) }
             .map_or(std::ptr::null(), |symbol| *symbol)
+    }
+}
+
+/// Keeps the library that holds `address` in the process, whoever closes it.
+pub fn keep_loaded(address: *const c_void) {
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
+    // SAFETY: nothing is loaded, so no constructor runs. It fails for the program itself, which stays anyway.
+    let _ = name_of_library_at(address).map(|name| unsafe { unix::Library::open(Some(name), flags) });
+}
+
+/// The name by which the dynamic linker knows it.
+fn name_of_library_at(address: *const c_void) -> Option<OsString> {
+    // SAFETY: all-zero bytes are a `Dl_info`, and on success its name is a C string.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(address, &raw mut info) != 0;
+        is_found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).to_owned())
     }
 }

@@ -82,6 +82,16 @@ fn with_a_loader_that_has_none() {
 }
 
 #[test]
+fn a_profile_outlasts_the_loader_that_the_program_closes() {
+    let sandbox = clscope_testkit::sandbox!();
+    let loader = copy_loader(&sandbox, true);
+    sandbox.compile(source("closing.c"), "closing", &[]);
+    let profile = ["profile", "--no-html", "-o", "run", "./closing", "unfinished", &loader];
+    sandbox.clscope(&profile).run().expect_status(0);
+    assert_eq!(crate::support::report(&sandbox, "run")["dropped"], 2);
+}
+
+#[test]
 fn the_library_flag_chooses_the_loader() {
     let sandbox = clscope_testkit::sandbox!();
     sandbox.write("tiny.c", "int clGetPlatformIDs(void) { return -6; }");

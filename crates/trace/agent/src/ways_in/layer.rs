@@ -6,6 +6,7 @@ use std::ptr;
 use clscope_opencl::{self as cl, Dispatch};
 
 use super::routes;
+use crate::session;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetLayerInfo(name: u32, size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
@@ -37,6 +38,7 @@ unsafe extern "C" fn clInitLayer(
     if target.is_null() || entries_ret.is_null() || layer_ret.is_null() {
         return cl::CL_INVALID_VALUE;
     }
+    keep_loader();
     // SAFETY: the loader passes a dispatch table of that many entries, and two places for the answer.
     unsafe {
         let target = std::slice::from_raw_parts(target, entries as usize);
@@ -52,6 +54,15 @@ unsafe extern "C" fn clInitLayer(
         *layer_ret = Box::leak(Box::new(layer));
     }
     cl::CL_SUCCESS
+}
+
+/// A profile asks about the events that it holds as late as at exit, when the program may have closed the loader.
+fn keep_loader() {
+    if session::get().is_some_and(|session| session.run.options().profile)
+        && let [caller] = *clscope_stack::capture(&mut [0])
+    {
+        clscope_loader::keep_loaded(caller as *const c_void);
+    }
 }
 
 /// Newer loaders silently reject a layer without this.
