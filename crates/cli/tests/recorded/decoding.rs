@@ -54,6 +54,18 @@ fn a_failed_build_shows_its_log() {
 }
 
 #[test]
+fn a_refused_binary_shows_each_devices_status() {
+    expect_lines(
+        &trace(&with_program("calls"), &["./calls", "refused_binary"]),
+        &[
+            "clCreateProgramWithBinary(context#1, 1, {device#1}, {40}, {<ptr>}, {CL_INVALID_BINARY}, NULL) = NULL (CL_INVALID_BINARY)",
+            "clCreateProgramWithBinary(context#1, 1, {device#1}, {40}, {<ptr>}, NULL, NULL) = NULL (CL_INVALID_BINARY)",
+            "clCreateProgramWithBinary(NULL, 1, {device#1}, {40}, {<ptr>}, <ptr>, NULL) = NULL (CL_INVALID_CONTEXT)",
+        ],
+    );
+}
+
+#[test]
 fn verbose_lines_have_whole_arrays() {
     let sandbox = with_program("calls");
     assert!(

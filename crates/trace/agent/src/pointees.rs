@@ -59,6 +59,21 @@ pub unsafe fn after_call(
             outputs(record, function, plan, args, outcome);
         }
     }
+    if matches!(function, Function::clCreateProgramWithBinary) && outcome.status == cl::CL_INVALID_BINARY {
+        binary_status(record, args);
+    }
+}
+
+/// Adds the one output that a failed call has: which devices refused their binaries.
+#[cold]
+fn binary_status(record: &mut Record, args: &Args) {
+    const NUM_DEVICES: usize = 1;
+    const BINARY_STATUS: usize = 5;
+    if args[BINARY_STATUS] != 0 {
+        let length = args[NUM_DEVICES] as usize * Type::Status.size();
+        let Peeked { bytes, is_cut } = peek::array(args[BINARY_STATUS], length, REJECTED_BYTES);
+        record.pointee(BINARY_STATUS, &bytes, is_cut);
+    }
 }
 
 /// # Safety

@@ -65,6 +65,17 @@ static void failed_build(void)
     clBuildProgram(clCreateProgramWithSource(context, 1, &source, NULL, NULL), 0, NULL, NULL, NULL, NULL);
 }
 
+static void refused_binary(void)
+{
+    const unsigned char *binary = (const unsigned char *)"This is no binary for any device at all.";
+    const size_t size = strlen((const char *)binary);
+    cl_int each = 1;
+    open_queue(0);
+    clCreateProgramWithBinary(context, 1, &device, &size, &binary, &each, NULL);
+    clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL);
+    clCreateProgramWithBinary(NULL, 1, &device, &size, &binary, &each, NULL);
+}
+
 static void long_wait_list(void)
 {
     cl_event events[100];
@@ -184,4 +195,5 @@ static void many(void)
 }
 
 MAIN(SCENARIO(decoded), SCENARIO(failed_build), SCENARIO(long_wait_list), SCENARIO(polling), SCENARIO(printing),
-     SCENARIO(stack), SCENARIO(rejected), SCENARIO(source_past_the_limit), SCENARIO(command_buffer), SCENARIO(many))
+     SCENARIO(stack), SCENARIO(rejected), SCENARIO(source_past_the_limit), SCENARIO(command_buffer), SCENARIO(many),
+     SCENARIO(refused_binary))
