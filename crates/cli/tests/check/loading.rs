@@ -81,3 +81,14 @@ cl.create_some_context(interactive=False)
 for platform in cl.get_platforms(): print(platform.name, 'wheel', sep='\\t')";
     only_the_simulator(&sandbox!(), &[python().to_str().unwrap(), "-c", script]);
 }
+
+#[test]
+fn the_layer_refuses_null_and_a_property_that_it_does_not_know() {
+    let script = "import ctypes as c
+start = c.CDLL('libOpenCL.so.1').clInitLayerWithProperties
+below, entries, layer = [(c.c_uint64 * 1)() for _ in range(3)]
+print(start(1, below, entries, layer, None), start(1, below, entries, layer, (c.c_uint64 * 3)(0x7777, 1, 0)))
+print(start(1, None, entries, layer, None), start(1, below, None, layer, None), start(1, below, entries, None, None))";
+    let outcome = sandbox!().clscope(&["check"]).arg(python()).args(["-c", script]).run().expect_status(0);
+    assert_eq!(outcome.stdout, "0 -64\n-30 -30 -30\n");
+}

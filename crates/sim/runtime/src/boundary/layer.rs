@@ -32,10 +32,13 @@ unsafe extern "C" fn clGetLayerInfo(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clInitLayer(
     entries: u32,
-    _target: *const Dispatch,
+    target: *const Dispatch,
     entries_ret: *mut u32,
     dispatch_ret: *mut *const Dispatch,
 ) -> cl::cl_int {
+    if target.is_null() || entries_ret.is_null() || dispatch_ret.is_null() {
+        return cl::CL_INVALID_VALUE;
+    }
     // SAFETY: the loader passes room for both results.
     let (entries_ret, dispatch_ret) =
         unsafe { (Out::new(entries_ret, "entries_ret"), Out::new(dispatch_ret, "dispatch_ret")) };
@@ -50,8 +53,12 @@ unsafe extern "C" fn clInitLayerWithProperties(
     target: *const Dispatch,
     entries_ret: *mut u32,
     dispatch_ret: *mut *const Dispatch,
-    _properties: *const u64,
+    properties: *const u64,
 ) -> cl::cl_int {
+    // SAFETY: the loader passes null or a list that ends with a zero. The interface defines no property yet.
+    if unsafe { properties.as_ref() }.is_some_and(|&first| first != 0) {
+        return cl::CL_INVALID_PROPERTY;
+    }
     // SAFETY: the loader's arguments are passed on as they came.
     unsafe { clInitLayer(entries, target, entries_ret, dispatch_ret) }
 }
