@@ -137,6 +137,13 @@ fn each_length_comes_from_a_parameter_that_can_give_one() {
 }
 
 #[test]
+fn an_images_limits_are_narrower_than_its_other_requirements() {
+    let size = |token: u32| Token::find(token.into()).and_then(|token| token.selects).map(Type::size);
+    assert_eq!(size(clscope_opencl::CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT), Some(4));
+    assert_eq!(size(clscope_opencl::CL_IMAGE_REQUIREMENTS_SIZE_EXT), Some(8));
+}
+
+#[test]
 fn the_ids_that_recordings_hold_never_change() {
     let released = Function::all().take(278).map(Function::name).collect::<Vec<_>>().join(" ");
     let digest =
