@@ -6,6 +6,7 @@
 mod closing;
 mod json;
 mod oclgrind;
+mod rules;
 mod sarif;
 mod text;
 mod wording;

@@ -1,11 +1,12 @@
 //! The findings as a SARIF 2.1.0 log, for code-scanning services and editors.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
+use super::rules::rule;
 use super::{explain, from_working_folder, related};
 use crate::{Group, Kind, Location, Summary};
 
@@ -15,7 +16,7 @@ const BASE: &str = "SRCROOT";
 
 /// The text of the log.
 pub(crate) fn sarif(summary: &Summary) -> String {
-    let rules = Kind::ALL.map(|kind| json!({"id": kind, "shortDescription": {"text": description(kind)}}));
+    let rules = Kind::ALL.map(rule);
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -34,28 +35,6 @@ pub(crate) fn sarif(summary: &Summary) -> String {
         }],
     });
     format!("{log:#}\n")
-}
-
-fn description(kind: Kind) -> &'static str {
-    match kind {
-        Kind::OutOfBounds => "An access outside its object, or through a null pointer",
-        Kind::UseAfterFree => "A use of a released object, or of a variable whose scope has ended",
-        Kind::Misaligned => "An access through a pointer that is not aligned for its type",
-        Kind::AccessViolation => "An access to read-only, write-only or mapped memory that is not allowed",
-        Kind::DataRace => "Unordered accesses by two work-items, one of them a write",
-        Kind::QueueRace => "Unordered commands that touch the same bytes, one of them writing",
-        Kind::Uninitialized => {
-            "An uninitialised value decides a branch or an address, or reaches global memory"
-        }
-        Kind::Divergence => "A barrier, collective or async copy that work-items do not reach together",
-        Kind::AsyncCopy => "A bad or missing wait for an async copy",
-        Kind::Hang => "A kernel or program that can never finish",
-        Kind::Trap => "A kernel that reached a trap, or code marked as unreachable",
-        Kind::Unsupported => "Something that clscope cannot simulate, and so has not checked",
-        Kind::Arithmetic => "Integer division by zero, or signed overflow",
-        Kind::Api => "An OpenCL call that failed",
-        Kind::Plugin => "A finding of a plugin",
-    }
 }
 
 fn result(group: &Group) -> Value {
@@ -84,25 +63,26 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
-/// The finding's line or, without one, the program: code-scanning services refuse a result that is nowhere.
+/// The finding's line or, without one, the start of the program: code-scanning services refuse a result that is nowhere.
 fn place_to_blame(group: &Group) -> Option<Value> {
-    let program = || Some(json!({"artifactLocation": artifact(shlex::split(&group.command)?.first()?)}));
+    let program = || Some(physical(&Location::new(shlex::split(&group.command)?.first()?, 1, 0)));
     group.finding.location().map(physical).or_else(program)
 }
 
 /// The rest of the line from the location's column, with the whole line as its context.
 fn physical(location: &Location) -> Value {
-    let mut place =
-        json!({"artifactLocation": artifact(&location.file), "region": {"startLine": location.line}});
-    let start = (location.column as usize).saturating_sub(1);
+    let (line, start) = (location.line, (location.column as usize).saturating_sub(1));
     let parts = location.text.as_deref().and_then(|text| text.split_at_checked(start));
-    if location.column > 0 {
-        place["region"]["startColumn"] = json!(parts.map_or(start, |(before, _)| before.chars().count()) + 1);
-    }
+    let column = parts.map_or(start, |(before, _)| before.chars().count()) + 1;
+    let mut place = json!({
+        "artifactLocation": artifact(&location.file),
+        "region": {"startLine": line, "startColumn": column, "endLine": line},
+    });
     if let Some((before, rest)) = parts {
+        place["region"]["endColumn"] = json!(column + rest.chars().count());
         place["region"]["snippet"] = json!({"text": rest});
         if !before.is_empty() {
-            place["contextRegion"] = json!({"startLine": location.line, "snippet": {"text": location.text}});
+            place["contextRegion"] = json!({"startLine": line, "snippet": {"text": location.text}});
         }
     }
     place
@@ -110,10 +90,11 @@ fn physical(location: &Location) -> Value {
 
 /// Relative to the working folder where possible, since services match paths against the repository's.
 fn artifact(file: &str) -> Value {
-    // A path from a build folder, such as `build/../src/a.c`, would match none of those.
-    let resolved = Path::new(file).canonicalize().ok().filter(|_| file.split('/').any(|part| part == ".."));
-    let path = from_working_folder(resolved.as_deref().unwrap_or(Path::new(file)));
-    let path = path.strip_prefix(".").unwrap_or(path);
+    // A path such as `build/../src/a.c`, or one through a symbolic link, would match none of those.
+    let file = Path::new(file);
+    let without_dots = |_| file.components().filter(|&part| part != Component::CurDir).collect();
+    let resolved = file.canonicalize().unwrap_or_else(without_dots);
+    let path = from_working_folder(&resolved);
     if path.is_absolute() { json!({"uri": uri(path)}) } else { json!({"uri": uri(path), "uriBaseId": BASE}) }
 }
 
