@@ -47,6 +47,22 @@ fn lines_functions_and_branches_are_counted() {
 }
 
 #[test]
+fn a_line_that_ran_has_its_branches_once_one_was_reached() {
+    let source = "kernel void k(global int *p) {
+            switch (*p) {
+            case 0: *p = 7; break; case 1: if (p[1]) *p = 8; }
+        }";
+    let branches = |value: &str| {
+        let sandbox = with_launch(source, &format!("1 1 1 1 1 1 <size=8 fill={value}>"));
+        sandbox.clscope(&["kernel", "--lcov", "k.info", "k.sim"]).run().expect_status(0);
+        let text = sandbox.read("k.info");
+        assert!(text.contains(&format!("\nBRF:{}\n", text.matches("BRDA:").count())), "{text}");
+        text.lines().filter_map(|line| line.strip_prefix("BRDA:3,")).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(["2", "0", "1"].map(branches), ["0,0,- 0,1,-", "", "0,0,1 0,1,0"]);
+}
+
+#[test]
 fn processes_add_up_however_they_end_and_genhtml_finds_the_source() {
     let sandbox = with_host();
     let script = "./host 1 0 vanish & ./host 1 fork 1 & ./host 0; wait";
@@ -58,6 +74,17 @@ fn processes_add_up_however_they_end_and_genhtml_finds_the_source() {
     let html = sandbox.command("genhtml").args(["--branch-coverage", "-o", "html", "all.info"]).run();
     assert_eq!(html.expect_status(0).expect_stdout("(1 of 2 functions)").stderr, "");
     sandbox.shell("grep -rq 'p.i + 1. = 20' html").run().expect_status(0);
+}
+
+#[test]
+fn a_name_from_a_line_directive_gets_a_file() {
+    let source = "#define ONE 1\n#line 2 \"nowhere.cl\"\nkernel void k(global int *p) {\n# 5\n*p = ONE;\n}";
+    let sandbox = with_launch(source, "1 1 1 1 1 1 <size=4 fill=0>");
+    sandbox.clscope(&["kernel", "--lcov", "k.info", "k.sim"]).run().expect_status(0);
+    assert_in_order(&sandbox.read("k.info"), &["-nowhere.cl\n", "DA:2,1\nDA:5,1\n"]);
+    let saved = sandbox.shell("cat k.info.sources/*-nowhere.cl").run().stdout;
+    assert_eq!(saved, "\nkernel void k(global int *p) {\n\n\n*p = ONE;\n}\n");
+    assert_eq!(sandbox.command("genhtml").args(["-o", "html", "k.info"]).run().expect_status(0).stderr, "");
 }
 
 #[test]

@@ -77,7 +77,7 @@ impl Watcher for Counter<'_> {
         }
         // After each launch, so that the file is right however the process ends.
         if let Some(path) = &counts.lcov
-            && let Err(error) = coverage::merge_into(path, &files)
+            && let Err(error) = coverage::merge_into(path, &files, module.files.items())
         {
             (counts.host.remark)(&format!("cannot write {}: {error}", path.display()));
         }

@@ -1,5 +1,6 @@
 //! `--lcov`: adds a launch's counts to a file that all processes of a run share.
 
+mod renamed;
 mod tracefile;
 
 use std::fs::{self, OpenOptions};
@@ -13,8 +14,8 @@ use rustc_hash::FxBuildHasher;
 use self::tracefile::Tracefile;
 use crate::counts::lines::{FileCounts, lines_of};
 
-/// Adds `files` to the tracefile at `path`.
-pub fn merge_into(path: &Path, files: &[FileCounts<'_>]) -> io::Result<()> {
+/// Adds `files`, which are among a program's `sources`, to the tracefile at `path`.
+pub fn merge_into(path: &Path, files: &[FileCounts<'_>], sources: &[SourceFile]) -> io::Result<()> {
     let mut output = OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let mut earlier = None;
     if output.metadata()?.is_file() {
@@ -27,12 +28,13 @@ pub fn merge_into(path: &Path, files: &[FileCounts<'_>]) -> io::Result<()> {
     let replaces = earlier.is_some();
     let mut tracefile = earlier.unwrap_or_default();
     for counts in files {
-        tracefile.add(&locate(counts.source, path)?.to_string_lossy(), counts);
+        tracefile.add(&locate(counts.source, sources, path)?.to_string_lossy(), counts);
     }
     let text = tracefile.to_string();
     if replaces {
-        // Not emptied first, which would lose everything to a kill just then. Counts only grow, and so does the text.
-        OpenOptions::new().write(true).open(path)?.write_all(text.as_bytes())?;
+        // Not emptied first, which would lose everything to a kill just then. Empty lines cover a longer text's end.
+        let padding = "\n".repeat((output.metadata()?.len() as usize).saturating_sub(text.len()));
+        OpenOptions::new().write(true).open(path)?.write_all([&*text, &padding].concat().as_bytes())?;
         output.set_len(text.len() as u64)?;
     } else {
         output.write_all(text.as_bytes())?;
@@ -43,9 +45,11 @@ pub fn merge_into(path: &Path, files: &[FileCounts<'_>]) -> io::Result<()> {
 }
 
 /// A file that holds the source, as `genhtml` needs. A program that was only ever a string gets one.
-fn locate(source: &SourceFile, tracefile: &Path) -> io::Result<PathBuf> {
+fn locate(source: &SourceFile, sources: &[SourceFile], tracefile: &Path) -> io::Result<PathBuf> {
     let named = path::absolute(&source.name).unwrap_or_default();
-    let Some(text) = source.text.as_deref() else { return Ok(named) };
+    let is_only_a_name = source.text.is_none() && !named.is_file();
+    let renamed = is_only_a_name.then(|| renamed::text_of(&source.name, sources)).flatten();
+    let Some(text) = source.text.as_deref().or(renamed.as_deref()) else { return Ok(named) };
     let is_same = |bytes: Vec<u8>| lines_of(&String::from_utf8_lossy(&bytes)).eq(lines_of(text));
     if !tracefile.is_file() || (named.is_file() && fs::read(&named).is_ok_and(is_same)) {
         return Ok(named.canonicalize().unwrap_or(named));

@@ -1,6 +1,6 @@
 //! LCOV's tracefile format, as far as clscope writes it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use crate::counts::lines::FileCounts;
@@ -69,6 +69,16 @@ impl Record {
         Some(record)
     }
 
+    /// The branches, except where a line ran and reached none of its own: lcov 2 stops at that as an error.
+    /// They have no counts to lose, and a launch that reaches one adds them again.
+    fn consistent_branches(&self) -> BTreeMap<(u32, usize, usize), u64> {
+        let taken = self.branches.iter().filter(|&(_, &taken)| taken != 0);
+        let reached: BTreeSet<_> = taken.map(|(&(line, ..), _)| line).collect();
+        let mut branches = self.branches.clone();
+        branches.retain(|(line, ..), _| reached.contains(line) || self.lines.get(line) == Some(&0));
+        branches
+    }
+
     /// A function's name, with its line if it is overloaded: lcov tells functions apart by name alone.
     fn label(&self, (name, line): &(String, u32)) -> String {
         let namesakes = self.functions.range((name.clone(), 0)..=(name.clone(), u32::MAX)).count();
@@ -87,8 +97,9 @@ impl fmt::Display for Tracefile {
                 writeln!(f, "FNDA:{calls},{}", record.label(function))?;
             }
             write_totals(f, "FN", &record.functions)?;
-            for (&(line, branch, way), taken) in &record.branches {
-                let mut ways = record.branches.range((line, branch, 0)..=(line, branch, usize::MAX));
+            let branches = record.consistent_branches();
+            for (&(line, branch, way), taken) in &branches {
+                let mut ways = branches.range((line, branch, 0)..=(line, branch, usize::MAX));
                 let was_reached = ways.any(|(_, &taken)| taken != 0);
                 writeln!(
                     f,
@@ -96,7 +107,7 @@ impl fmt::Display for Tracefile {
                     if was_reached { taken as &dyn fmt::Display } else { &"-" }
                 )?;
             }
-            write_totals(f, "BR", &record.branches)?;
+            write_totals(f, "BR", &branches)?;
             for (line, executions) in &record.lines {
                 writeln!(f, "DA:{line},{executions}")?;
             }
