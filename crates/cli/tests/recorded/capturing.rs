@@ -59,6 +59,13 @@ fn a_kernel_that_crashes_its_program_is_saved_first() {
 }
 
 #[test]
+fn a_kernel_may_be_made_in_its_builds_callback() {
+    let sandbox = with_program("launches");
+    capture(&sandbox, &["./launches", "made_in_a_callback"]).expect_status(0);
+    assert_eq!(replay(&sandbox, &["saved/increment-1.sim"], "data"), "1\n");
+}
+
+#[test]
 fn source_is_followed_through_binaries_and_links_where_it_can_be() {
     let sandbox = with_program("launches");
     capture(&sandbox, &["./launches", "linked"]).expect_status(0);

@@ -6,6 +6,7 @@ use std::{io, ptr, slice};
 use smallvec::SmallVec;
 
 use crate::region::Rect;
+use crate::threads;
 
 /// The smallest that any machine has.
 const PAGE_SIZE: usize = 4096;
@@ -70,7 +71,7 @@ fn are_plain_memory(addresses: &[usize]) -> bool {
     let into = libc::iovec { iov_base: scratch.as_mut_ptr().cast(), iov_len: scratch.len() };
     // SAFETY: the kernel writes only to `scratch`, and checks every address that it reads.
     let read = unsafe {
-        libc::process_vm_readv(libc::getpid(), &raw const into, 1, bytes.as_ptr(), bytes.len() as _, 0)
+        libc::process_vm_readv(threads::current_id(), &raw const into, 1, bytes.as_ptr(), bytes.len() as _, 0)
     };
     usize::try_from(read) == Ok(bytes.len())
 }

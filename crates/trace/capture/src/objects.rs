@@ -208,9 +208,19 @@ impl Objects {
 
     /// Headers are read now, since they may be gone or changed by the time of a launch.
     unsafe fn build(&mut self, program: u64, options: u64, embedded: Vec<(String, Vec<u8>)>) {
-        if let Some((Object::Program { text: Some(source), built }, _)) = self.live.get_mut(&program) {
-            // SAFETY: the driver has read the options.
-            *built = Ok(Arc::new(Sources::gather(source, &unsafe { text(options) }, &embedded)));
+        let Some((Object::Program { text: Some(source), built }, _)) = self.live.get_mut(&program) else {
+            return;
+        };
+        // SAFETY: the driver has read the options.
+        let sources = Arc::new(Sources::gather(source, &unsafe { text(options) }, &embedded));
+        *built = Ok(sources.clone());
+        // The build's callback may have made kernels before the call returned.
+        for (object, _) in self.live.values_mut() {
+            if let Object::Kernel(kernel) = object
+                && kernel.program == program
+            {
+                kernel.built = Ok(sources.clone());
+            }
         }
     }
 

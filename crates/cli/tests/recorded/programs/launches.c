@@ -119,6 +119,22 @@ static void from_binary(void)
     print(data, 1);
 }
 
+static void CL_CALLBACK make_kernel(cl_program built, void *name)
+{
+    kernel = clCreateKernel(built, name, NULL);
+}
+
+static void made_in_a_callback(void)
+{
+    open_queue(0);
+    program = clCreateProgramWithSource(context, 1, (const char **)&increment, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, make_kernel, "increment"));
+    cl_mem data = counting(0, 1);
+    SET(0, data);
+    launch(NULL);
+    print(data, 1);
+}
+
 static void linked(void)
 {
     const char *sources[] = {"#include \"step.h\"\nkernel void k(global int *a) { *a += STEP; }", "#define STEP 5"}, *name = "step.h";
@@ -133,4 +149,5 @@ static void linked(void)
     print(data, 1);
 }
 
-MAIN(SCENARIO(every_argument), SCENARIO(behind_a_user_event), SCENARIO(crashes), SCENARIO(from_binary), SCENARIO(linked))
+MAIN(SCENARIO(every_argument), SCENARIO(behind_a_user_event), SCENARIO(crashes), SCENARIO(from_binary),
+     SCENARIO(made_in_a_callback), SCENARIO(linked))
