@@ -16,6 +16,12 @@ pub fn current_id() -> libc::pid_t {
     unsafe { libc::gettid() }
 }
 
+/// The C library's name for the calling thread, which a `fork` does not change.
+pub fn current() -> libc::pthread_t {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
 /// Starts a thread that receives none of the program's signals.
 pub fn spawn(name: &str, body: fn()) -> io::Result<()> {
     let builder = thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE);
@@ -52,7 +58,7 @@ fn stack_bounds() -> Range<usize> {
     let (mut low, mut size) = (ptr::null_mut(), 0);
     // SAFETY: the attributes are read and destroyed only after the first call has filled them in.
     unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+        if libc::pthread_getattr_np(current(), attributes.as_mut_ptr()) == 0 {
             libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut low, &raw mut size);
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }

@@ -133,6 +133,45 @@ CLEAN(fork_during_any_call_and_during_the_first)
         in_child(fork_beside_a_new_thread);
 }
 
+static cl_event gate, their_read;
+static cl_int their_source, their_value, own_value;
+static atomic_int was_called;
+
+static void *enqueue_behind_the_gate(void *unused)
+{
+    OK(clEnqueueWriteBuffer(queue, counter, CL_FALSE, 4, 4, &their_source, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, counter, CL_FALSE, 0, 4, &their_value, 1, &gate, &their_read));
+    OK(clSetEventCallback(their_read, CL_COMPLETE, raise_flag, &was_called));
+    return unused;
+}
+
+static void open_the_gate(void)
+{
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    EXPECT(own_value == 7);
+}
+
+static void open_the_gate_without_them(void)
+{
+    their_source = 1;
+    open_the_gate();
+    EXPECT(their_value == 0 && status_of(their_read) < 0 && !was_called);
+}
+
+/* That memory is often on the thread's stack, which the child gives to the next thread that starts. */
+CLEAN(a_child_leaves_alone_the_memory_of_other_threads_commands)
+{
+    run(put(counter = zeros(), 0));
+    gate = clCreateUserEvent(context, NULL);
+    pthread_join(start_thread(enqueue_behind_the_gate, NULL), NULL);
+    OK(clEnqueueReadBuffer(queue, counter, CL_FALSE, 0, 4, &own_value, 0, NULL, NULL));
+    in_child(open_the_gate_without_them);
+    open_the_gate();
+    await_flag(&was_called);
+    EXPECT(their_value == 7);
+}
+
 static pthread_mutex_t programs_lock = PTHREAD_MUTEX_INITIALIZER;
 static void take_programs_lock(void) { pthread_mutex_lock(&programs_lock); }
 static void give_programs_lock(void) { pthread_mutex_unlock(&programs_lock); }

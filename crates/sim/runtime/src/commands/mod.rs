@@ -23,6 +23,7 @@ use crate::objects::Family;
 use crate::objects::registry::Tag;
 use crate::order::Touch;
 use crate::report::{CallSite, Report};
+use crate::threads;
 
 /// The part of a command that runs on the device.
 pub trait Work: Send + Sync {
@@ -54,6 +55,8 @@ pub struct Origin {
     pub queue: Option<u64>,
     /// Where the program called it.
     pub site: CallSite,
+    /// The thread that called it.
+    thread: libc::pthread_t,
     /// For a launch: its kernel, and which of that kernel's launches it is.
     pub launch: Option<(Arc<Family>, u64)>,
     /// For a launch: the work-groups done, and those in all.
@@ -63,7 +66,12 @@ pub struct Origin {
 impl Origin {
     /// The origin of anything but a launch.
     pub fn new(function: Function, queue: Option<u64>, site: CallSite) -> Self {
-        Self { function, queue, site, launch: None, progress: Default::default() }
+        Self { function, queue, site, thread: threads::current(), launch: None, progress: Default::default() }
+    }
+
+    /// Whether the calling thread made the command, here or in the process that this one was forked from.
+    pub fn is_of_this_thread(&self) -> bool {
+        self.thread == threads::current()
     }
 
     /// The command as one side of a race.

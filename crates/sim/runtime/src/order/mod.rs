@@ -62,6 +62,11 @@ impl Order {
         self.sources.watch(command, origin, source);
     }
 
+    /// Stops watching the sources of the writes whose origin is not `kept`.
+    pub fn retain_watches(&mut self, kept: impl Fn(&Origin) -> bool) {
+        self.sources.retain_origins(kept);
+    }
+
     /// Hears that a command which started at `clock` has ended, and moves `clock` past it.
     pub fn ended(
         &mut self,

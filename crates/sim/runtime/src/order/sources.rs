@@ -61,6 +61,11 @@ impl Sources {
         self.0.retain(|watch| watch.stamp.is_none_or(|stamp| remembered(stamp.chain)));
     }
 
+    /// Stops watching the writes whose origin is not `kept`.
+    pub fn retain_origins(&mut self, kept: impl Fn(&Origin) -> bool) {
+        self.0.retain(|watch| kept(&watch.origin));
+    }
+
     /// Takes a last look at the sources of the writes that `host` covers.
     pub fn settle_known(&mut self, host: &Clock) -> Vec<ChangedSource> {
         self.settle(|watch| watch.stamp.is_some_and(|stamp| host.covers(stamp)))

@@ -177,6 +177,20 @@ impl Graph {
         }
     }
 
+    /// Keeps the commands whose origin is not `kept` away from the program: their callbacks are dropped, and
+    /// those that would use its memory fail.
+    pub fn disown(&mut self, kept: impl Fn(&Origin) -> bool) {
+        self.order.retain_watches(&kept);
+        for node in self.nodes.values_mut().filter(|node| !kept(&node.origin)) {
+            // Dropping a callback can release an object, and so call the program.
+            mem::forget(mem::take(&mut node.callbacks));
+            node.doomed |= node.work().is_some_and(|work| work.uses_program_memory());
+        }
+        let (doomed, ready): (VecDeque<_>, _) = self.ready.iter().partition(|id| self.nodes[id].doomed);
+        self.ready = ready;
+        doomed.into_iter().for_each(|id| self.end(id, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+    }
+
     /// Ends a user event. Returns false if it had ended before.
     pub fn set_user_event(&mut self, id: u64, outcome: i32) -> bool {
         let Some(node) = self.nodes.get_mut(&id) else { return false };

@@ -9,7 +9,7 @@ use clscope_opencl::CL_OUT_OF_RESOURCES;
 
 use super::graph::Graph;
 use super::{Guard, STATE, await_progress, unlock};
-use crate::commands::Work;
+use crate::commands::{Origin, Work};
 use crate::report;
 use crate::sync::Mutex;
 
@@ -129,6 +129,8 @@ extern "C" fn after_fork_in_child() {
     state.blocked.clear();
     state.draining = 0;
     state.lifecycle.inherited = state.graph.last_id();
+    // The other threads are gone, and their stacks will be given to new ones.
+    state.graph.disown(Origin::is_of_this_thread);
     // The parent reports and calls back for itself.
     state.graph.reports.clear();
     std::mem::forget(std::mem::take(&mut state.graph.due));
