@@ -1,9 +1,9 @@
 //! What the format needs from the kernel: clocks, reserved blocks, locks that tell who is alive, and futexes.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
@@ -51,13 +51,13 @@ pub fn reserve(file: &File, from: u64, to: u64) -> io::Result<()> {
     }
 }
 
-/// Brings a new range of `file` into the page cache, if it can. One long write gets large pages where the file
-/// system has them, and those cost a third as much to map as the small ones that a fault would get.
-pub fn preload(mut file: &File, from: u64, to: u64) {
-    static ZEROS: [u8; 16 << 10] = [0; _];
-    let pieces = [IoSlice::new(&ZEROS); 64];
-    let count = pieces.len().min((to - from) as usize / ZEROS.len());
-    let _ = file.seek(SeekFrom::Start(from)).and_then(|_| file.write_vectored(&pieces[..count]));
+/// Brings a new range of `file` into the page cache, if it can. Each write gets one large page where the file
+/// system has them, which costs half as much to map as the small ones that a fault would get. Longer writes
+/// cost more: a large page that spans two page tables is mapped in small ones, each of which goes over all of it.
+pub fn preload(file: &File, from: u64, to: u64) {
+    static ZEROS: [u8; 64 << 10] = [0; _];
+    let write = |start: u64| file.write_all_at(&ZEROS[..ZEROS.len().min((to - start) as usize)], start);
+    let _ = (from..to).step_by(ZEROS.len()).try_for_each(write);
 }
 
 /// Who may hold a lock on a file. The lock belongs to the open file, so a mapping keeps it after the
