@@ -81,7 +81,7 @@ pub enum Len {
 
 impl Pass {
     /// Whether the driver writes through this parameter.
-    pub fn is_output(self) -> bool {
+    pub const fn is_output(self) -> bool {
         matches!(self, Self::Out { .. } | Self::ErrorCode | Self::Keyed { len: Len::Written { .. }, .. })
     }
 }
@@ -154,8 +154,15 @@ impl Function {
     }
 
     /// The index of the parameter that makes an enqueue wait for its command.
-    pub fn blocking_param(self) -> Option<usize> {
-        self.params().iter().position(|param| param.name.starts_with("blocking"))
+    pub const fn blocking_param(self) -> Option<usize> {
+        let mut index = 0;
+        while index < self.params().len() {
+            if matches!(self.params()[index].name.as_bytes().first_chunk(), Some(b"blocking")) {
+                return Some(index);
+            }
+            index += 1;
+        }
+        None
     }
 
     /// Whether it is in any of `classes`.

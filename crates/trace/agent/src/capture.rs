@@ -7,6 +7,7 @@ use clscope_record::Run;
 use crate::ways_in::Route;
 use crate::{Args, peek, process};
 
+#[inline(always)]
 fn capturer(run: &Run) -> Option<&'static Capturer> {
     let wanted = run.options().capture.as_ref()?;
     Some(process::current().capturer.get_or_init(|| {
@@ -40,6 +41,7 @@ pub unsafe fn launch(run: &Run, route: &Route, args: &Args) -> u64 {
 
 /// # Safety
 /// The driver must have returned `result` and `status` for `args`.
+#[inline(always)]
 pub unsafe fn observe(run: &Run, route: &Route, args: &Args, result: u64, status: i32) {
     if let Some(capturer) = capturer(run).filter(|_| status == cl::CL_SUCCESS) {
         // SAFETY: the caller's promise.

@@ -24,8 +24,9 @@ const BUILD_FAILURES: [i32; 6] = [
 
 /// # Safety
 /// The driver must have returned `outcome` for the passage's arguments.
-pub unsafe fn gather(passage: &Passage, outcome: &Outcome) -> Facts {
-    let (function, api, args) = (passage.route.function, passage.route.api, passage.args);
+#[inline(always)]
+pub unsafe fn gather<const ID: u16>(passage: &Passage<ID>, outcome: &Outcome) -> Facts {
+    let (function, api, args) = (passage.function(), passage.route.api, passage.args);
     let is_kept = !passage.session.run.options().transient;
     let mut facts = Facts::new();
     // SAFETY: each handle is one that the driver has just accepted or made.

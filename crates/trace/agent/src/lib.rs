@@ -21,6 +21,7 @@ mod profile;
 mod quick;
 mod ranges;
 mod session;
+mod shape;
 mod standalone;
 mod thread;
 mod ways_in;

@@ -10,18 +10,26 @@ use crate::facts::{self, Facts};
 use crate::loans::Loans;
 use crate::plan::Plan;
 use crate::pointees::{self, Trust};
+use crate::processor::prefetch_after;
 use crate::session::{self, Session, guarded};
+use crate::shape::Shape;
 use crate::thread::{Inside, Writer};
 use crate::ways_in::{self, Route};
 use crate::{Args, capture, only_device, process, profile};
 
 const MAX_FRAMES: usize = 64;
 
+/// The function that the path is compiled for a second time, since programs make little else so often.
+pub const LAUNCH: u16 = Function::clEnqueueNDRangeKernel as u16;
+/// In place of an id: the function is known only at run time.
+pub const ANY: u16 = u16::MAX;
+
 /// A call on its way through the agent. `args` are the program's own.
-pub struct Passage<'a> {
+///
+/// If `ID` is the function's id, the compiler leaves out each step that does not apply to it.
+pub struct Passage<'a, const ID: u16> {
     pub session: &'static Session,
     pub route: &'static Route,
-    pub plan: &'static Plan,
     pub args: &'a Args,
     pub inside: Inside,
 }
@@ -44,9 +52,20 @@ enum Visibility {
     Unrecorded,
 }
 
-impl<'a> Passage<'a> {
-    fn new(session: &'static Session, inside: Inside, route: &'static Route, args: &'a Args) -> Self {
-        Self { session, route, plan: &session.plans[route.function as usize], args, inside }
+impl<'a, const ID: u16> Passage<'a, ID> {
+    #[inline(always)]
+    pub fn function(&self) -> Function {
+        const { Function::from_id(ID) }.unwrap_or(self.route.function)
+    }
+
+    #[inline(always)]
+    pub fn shape(&self) -> &'static Shape {
+        Shape::of(self.function())
+    }
+
+    #[inline(always)]
+    fn plan(&self) -> &'static Plan {
+        &self.session.plans[self.function() as usize]
     }
 
     /// Makes and records a call of the program's.
@@ -58,7 +77,7 @@ impl<'a> Passage<'a> {
         // SAFETY: the caller's promise.
         unsafe {
             match session::get() {
-                Some(session) => Self::new(session, inside, route, args).pass(),
+                Some(session) => Self { session, route, args, inside }.pass(),
                 None => route.call(args),
             }
         }
@@ -79,14 +98,14 @@ impl<'a> Passage<'a> {
     ) {
         let Some(session) = session::get() else { return };
         let outcome = Outcome { result, status: result as i32, count: 0, event: 0 };
-        let record = || {
-            Self::new(session, inside, route, args).record_exit(end_ns, &outcome, None, &Facts::new(), true)
-        };
+        let record =
+            || Self { session, route, args, inside }.record_exit(end_ns, &outcome, None, &Facts::new(), true);
         if guarded(session, record) != Some(true) {
             session.run.drop_call();
         }
     }
 
+    #[inline(always)]
     unsafe fn pass(mut self) -> u64 {
         let (session, visibility) = (self.session, self.visibility());
         let is_timed =
@@ -94,7 +113,7 @@ impl<'a> Passage<'a> {
         let mut loans = Loans::new(self.args);
         let before = guarded(session, || {
             // SAFETY: `loans` stays where it is until the call has returned.
-            unsafe { loans.lend(self.route.function, self.plan, is_timed) };
+            unsafe { loans.lend(self.function(), self.shape(), is_timed) };
             profile::before(&self)
         });
         let writer_id = match visibility {
@@ -106,7 +125,7 @@ impl<'a> Passage<'a> {
         let (result, is_traced) = unsafe { self.invoke(loans.args()) };
         let end_ns = self.same_writer(writer_id).map(|writer| writer.clock.now());
         // SAFETY: the call has been made with these loans.
-        let outcome = unsafe { loans.outcome(self.route.function, self.plan, result) };
+        let outcome = unsafe { loans.outcome(self.function(), self.shape(), result) };
 
         let is_recorded = guarded(session, || {
             let command = if is_timed { profile::follow(&mut self, &outcome) } else { None };
@@ -114,27 +133,33 @@ impl<'a> Passage<'a> {
                 // SAFETY: the outcome is that of these arguments.
                 let mut facts = unsafe { facts::gather(&self, &outcome) };
                 facts.extend((!is_traced).then_some((Extra::Untraced, Vec::new())));
-                self.record_exit(end_ns, &outcome, command, &facts, visibility == Visibility::Shown)
+                self.record_exit(
+                    end_ns,
+                    &outcome,
+                    command.map(|command| command.id),
+                    &facts,
+                    visibility == Visibility::Shown,
+                )
             });
-            if self.plan.sets_argument
+            if self.plan().sets_argument
                 && visibility == Visibility::Unrecorded
                 && session.run.state() == State::Paused
             {
                 // SAFETY: as above.
-                unsafe { process::current().backlog.keep(self.route.function, self.args, &outcome) };
+                unsafe { process::current().backlog.keep(self.function(), self.args, &outcome) };
             }
             // SAFETY: the outcome is that of these arguments.
             unsafe { capture::observe(&session.run, self.route, loans.args(), result, outcome.status) };
-            profile::after(&mut self, &outcome, before.flatten());
+            profile::after(&mut self, &outcome, before.flatten(), command);
             is_recorded
         });
-        let was_wanted =
-            visibility == Visibility::Shown || self.plan.is_selected && session.run.state() == State::Failed;
+        let was_wanted = visibility == Visibility::Shown
+            || self.plan().is_selected && session.run.state() == State::Failed;
         if was_wanted && is_recorded != Some(true) {
             session.run.drop_call();
         }
         // SAFETY: the program's pointers are those that the driver would have written through.
-        unsafe { loans.repay(self.plan, self.args, &outcome) };
+        unsafe { loans.repay(self.shape(), self.args, &outcome) };
         result
     }
 
@@ -142,11 +167,12 @@ impl<'a> Passage<'a> {
         self.session.run.state() == State::Recording
     }
 
+    #[inline(always)]
     fn visibility(&self) -> Visibility {
-        let Plan { is_selected, is_structural, sets_argument, .. } = *self.plan;
+        let Plan { is_selected, is_structural, sets_argument, .. } = *self.plan();
         // Names count objects, so a filter must not change them, not even those of events.
-        let names_events = self.plan.event.is_some()
-            || self.route.function.is(Class::CREATE | Class::RETAIN | Class::RELEASE);
+        let names_events = self.shape().event.is_some()
+            || self.function().is(Class::CREATE | Class::RETAIN | Class::RELEASE);
         match self.session.run.state() {
             _ if self.session.run.options().capture.is_some() => Visibility::Unrecorded,
             State::Recording if is_selected => Visibility::Shown,
@@ -163,12 +189,14 @@ impl<'a> Passage<'a> {
     }
 
     /// Gives the id of the writer, if the entry was recorded.
+    #[inline(always)]
     fn record_entry(&mut self, is_hidden: bool) -> Option<usize> {
-        let (function, plan, args, is_recording) =
-            (self.route.function, self.plan, self.args, self.is_recording());
+        let (function, shape, args, is_recording) =
+            (self.function(), self.shape(), self.args, self.is_recording());
         let writer = self.inside.writer(self.session)?;
-        if is_recording || function.is(Class::KERNEL) {
-            process::current().backlog.write(writer);
+        prefetch_after(writer.stream.next_address());
+        if (is_recording || function.is(Class::KERNEL)) && !writer.process.backlog.is_empty() {
+            writer.process.backlog.write(writer);
         }
         let mut frames = [0; MAX_FRAMES];
         let stack = if self.session.run.options().stacks { capture_stack(writer, &mut frames) } else { &[] };
@@ -179,23 +207,24 @@ impl<'a> Passage<'a> {
             record.extra_words(Extra::Stack, stack);
         }
         // These are the calls that hang or crash, and then only the entry tells what they were given.
-        let waits_for_events = plan
+        let waits_for_events = shape
             .blocking
-            .zip(plan.wait_list)
+            .zip(shape.wait_list)
             .is_some_and(|(blocking, list)| args[blocking] != 0 && args[list] != 0);
         if waits_for_events || function.is(Class::WAIT | Class::BUILD) {
             // SAFETY: nothing is trusted.
-            unsafe { pointees::inputs(&mut record, function, plan, args, Trust::Unread) };
+            unsafe { pointees::inputs(&mut record, function, shape, args, Trust::Unread) };
         }
         record.publish().then(|| self.inside.writer_id())
     }
 
     /// Passes the call on. The flag is false if it gave out an extension function that is not traced.
+    #[inline(always)]
     unsafe fn invoke(&mut self, args: &Args) -> (u64, bool) {
         let (route, options) = (self.route, self.session.run.options());
         // SAFETY: the caller vouches for `args`.
         unsafe {
-            let changed = match (route.function, &options.device) {
+            let changed = match (self.function(), &options.device) {
                 (
                     Function::clGetExtensionFunctionAddress
                     | Function::clGetExtensionFunctionAddressForPlatform,
@@ -220,6 +249,7 @@ impl<'a> Passage<'a> {
         }
     }
 
+    #[inline(always)]
     fn record_exit(
         &mut self,
         end_ns: u64,
@@ -228,14 +258,15 @@ impl<'a> Passage<'a> {
         facts: &Facts,
         is_shown: bool,
     ) -> bool {
-        let (function, plan, args) = (self.route.function, self.plan, self.args);
+        let (function, shape, args) = (self.function(), self.shape(), self.args);
         let Some(Writer { stream, .. }) = self.inside.writer(self.session) else { return false };
+        prefetch_after(stream.next_address());
         let mut record = stream.exit(end_ns, function, outcome.result, outcome.status);
         if let Some(id) = command {
             record.extra_words(Extra::Command, &[id]);
         }
         // SAFETY: the outcome is that of these arguments.
-        unsafe { pointees::after_call(&mut record, function, plan, args, outcome) };
+        unsafe { pointees::after_call(&mut record, function, shape, args, outcome) };
         facts.iter().for_each(|(extra, bytes)| record.extra(*extra, bytes));
         let is_published = record.publish();
         if is_shown && self.session.run.options().lockstep {

@@ -47,10 +47,8 @@ impl Backlog {
     }
 
     /// Records the settings as hidden calls. This must happen before their kernels are launched, cloned or released.
+    #[cold]
     pub fn write(&self, writer: &mut Writer) {
-        if self.is_empty() {
-            return;
-        }
         let mut settings = lock(&self.settings);
         for Setting { function, args, value } in std::mem::take(&mut *settings).into_values() {
             let now = writer.clock.now();

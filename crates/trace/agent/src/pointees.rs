@@ -12,7 +12,7 @@ use clscope_record::{MAX_PART_BYTES, Record};
 use crate::Args;
 use crate::passage::Outcome;
 use crate::peek::{self, Peeked};
-use crate::plan::Plan;
+use crate::shape::Shape;
 
 /// After a failure a length may be nonsense, so only this much of an array or a string is read.
 const REJECTED_BYTES: usize = 4096;
@@ -45,7 +45,7 @@ fn indices(mut mask: u16) -> impl Iterator<Item = usize> {
 pub unsafe fn after_call(
     record: &mut Record,
     function: Function,
-    plan: &Plan,
+    shape: &Shape,
     args: &Args,
     outcome: &Outcome,
 ) {
@@ -54,9 +54,9 @@ pub unsafe fn after_call(
         && (outcome.result != 0 || matches!(function.row().returns, Some(Type::Status)));
     // SAFETY: the caller's promise.
     unsafe {
-        inputs(record, function, plan, args, if is_accepted { Trust::Accepted } else { Trust::Rejected });
-        if is_accepted && plan.outputs != 0 {
-            outputs(record, function, plan, args, outcome);
+        inputs(record, function, shape, args, if is_accepted { Trust::Accepted } else { Trust::Rejected });
+        if is_accepted && shape.outputs != 0 {
+            outputs(record, function, shape, args, outcome);
         }
     }
     if matches!(function, Function::clCreateProgramWithBinary) && outcome.status == cl::CL_INVALID_BINARY {
@@ -79,8 +79,8 @@ fn binary_status(record: &mut Record, args: &Args) {
 /// # Safety
 /// With [`Trust::Accepted`], the driver must have accepted `args`.
 #[inline(always)]
-pub unsafe fn inputs(record: &mut Record, function: Function, plan: &Plan, args: &Args, trust: Trust) {
-    for index in indices(plan.inputs).filter(|&index| args[index] != 0) {
+pub unsafe fn inputs(record: &mut Record, function: Function, shape: &Shape, args: &Args, trust: Trust) {
+    for index in indices(shape.inputs).filter(|&index| args[index] != 0) {
         let length = match function.params()[index].pass {
             Pass::Bytes { size } => args[size] as usize,
             Pass::In { of, len: Len::Param(count) } => (args[count] as usize).saturating_mul(of.size()),
@@ -165,11 +165,12 @@ fn rejected_texts(record: &mut Record, index: usize, address: u64, count: u64, l
     }
 }
 
-unsafe fn outputs(record: &mut Record, function: Function, plan: &Plan, args: &Args, outcome: &Outcome) {
-    for index in indices(plan.outputs).filter(|&index| args[index] != 0) {
+#[inline(always)]
+unsafe fn outputs(record: &mut Record, function: Function, shape: &Shape, args: &Args, outcome: &Outcome) {
+    for index in indices(shape.outputs).filter(|&index| args[index] != 0) {
         let length = match function.params()[index].pass {
             // The program's own place may still hold an event of the wait list.
-            _ if plan.event == Some(index) => {
+            _ if shape.event == Some(index) => {
                 record.pointee(index, &outcome.event.to_le_bytes(), false);
                 continue;
             }

@@ -10,7 +10,7 @@ use clscope_opencl::{CL_SUCCESS, Class, Function, MAX_PARAMS, Pass, Type};
 use clscope_record::State;
 
 use crate::Args;
-use crate::passage::Passage;
+use crate::passage::{ANY, LAUNCH, Passage};
 use crate::processor::prefetch_after;
 use crate::thread::Inside;
 use crate::ways_in::{Route, Target};
@@ -61,7 +61,7 @@ pub unsafe fn intercept<const ID: u16, const N: usize>(
         let (mut inside, address) = match (Inside::enter(), route.target) {
             (Some(inside), Target::Address(address)) => (inside, address),
             (None, Target::Address(address)) => return call(address),
-            (Some(inside), _) => return Passage::run(inside, route, &padded()),
+            (Some(inside), _) => return Passage::<ANY>::run(inside, route, &padded()),
             (None, _) => return route.call(&padded()),
         };
         let has_entered = const { fits(self::function(ID)) }
@@ -74,7 +74,8 @@ pub unsafe fn intercept<const ID: u16, const N: usize>(
                     && writer.stream.try_enter(writer.clock.now(), function, given)
             });
         if !has_entered {
-            return Passage::run(inside, route, &padded());
+            let run = if ID == LAUNCH { Passage::<LAUNCH>::run } else { Passage::<ANY>::run };
+            return run(inside, route, &padded());
         }
 
         let writer_id = inside.writer_id();
@@ -93,7 +94,7 @@ pub unsafe fn intercept<const ID: u16, const N: usize>(
                 writer.stream.try_exit(end_ns, function, pointer.map(bytes))
             };
             if !has_ended {
-                Passage::end_quick_call(inside, route, &padded(), result, end_ns);
+                Passage::<ANY>::end_quick_call(inside, route, &padded(), result, end_ns);
             }
         }
         result

@@ -36,6 +36,7 @@ fn count_query(function: Function) -> Option<u32> {
 }
 
 /// Whether calls of `function` must go through [`call_in_disguise`].
+#[inline(always)]
 pub fn disguises(function: Function) -> bool {
     let is_about_profiling =
         matches!(function, Function::clGetEventProfilingInfo | Function::clSetCommandQueueProperty);

@@ -32,36 +32,54 @@ fn queues() -> &'static Queues {
 }
 
 /// Before `clFinish`, how many commands the queue has had. They will all have finished when it returns.
-pub fn before(passage: &Passage) -> Option<u64> {
-    let is_finish = passage.route.function == Function::clFinish && passage.session.run.options().profile;
+#[inline(always)]
+pub fn before<const ID: u16>(passage: &Passage<ID>) -> Option<u64> {
+    let is_finish = passage.function() == Function::clFinish && passage.session.run.options().profile;
     is_finish.then(|| queues().get(passage.args[0]).map(Queue::commands_so_far))?
 }
 
+/// A command whose event the agent has taken.
+#[derive(Clone, Copy)]
+pub struct Followed {
+    pub id: u64,
+    /// Its queue now holds enough events to be swept.
+    is_crowded: bool,
+}
+
 /// Takes hold of the event of the command that a call has enqueued, and gives the command its id.
-pub fn follow(passage: &mut Passage, outcome: &Outcome) -> Option<u64> {
+#[inline(always)]
+pub fn follow<const ID: u16>(passage: &mut Passage<ID>, outcome: &Outcome) -> Option<Followed> {
     let (api, event) = (passage.route.api, Some(outcome.event).filter(|&event| event != 0)?);
     let id = passage.inside.writer(passage.session)?.stream.new_command_id();
-    let is_the_programs = passage.args[passage.plan.event?] != 0;
+    let is_the_programs = passage.args[passage.shape().event?] != 0;
+    let mut is_crowded = false;
     // SAFETY: the driver has just made the event.
     unsafe {
-        let queue = match passage.route.function {
+        let queue = match passage.function() {
             Function::clEnqueueCommandBufferKHR => queue_of(api, event),
             _ => queues().get(passage.args[0]),
         };
         match queue {
             Some(queue) if !is_the_programs || api.clRetainEvent(event as _) == cl::CL_SUCCESS => {
-                queue.push(event, id)
+                is_crowded = queue.push(event, id)
             }
             None if !is_the_programs => _ = api.clReleaseEvent(event as _),
             _ => {}
         }
     }
-    Some(id)
+    Some(Followed { id, is_crowded })
 }
 
 /// Collects what a call has shown to be finished, and keeps track of queues.
-pub fn after(passage: &mut Passage, outcome: &Outcome, finished: Option<u64>) {
-    let Passage { session, route, plan, args, inside } = passage;
+#[inline(always)]
+pub fn after<const ID: u16>(
+    passage: &mut Passage<ID>,
+    outcome: &Outcome,
+    finished: Option<u64>,
+    command: Option<Followed>,
+) {
+    let (function, shape) = (passage.function(), passage.shape());
+    let Passage { session, route, args, inside } = passage;
     let has_waited = outcome.status == cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     if !session.run.options().profile || outcome.status != cl::CL_SUCCESS && !has_waited {
         return;
@@ -71,7 +89,7 @@ pub fn after(passage: &mut Passage, outcome: &Outcome, finished: Option<u64>) {
     };
     // SAFETY: the driver has accepted the arguments.
     unsafe {
-        match route.function {
+        match function {
             Function::clFinish => sweep(queues().get(args[0]), Sweep::Finished(finished.unwrap_or(0))),
             Function::clWaitForEvents => {
                 let mut last = None;
@@ -96,8 +114,11 @@ pub fn after(passage: &mut Passage, outcome: &Outcome, finished: Option<u64>) {
                 queues().all().into_iter().for_each(|queue| sweep(Some(queue), Sweep::IfCrowded))
             }
             function if function.is(Class::ENQUEUE) => {
-                let has_blocked = plan.blocking.is_some_and(|index| args[index] != 0);
-                sweep(queues().get(args[0]), if has_blocked { Sweep::Front } else { Sweep::IfCrowded });
+                if shape.blocking.is_some_and(|index| args[index] != 0) {
+                    sweep(queues().get(args[0]), Sweep::Front);
+                } else if command.is_some_and(|command| command.is_crowded) {
+                    sweep(queues().get(args[0]), Sweep::IfCrowded);
+                }
             }
             function if disguise::makes_queue(function) => {
                 // Handlers run in reverse, so this one comes before those of the driver that has just started.

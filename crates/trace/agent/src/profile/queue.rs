@@ -13,6 +13,7 @@ use clscope_opencl::{self as cl, Dispatch};
 use clscope_record::CommandTimes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::processor::prefetch_after;
 use crate::session::Session;
 use crate::thread::Inside;
 use crate::ways_in::Route;
@@ -163,12 +164,14 @@ impl Queue {
         lock(&self.0).held.iter().rev().any(|held| held.event == event)
     }
 
-    /// Takes over a reference to `event`.
-    pub fn push(&self, event: u64, id: u64) {
+    /// Takes over a reference to `event`, and tells whether the events have become many.
+    #[inline]
+    pub fn push(&self, event: u64, id: u64) -> bool {
         let mut state = lock(&self.0);
         let position = state.commands;
         state.held.push_back(Held { event, id, position });
         state.commands += 1;
+        state.held.len() >= state.crowd
     }
 
     /// Records the commands that have finished, and lets their events go.
@@ -197,6 +200,7 @@ impl Queue {
             };
             let seen_ns = if is_known { start_ns } else { now(inside) };
             if let Some(writer) = inside.writer(session) {
+                prefetch_after(writer.stream.next_address());
                 writer.stream.command(&CommandTimes { id: command.id, seen_ns, status, device_ns });
             }
             if how != Sweep::Last {
