@@ -129,6 +129,9 @@ fn quick_runs_the_first_and_last_group_and_says_so() {
     );
     let outcome = sandbox.clscope(&["kernel", "-q", "--dump", "k.sim"]).run().expect_status(0);
     assert_eq!(dumped(&outcome.expect_stderr("2 work-groups skipped").stdout), "1 0 0 1");
+    let outcome =
+        sandbox.clscope(&["kernel", "--sample-groups", "3", "--dump", "k.sim"]).run().expect_status(0);
+    assert_eq!(dumped(&outcome.expect_stderr("1 work-group skipped").stdout), "1 1 0 1");
 }
 
 #[test]

@@ -144,7 +144,7 @@ impl Reporter {
         self.store.tally.counters().launches_skipped.fetch_add(1, Relaxed);
     }
 
-    /// Counts work-groups that `--quick` did not run.
+    /// Counts work-groups that `--quick` or `--sample-groups` did not run.
     pub fn groups_skipped(&self, groups: u64) {
         saturating_add(&self.store.tally.counters().groups_skipped, groups);
     }

@@ -247,6 +247,8 @@ pub const FLAGS: &[Flag] = &[
         "Run in another legal way, chosen by N"),
     Flag { short: Some('q'), ..flag(CHECKS, "quick", Value::Switch(|s, on| s.quick = on),
         "Run only the first and last work-group of each launch") },
+    flag(CHECKS, "sample-groups", count(1, u64::MAX, |s, n| s.sample_groups = Some(n)),
+        "Run only N work-groups of each launch, spread over its range"),
     flag(CHECKS, "kernel", Value::Text { label: "GLOB", separator: Some(","), set: set_kernels },
         "Check only these kernels, and run the rest at full speed"),
 

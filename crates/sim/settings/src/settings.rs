@@ -40,6 +40,8 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// Run only the first and last work-group of each launch.
     pub quick: bool,
+    /// Run only so many work-groups of each launch.
+    pub sample_groups: Option<u64>,
     /// Check only kernels with these names; all if empty. See [`Settings::checks_kernel`].
     pub kernels: Vec<Pattern>,
 
@@ -136,6 +138,11 @@ impl Settings {
             error_exitcode: Some(0),
             ..Self::default()
         }
+    }
+
+    /// The most work-groups of a launch that run, if some may be left out.
+    pub fn max_groups(&self) -> Option<u64> {
+        if self.quick { Some(2) } else { self.sample_groups }
     }
 
     /// Whether launches of this kernel are checked, or only run.

@@ -53,8 +53,12 @@ pub fn switch(pause: &mut Pause<'_, '_>, text: &str) -> Result<Option<Resume>> {
         return Err(format!("Invalid global ID. They go from {} to {}.", Ids(range.offset), Ids(last)));
     };
     let group = [x / range.local[0], y / range.local[1], z / range.local[2]];
-    if launch.options.quick && group != [0; 3] && group != range.groups().map(|count| count - 1) {
-        return Err(format!("Work-item {} is in a work-group that --quick leaves out.", Ids(id)));
+    if launch.options.max_groups != u64::MAX && !range.sample(launch.options.max_groups).any(|id| id == group)
+    {
+        return Err(format!(
+            "Work-item {} is in a work-group that --quick or --sample-groups leaves out.",
+            Ids(id)
+        ));
     }
     let member = find(pause.view, &pause.view.members(), id);
     if pause.state.finished_groups.contains(&group)

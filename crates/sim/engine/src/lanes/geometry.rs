@@ -41,6 +41,30 @@ impl NdRange {
     pub fn groups(&self) -> [u64; 3] {
         [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
     }
+
+    /// The ids of the work-groups that run if at most `max_groups` do, in the order of their linear ids.
+    pub fn sample(&self, max_groups: u64) -> impl Iterator<Item = [u64; 3]> + use<> {
+        let groups = self.groups();
+        let total = groups.iter().product::<u64>();
+        let count = total.min(max_groups);
+        (0..count).map(move |number| split(sampled(number, count, total), groups))
+    }
+}
+
+/// The linear id of the group with this number, in a sample of `count` out of `total` groups.
+///
+/// The range is cut into `count` even parts, and each gives one group. The first and the last group are always
+/// taken, since faults gather at the edges. The others are drawn at random, because a fixed stride could meet only
+/// one column of a two-dimensional range.
+fn sampled(number: u64, count: u64, total: u64) -> u64 {
+    if count == total || number == 0 {
+        return number;
+    }
+    if number + 1 == count {
+        return total - 1;
+    }
+    let start = |part: u64| (u128::from(part) * u128::from(total) / u128::from(count)) as u64;
+    fastrand::Rng::with_seed(number).u64(start(number)..start(number + 1))
 }
 
 /// What decides the layout of a launch, besides its range.
@@ -49,8 +73,7 @@ pub(crate) struct Constraints {
     /// Whether the kernel requires its sub-group size. That size is then the maximum sub-group size even in a
     /// smaller work-group.
     pub is_sub_group_size_required: bool,
-    /// The most work-groups to run. If that leaves some out, the ones that run are the first ones and the
-    /// very last.
+    /// The most work-groups to run. [`NdRange::sample`] says which they are.
     pub max_groups: u64,
     /// The id of the one work-group to run. It overrides `max_groups`.
     pub only_group: Option<[u64; 3]>,
@@ -70,8 +93,7 @@ pub(crate) struct Geometry {
     /// `group_total` counts the groups in the range, and `group_count` those of them that run.
     pub group_total: u64,
     pub group_count: u64,
-    /// The linear id of the last group that runs.
-    last_group: u64,
+    only_group: Option<[u64; 3]>,
     /// The work-items of a whole group. Each group of a team takes this many member numbers, even if it is
     /// smaller.
     pub group_size: usize,
@@ -115,10 +137,8 @@ impl Geometry {
         assert!(constraints.sub_group_size.is_power_of_two(), "the size of a sub-group is a power of two");
         let groups = range.groups();
         let group_total = groups.iter().product::<u64>();
-        let (group_count, last_group) = match constraints.only_group {
-            Some([x, y, z]) => (1, x + groups[0] * (y + groups[1] * z)),
-            None => (group_total.min(constraints.max_groups), group_total.saturating_sub(1)),
-        };
+        let only_group = constraints.only_group;
+        let group_count = if only_group.is_some() { 1 } else { group_total.min(constraints.max_groups) };
         let group_size = range.local.iter().product::<u64>() as usize;
 
         let mut width = MAX_LANES;
@@ -138,7 +158,7 @@ impl Geometry {
             groups,
             group_total,
             group_count,
-            last_group,
+            only_group,
             group_size,
             sub_group_size: constraints.sub_group_size,
             max_sub_group_size: match constraints.is_sub_group_size_required {
@@ -186,8 +206,9 @@ impl Geometry {
     }
 
     pub fn group(&self, number: u64) -> Group {
-        let linear = if number + 1 == self.group_count { self.last_group } else { number };
-        let id = split(linear, self.groups);
+        let id = self
+            .only_group
+            .unwrap_or_else(|| split(sampled(number, self.group_count, self.group_total), self.groups));
         let NdRange { global, local, .. } = self.range;
         Group { id, size: [0, 1, 2].map(|axis| local[axis].min(global[axis] - id[axis] * local[axis])) }
     }
@@ -245,5 +266,26 @@ impl Geometry {
 
     fn linear(&self, id: [u64; 3]) -> u64 {
         (id[2] * self.range.global[1] + id[1]) * self.range.global[0] + id[0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::NdRange;
+
+    #[test]
+    fn a_sample_has_both_ends_no_repeats_and_many_columns() {
+        let range = NdRange { dimensions: 2, offset: [0; 3], global: [64, 64, 1], local: [1; 3] };
+        for count in [2, 3, 64, 4095, 4096, 5000] {
+            let linear: Vec<_> = range.sample(count).map(|[x, y, _]| x + 64 * y).collect();
+            assert_eq!(
+                (linear.len() as u64, linear[0], linear[linear.len() - 1]),
+                (count.min(4096), 0, 4095)
+            );
+            assert!(linear.is_sorted_by(|a, b| a < b));
+        }
+        assert!(range.sample(64).map(|[x, ..]| x).collect::<BTreeSet<_>>().len() > 32);
     }
 }

@@ -105,7 +105,7 @@ fn plan<'a>(launch: &Launch<'a>, code: &'a Code, policy: Policy) -> Result<Launc
     let constraints = Constraints {
         sub_group_size: options.sub_group_size as usize,
         is_sub_group_size_required: kernel.required_sub_group_size.is_some(),
-        max_groups: if options.quick { 2 } else { u64::MAX },
+        max_groups: options.max_groups,
         only_group: options.only_group,
         max_groups_per_team: policy.max_groups_per_team(),
         has_whole_warps: launch.observer.is_some(),

@@ -85,8 +85,9 @@ impl<'a> Launch<'a> {
 pub struct Options {
     /// What to look for.
     pub checks: Checks,
-    /// Run only the first and the last work-group. What the others could have written counts as defined.
-    pub quick: bool,
+    /// Run only so many work-groups, which [`NdRange::sample`] chooses. What the others could have written counts
+    /// as defined.
+    pub max_groups: u64,
     /// Run only the work-group with this id.
     pub only_group: Option<[u64; 3]>,
     /// The most threads to use, the calling one included. A short launch uses only the calling one.
@@ -114,7 +115,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             checks: Checks::ALL,
-            quick: false,
+            max_groups: u64::MAX,
             only_group: None,
             threads: 1,
             sub_group_size: 32,
@@ -140,6 +141,6 @@ pub struct Outcome {
     pub footprints: Vec<Footprint>,
     /// Whether a `hang`, `trap` or `unsupported` finding cut the launch short.
     pub aborted: bool,
-    /// The work-groups that [`Options::quick`] left out.
+    /// The work-groups that [`Options::max_groups`] left out.
     pub skipped_groups: u64,
 }

@@ -52,7 +52,7 @@ fn footprints_hold_exactly_the_bytes_touched() {
 #[test]
 fn quick_runs_two_groups_and_excuses_the_rest() {
     let (input, output) = (buffer(&[0, 7]), Allocation::new(8 * 4).unwrap());
-    let options = Options { quick: true, ..Options::default() };
+    let options = Options { max_groups: 2, ..Options::default() };
     let outcome = run(&PROGRAM, "spread", NdRange::linear(4, 1), &[&input, &output], options);
     assert_eq!((outcome.skipped_groups, words(&output)), (2, vec![7, 0, 0, 0, 0, 0, 7, 0]));
     assert!(!output.undefined_bits(0, &mut [0; 32]));

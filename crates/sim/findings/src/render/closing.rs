@@ -99,7 +99,7 @@ pub(crate) fn verdict(summary: &Summary, settings: &Settings) -> String {
         (unprinted, "finding", "not printed, past --max-errors"),
         (totals.launches_unfinished, "launch", "did not finish, and so went unchecked"),
         (totals.launches_skipped, "launch", "left unchecked by --kernel"),
-        (totals.groups_skipped, "work-group", "skipped and left unchecked by --quick"),
+        (totals.groups_skipped, "work-group", "skipped and left unchecked by --quick or --sample-groups"),
         (totals.failed_builds, "program", "did not build, and so went unchecked"),
     ];
     let mut text = format!("clscope: {found}; {checked}\n");

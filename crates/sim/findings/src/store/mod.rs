@@ -34,7 +34,7 @@ pub struct Totals {
     pub launches_unfinished: u64,
     /// Launches that `--kernel` left unchecked.
     pub launches_skipped: u64,
-    /// Work-groups that `--quick` did not run.
+    /// Work-groups that `--quick` or `--sample-groups` did not run.
     pub groups_skipped: u64,
     /// Programs that did not build.
     pub failed_builds: u64,

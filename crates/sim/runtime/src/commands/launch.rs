@@ -125,7 +125,7 @@ impl Launch {
         };
         engine::Options {
             checks: if self.is_checked() { checks } else { Checks::NONE },
-            quick: self.is_checked() && settings.quick,
+            max_groups: settings.max_groups().filter(|_| self.is_checked()).unwrap_or(u64::MAX),
             only_group: None,
             threads: process::threads(),
             sub_group_size: sub_group_size::of(&self.executable.loaded.module().kernels[self.kernel]),
