@@ -19,9 +19,11 @@ pub mod units;
 
 pub use diff::{Change, Diff, Gate};
 pub use model::{
-    Advice, Call, CallTotals, Calls, ClockFit, Command, CommandKind, Commands, ContextTotals, Device,
-    Durations, Imbalance, Keep, KernelTotals, Lane, LaneKind, Launch, Mark, Marks, MemoryUse, Model, Place,
-    Process, Queue, QueueTotals, Range, RangeTotals, Ranges, RankTotals, Rule, Run, RunningCommand, Span,
-    Summary, Text, TextList, Texts, Timing, TransferTotals, WallTime,
+    Advice, Analysis, Bound, Call, CallTotals, Calls, ClockFit, Command, CommandKind, Commands,
+    ContextTotals, Device, DeviceKind, Durations, Imbalance, Keep, KernelTotals, Lane, LaneKind, Launch,
+    ListedLine, Listing, Mark, Marks, MemoryUse, Model, OccupancyLimit, Peaks, Place, Process, Queue,
+    QueueTotals, Range, RangeTotals, Ranges, RankTotals, Resources, Rule, Run, RunningCommand, Site,
+    SiteKind, SourceLine, Span, Summary, Text, TextList, Texts, Timing, TransferTotals, Utilisation,
+    WallTime,
 };
 pub use read::load;

@@ -137,7 +137,13 @@ impl Totals {
             peak_memory_bytes: ranks.iter().map(|rank| rank.peak_memory_bytes).max().unwrap_or(0),
             calls: call_totals(self.calls),
             kernels: by_name(model, self.kernels)
-                .map(|(name, durations)| KernelTotals { name, durations })
+                .map(|(name, durations)| KernelTotals {
+                    name,
+                    durations,
+                    analysis: None,
+                    other_analyses: Vec::new(),
+                    not_analysed: None,
+                })
                 .collect(),
             transfers: transfer_totals(self.kinds),
             queues: queue_totals(model, self.queues),

@@ -116,7 +116,16 @@ impl Occurrences {
             ..*place
         };
         let places = self.places.iter().map(on_device).collect();
-        let advice = Advice { rule, message, evidence: lines, fix, at_stake_ns, count: self.count, places };
+        let advice = Advice {
+            rule,
+            message,
+            evidence: lines,
+            fix,
+            at_stake_ns,
+            count: self.count,
+            places,
+            source: None,
+        };
         LocalAdvice { subject, advice }
     }
 }

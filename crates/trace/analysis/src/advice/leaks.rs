@@ -41,6 +41,7 @@ pub fn find(evidence: &Evidence, objects: &LiveObjects) -> Option<LocalAdvice> {
         total => format!(", holding {}", bytes(total)),
     };
     let advice = Advice {
+        source: None,
         rule: Rule::LeakedObject,
         message: format!("{subject} never released{holding}"),
         evidence: ranked.iter().take(MAX_HISTORIES).flat_map(|(_, held)| history(evidence, held)).collect(),

@@ -19,6 +19,23 @@ pub struct Advice {
     pub count: u64,
     /// The first few times that it happened.
     pub places: Vec<Place>,
+    /// Where in a kernel's source, for the advice of `--explain`.
+    #[serde(flatten)]
+    pub source: Option<SourceLine>,
+}
+
+/// The place in a kernel that a piece of advice is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceLine {
+    /// The name of the row of [`Summary::kernels`](super::Summary) that has the analysis.
+    pub kernel: String,
+    /// Which of its analyses: 0 for `analysis`, and from 1 for `other_analyses`.
+    #[serde(skip)]
+    pub shape: usize,
+    pub file: String,
+    pub line: u32,
+    /// The byte in the line, from 1, or 0 for the whole line.
+    pub column: u32,
 }
 
 /// Somewhere on the timeline.
@@ -44,6 +61,13 @@ pub enum Rule {
     NeedlessSync,
     SmallTransfers,
     DeviceIdle,
+    UncoalescedAccess,
+    BankConflict,
+    DivergentBranch,
+    DoubleArithmetic,
+    AtomicContention,
+    RepeatedRead,
+    LowOccupancy,
     SmallLaunch,
     WorkGroupSize,
     DeprecatedCall,
@@ -59,6 +83,13 @@ impl Rule {
             Self::NeedlessSync => "needless-sync",
             Self::SmallTransfers => "small-transfers",
             Self::DeviceIdle => "device-idle",
+            Self::UncoalescedAccess => "uncoalesced-access",
+            Self::BankConflict => "bank-conflict",
+            Self::DivergentBranch => "divergent-branch",
+            Self::DoubleArithmetic => "double-arithmetic",
+            Self::AtomicContention => "atomic-contention",
+            Self::RepeatedRead => "repeated-read",
+            Self::LowOccupancy => "low-occupancy",
             Self::SmallLaunch => "small-launch",
             Self::WorkGroupSize => "work-group-size",
             Self::DeprecatedCall => "deprecated-call",

@@ -4,12 +4,17 @@
 //! after a table, such as `lane` or `queue`, is an index into that table of the [`Model`].
 
 mod advice;
+mod explanation;
 mod span;
 mod summary;
 mod tables;
 mod texts;
 
-pub use advice::{Advice, Place, Rule};
+pub use advice::{Advice, Place, Rule, SourceLine};
+pub use explanation::{
+    Analysis, Bound, DeviceKind, ListedLine, Listing, OccupancyLimit, Peaks, Resources, Site, SiteKind,
+    Utilisation,
+};
 use serde::Serialize;
 pub use span::Span;
 pub use summary::{

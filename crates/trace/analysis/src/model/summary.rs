@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::explanation::Analysis;
 use super::span::Span;
 use super::tables::CommandKind;
 
@@ -119,6 +120,15 @@ pub struct KernelTotals {
     pub name: String,
     #[serde(flatten)]
     pub durations: Durations,
+    /// Under `--explain`: that of the shape of launch which took the most time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<Analysis>,
+    /// Those of its other shapes, the longest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_analyses: Vec<Analysis>,
+    /// Under `--explain`: why it has no analysis, or none for the shape which took the most time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_analysed: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
