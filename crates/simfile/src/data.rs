@@ -59,6 +59,12 @@ impl Argument {
         Ok(Some(bytes))
     }
 
+    /// The contents that the device left in it, if `results=` gives them.
+    pub fn result_bytes(&self, file: &SimFile) -> Result<Option<Vec<u8>>, Fault> {
+        let bytes = self.results.as_ref().map(|path| self.file_bytes(&file.locate(path)));
+        bytes.transpose().map_err(|cause| Fault::new(self.line, cause))
+    }
+
     /// The runs of bytes that count as written, if `unset=` says that some do not.
     pub fn written_runs(&self, file: &SimFile) -> Result<Option<Vec<Range<usize>>>, Fault> {
         let Some(path) = &self.unset else { return Ok(None) };

@@ -25,6 +25,8 @@ const KEYS: &[(&str, bool)] = &[
     ("hex", false),
     ("file", true),
     ("unset", true),
+    ("results", true),
+    ("concurrent", false),
     ("name", true),
     ("extra", false),
     ("same", true),
@@ -140,6 +142,8 @@ impl Header {
             }
             if argument.object.parent().is_none() {
                 argument.data = self.data()?;
+                argument.results = self.value("results", text)?.map(Into::into);
+                argument.concurrent = argument.results.is_some() && self.flag("concurrent");
             }
             if matches!(argument.data, Data::File(_)) {
                 argument.unset = self.value("unset", text)?.map(Into::into);

@@ -22,6 +22,10 @@ pub struct SimFile {
     pub linked: Vec<LinkedSource>,
     /// The limits that the launch needs of the simulator.
     pub limits: Limits,
+    /// The profile of the device that the launch ran on, in a form that `--like` reads.
+    pub device: Option<PathBuf>,
+    /// The work-items in a sub-group, which that device may have chosen for this kernel alone.
+    pub sub_group_size: Option<u64>,
     /// What `get_work_dim` returns. Sizes beyond it are 1, and offsets 0.
     pub dimensions: u32,
     /// The global offset.
@@ -116,6 +120,11 @@ pub struct Argument {
     pub data: Data,
     /// A file with one byte for each of [`Data::File`]'s, which is not 0 where the contents count as never written.
     pub unset: Option<PathBuf>,
+    /// A file with the contents that the device left in it. A header that uses another's memory has none.
+    pub results: Option<PathBuf>,
+    /// The host or other commands may have written to it during the launch, so its results say nothing of the bytes
+    /// that the kernel did not store.
+    pub concurrent: bool,
     /// What the kernel may do with it.
     pub access: Access,
     /// Print it after the run.
@@ -201,6 +210,8 @@ impl SimFile {
             device_options: String::new(),
             linked: Vec::new(),
             limits: Limits::new(),
+            device: None,
+            sub_group_size: None,
             dimensions: 3,
             offset: [0; 3],
             global,
@@ -221,6 +232,20 @@ impl SimFile {
         if beside.exists() || !named.exists() { beside } else { named.to_owned() }
     }
 
+    /// The sources, the data and the device's profile that this file names, as it writes them.
+    pub fn named_files(&self) -> impl Iterator<Item = &Path> {
+        let sources = self.linked.iter().map(|source| &source.program).chain([&self.program]);
+        let data = self.arguments.iter().flat_map(|argument| {
+            [argument.data.file(), argument.unset.as_deref(), argument.results.as_deref()]
+        });
+        sources.chain(&self.device).map(PathBuf::as_path).chain(data.flatten())
+    }
+
+    /// Whether it holds what a device computed.
+    pub fn has_results(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.results.is_some())
+    }
+
     /// The position in `arguments` of the header with this name.
     pub fn position_of(&self, name: &str) -> Option<usize> {
         self.arguments.iter().position(|argument| argument.name.as_deref() == Some(name))
@@ -229,6 +254,13 @@ impl SimFile {
     /// An error at a line of this file.
     pub fn error(&self, line: usize, cause: impl Into<String>) -> Error {
         Error { path: self.path.clone(), line: Some(line), cause: cause.into() }
+    }
+}
+
+impl Data {
+    /// The file that holds the contents, if one does.
+    pub fn file(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::scanner::{Scanner, Token};
 use crate::{Argument, Data, Error, Fault, Limit, Lines, LinkedSource, Object, SimFile};
 
 /// The newest version of the format. Version 1 is Oclgrind's.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// The largest `.sim` file or program that is read. Data files may be of any size.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
 /// The most headers in a file.
@@ -107,8 +107,8 @@ fn launch_header(mut header: Header, file: &mut SimFile) -> Result<(), Fault> {
         }
         Some(_) => {}
     }
-    let keys =
-        ["dimensions", "offset", "options", "device-options"].into_iter().chain(Limit::ALL.map(Limit::word));
+    let keys = ["dimensions", "offset", "options", "device-options", "device", "sub-group-size"];
+    let keys = keys.into_iter().chain(Limit::ALL.map(Limit::word));
     header.allow_only(keys.map(|key| (key, true)))?;
     for limit in Limit::ALL {
         file.limits.extend(header.value(limit.word(), header::positive)?.map(|value| (limit, value)));
@@ -123,6 +123,8 @@ fn launch_header(mut header: Header, file: &mut SimFile) -> Result<(), Fault> {
     file.offset = header.value("offset", |list| header::triple(list, header::number, 0))?.unwrap_or_default();
     file.build_options = header.value("options", header::text)?.unwrap_or_default();
     file.device_options = header.value("device-options", header::text)?.unwrap_or_default();
+    file.device = header.value("device", header::text)?.map(Into::into);
+    file.sub_group_size = header.value("sub-group-size", header::positive)?;
     if file.offset[file.dimensions as usize..].iter().any(|&offset| offset != 0) {
         return Err(Fault::new(
             header.line,

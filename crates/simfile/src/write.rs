@@ -17,6 +17,12 @@ impl Display for SimFile {
             if !self.device_options.is_empty() {
                 write!(f, " device-options={}", quoted(&self.device_options))?;
             }
+            if let Some(profile) = &self.device {
+                write!(f, " device={}", quoted(&profile.to_string_lossy()))?;
+            }
+            if let Some(size) = self.sub_group_size {
+                write!(f, " sub-group-size={size}")?;
+            }
             writeln!(f, "{}>", options(&self.build_options))?;
         }
         for source in &self.linked {
@@ -33,7 +39,9 @@ impl Display for SimFile {
 impl SimFile {
     fn version(&self) -> u32 {
         let has_unset_bytes = self.arguments.iter().any(|argument| argument.unset.is_some());
-        if self.linked.is_empty()
+        if self.device.is_some() || self.sub_group_size.is_some() || self.has_results() {
+            4
+        } else if self.linked.is_empty()
             && self.limits.is_empty()
             && self.device_options.is_empty()
             && !has_unset_bytes
@@ -74,9 +82,12 @@ impl Display for Argument {
             Data::NoInit => Some("noinit".to_owned()),
             Data::File(path) => Some(format!("file={}", quoted(&path.to_string_lossy()))),
         });
-        words.extend(self.unset.as_ref().map(|path| format!("unset={}", quoted(&path.to_string_lossy()))));
+        for (key, path) in [("unset", &self.unset), ("results", &self.results)] {
+            words.extend(path.as_ref().map(|path| format!("{key}={}", quoted(&path.to_string_lossy()))));
+        }
         words.extend(self.name.as_deref().map(|name| format!("name={}", quoted(name))));
         let flags = [
+            (self.concurrent, "concurrent"),
             (self.extra, "extra"),
             (self.access == Access::ReadOnly, "ro"),
             (self.access == Access::WriteOnly, "wo"),

@@ -24,7 +24,7 @@ fn a_bad_launch_is_refused() {
         ("k.cl\nk\n4294967296 4294967296 1", 3, "overflows"),
         ("k.cl\nk\n4 1 1\n2 1 1 1", 4, "expected a header"),
         ("\"k.cl\nk", 1, "quotation mark is not closed"),
-        ("<launch version=4 novelty>", 1, "format 4"),
+        ("<launch version=5 novelty>", 1, "format 5"),
         ("<launch version=3>\n<size=4>", 2, "or `<link program=...>`"),
         ("<launch version=3>\n<link options=-w>", 2, "needs `program=...`"),
         ("<size=4>", 1, "expected the program's path"),

@@ -65,11 +65,14 @@ fn memory() -> impl Strategy<Value = Argument> {
     ];
     let access = select(&[Access::ReadWrite, Access::ReadOnly, Access::WriteOnly][..]);
     let object = prop_oneof![Just(Object::Plain), image, svm];
-    (object, 1..u64::MAX, option::of(select(&Element::ALL[..])), data, access, any::<[bool; 3]>()).prop_map(
-        |(object, size, element, data, access, [extra, dump, hex])| {
+    let (element, results) = (option::of(select(&Element::ALL[..])), option::of(AWKWARD_TEXT));
+    (object, 1..u64::MAX, element, data, results, access, any::<[bool; 3]>()).prop_map(
+        |(object, size, element, data, results, access, [extra, dump, hex])| {
             let size = if let Object::Image { image, .. } = &object { image.size().unwrap() } else { size };
             Argument {
                 unset: None,
+                concurrent: results.is_some() && dump,
+                results: results.map(Into::into),
                 object,
                 extra,
                 name: None,
@@ -121,7 +124,7 @@ proptest! {
     #[test]
     fn what_is_written_reads_back(
         program in AWKWARD_TEXT,
-        options in option::of(AWKWARD_TEXT),
+        (options, device, sub_group_size) in (option::of(AWKWARD_TEXT), option::of(AWKWARD_TEXT), option::of(1..99_u64)),
         (dimensions, size, offset, auto) in (1..=3_u32, 1..999_u64, 0..3_u64, any::<bool>()),
         arguments in arguments(),
         linked in collection::vec((AWKWARD_TEXT, AWKWARD_TEXT), 0..3),
@@ -132,7 +135,7 @@ proptest! {
         let spread = |used, rest| std::array::from_fn(|axis| if axis < dimensions as usize { used } else { rest });
         let launch = SimFile::new(program, "k", spread(size, 1), (!auto).then_some(spread(2, 1)));
         let build_options = options.unwrap_or_default();
-        let written = SimFile { path: "t.sim".into(), build_options, dimensions, offset: spread(offset, 0), arguments, linked, limits, ..launch };
+        let written = SimFile { path: "t.sim".into(), device: device.map(Into::into), sub_group_size, build_options, dimensions, offset: spread(offset, 0), arguments, linked, limits, ..launch };
         let mut read = SimFile { lines: Lines::default(), ..parse(&written.to_string()).unwrap() };
         read.arguments.iter_mut().for_each(|argument| argument.line = 0);
         read.linked.iter_mut().for_each(|source| source.line = 0);
