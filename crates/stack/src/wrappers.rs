@@ -4,8 +4,6 @@ const NAMESPACES: &[&str] = &[
     "cl::",
     "boost::compute::",
     "viennacl::",
-    "std::",
-    "__gnu_cxx::",
     "core::",
     "alloc::",
     "ocl::",
@@ -25,13 +23,19 @@ const PATHS: &[&str] = &[
     "/CL/cl2.hpp",
     "/CL/opencl.hpp",
     "/boost/compute/",
-    "/include/c++/",
     "/libc.so",
     "/libpthread.so",
     "/libstdc++.so",
     "/libffi",
     "/ld-linux",
     "/libgomp",
+    // SYCL's runtimes.
+    "/libsycl",
+    "/libur_loader",
+    "/libur_adapter_",
+    "/libpi_opencl",
+    "/libacpp-rt",
+    "/librt-backend-ocl",
     // Python.
     "-packages/pyopencl/",
     "/clscope/_pyopencl_pools.py",
@@ -60,6 +64,8 @@ pub fn is_wrapper(function: &str, path: &str) -> bool {
     is_generated
         || is_pythons_own
         || function == "_start"
+        || clscope_names::is_library_file(path)
+        || clscope_names::is_library_function(qualified_name(function))
         || PATHS.iter().any(|part| path.contains(part))
         || NAMESPACES.iter().any(|namespace| qualified_name(function).starts_with(namespace))
 }

@@ -77,7 +77,7 @@ impl<'p, 'a: 'p> Pause<'p, 'a> {
         let (run, function) = (pause.state.run, pause.selected().function);
         let earlier = pause.state.last_function.replace(function);
         if earlier.is_none() && pause.state.debugger.console.is_terminal() {
-            let kernel = &run.kernel().name;
+            let kernel = clscope_names::display_name(&run.kernel().name);
             pause
                 .say(format_args!("Kernel '{kernel}', launch {}. Type `help` for the commands.", run.number));
         }

@@ -1,5 +1,7 @@
 //! A finding: what went wrong, where, and how often.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -104,6 +106,11 @@ impl Finding {
     /// The kernel that was launched, if one was.
     pub fn kernel(&self) -> Option<&str> {
         self.launch.as_ref().map(|launch| launch.kernel.as_str())
+    }
+
+    /// That kernel's name as people read it.
+    pub fn display_name(&self) -> Option<Cow<'_, str>> {
+        self.kernel().map(clscope_names::display_name)
     }
 
     /// The place to blame: the operation in the kernel, or else the host's call if its line is known.

@@ -204,7 +204,7 @@ impl Reporter {
 
     /// Adds to the races that were reported while a launch still ran.
     pub fn add_effect(&self, launch: Launch, effect: Effect) {
-        let Launch { kernel, number } = &launch;
+        let (kernel, number) = (clscope_names::display_name(&launch.kernel), launch.number);
         self.remark(&format!("kernel `{kernel}`, launch {number}: {}", render::effect(&effect)));
         // Without this entry the races are still in the verdict.
         let _ = self.store.journal.add(&Entry::Effect { pid: process::current_id(), launch, effect });

@@ -114,7 +114,7 @@ impl Rule {
         let kernel_fits = self
             .kernel
             .as_ref()
-            .is_none_or(|pattern| finding.kernel().is_some_and(|name| pattern.matches(name)));
+            .is_none_or(|pattern| finding.kernel().is_some_and(|name| clscope_names::matches(pattern, name)));
         let anywhere = self.function.is_none() && self.file.is_none() && self.line.is_none();
         // The OpenCL function counts as being where the finding is, and in each wrapper that has passed the call on.
         let wrappers =

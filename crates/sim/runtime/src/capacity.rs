@@ -5,6 +5,7 @@
 
 use clscope_frontend::{self as frontend, Built};
 use clscope_ir::{AddressSpace, ImageAccess, Kernel, Module, ParameterKind};
+use clscope_names::display_name;
 use clscope_opencl as cl;
 
 use crate::error::{Error, Result};
@@ -37,7 +38,9 @@ fn missing_images(kernel: &Kernel) -> Option<String> {
         kernel.parameters.iter().find(|it| is_of_images(it.kind) && !process::device().image_support)?;
     Some(format!(
         "`{}` of kernel `{}` is of type `{}`, but CL_DEVICE_IMAGE_SUPPORT is false",
-        parameter.name, kernel.name, parameter.type_name
+        parameter.name,
+        display_name(&kernel.name),
+        parameter.type_name
     ))
 }
 
@@ -51,7 +54,7 @@ fn parameter_excess(kernel: &Kernel) -> Option<String> {
     (total > limit).then(|| {
         format!(
             "the arguments of kernel `{}` take {total} bytes, more than CL_DEVICE_MAX_PARAMETER_SIZE ({limit})",
-            kernel.name
+            display_name(&kernel.name)
         )
     })
 }
@@ -86,7 +89,7 @@ fn count_excess(kernel: &Kernel) -> Option<String> {
         counts[row].0 += 1;
     }
     let (count, what, query, limit) = counts.into_iter().find(|&(count, .., limit)| count > limit)?;
-    Some(format!("kernel `{}` takes {count} {what}, more than {query} ({limit})", kernel.name))
+    Some(format!("kernel `{}` takes {count} {what}, more than {query} ({limit})", display_name(&kernel.name)))
 }
 
 fn variable_excess(module: &Module) -> Option<String> {

@@ -1,9 +1,11 @@
 //! The call that made a command, which is how findings refer to the command.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use clscope_findings::{AccessKind, Detail, HostRole};
+use clscope_names::display_name;
 use clscope_opencl::Function;
 
 use crate::call_site::CallSite;
@@ -37,15 +39,15 @@ impl Origin {
         self.thread == threads::current()
     }
 
-    /// The kernel's name for a launch, or else the function's.
-    pub fn name(&self) -> &str {
-        self.launch.as_ref().map_or(self.function.name(), |(kernel, _)| kernel)
+    /// The kernel's display name for a launch, or else the function's name.
+    pub fn name(&self) -> Cow<'_, str> {
+        self.launch.as_ref().map_or(self.function.name().into(), |(kernel, _)| display_name(kernel))
     }
 
     /// The command as the side of a race that makes an access of this `kind`.
     pub fn describe(&self, kind: AccessKind) -> clscope_findings::Command {
         clscope_findings::Command {
-            name: self.name().to_owned(),
+            name: self.name().into_owned(),
             is_kernel: self.launch.is_some(),
             queue: self.queue,
             writes: kind.writes(),

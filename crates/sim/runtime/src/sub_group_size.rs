@@ -7,6 +7,7 @@ use clscope_device::DeviceProfile;
 use clscope_findings::Detail;
 use clscope_frontend::{self as frontend, Built};
 use clscope_ir::{Kernel, RequiredSubGroupSize};
+use clscope_names::display_name;
 
 use crate::process;
 
@@ -42,7 +43,9 @@ fn offers(device: &DeviceProfile, size: u64) -> bool {
 pub fn check_build(mut built: Built) -> Result<Built, frontend::Error> {
     let device = process::device();
     for kernel in built.module.iter().flat_map(|module| &module.kernels) {
-        let (Some(attribute), name) = (kernel.required_sub_group_size, &kernel.name) else { continue };
+        let (Some(attribute), name) = (kernel.required_sub_group_size, display_name(&kernel.name)) else {
+            continue;
+        };
         if required(kernel).is_some_and(|size| !offers(device, size)) {
             return Err(frontend::Error::Failed(format!(
                 "{}error: kernel `{name}` has {attribute}, but the device's sub-group sizes are {:?}\n",
@@ -74,7 +77,7 @@ fn ignored_attribute(kernel: &Kernel) -> Option<String> {
         format!(
             "the device lacks {}, so it ignores the {attribute} of `{}`, whose sub-groups have {size} work-items",
             extension(attribute),
-            kernel.name
+            display_name(&kernel.name)
         )
     })
 }

@@ -147,7 +147,7 @@ impl Settings {
 
     /// Whether launches of this kernel are checked, or only run.
     pub fn checks_kernel(&self, name: &str) -> bool {
-        self.kernels.is_empty() || self.kernels.iter().any(|pattern| pattern.matches(name))
+        self.kernels.is_empty() || self.kernels.iter().any(|pattern| clscope_names::matches(pattern, name))
     }
 
     /// Gives the device a limit that the user has chosen.

@@ -20,6 +20,9 @@ pub struct Gate {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Change {
     pub name: String,
+    /// For a kernel, its name as people read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     pub before_ns: u64,
     pub after_ns: u64,
     /// Both counts are 0 for a part of the wall time.
@@ -86,6 +89,9 @@ impl Diff {
                 })
                 .collect(),
         };
+        for kernel in &mut diff.kernels {
+            kernel.display_name = Some(clscope_names::display_name(&kernel.name).into_owned());
+        }
         diff.regression = diff.regressions().count() > 0;
         diff
     }
@@ -105,6 +111,11 @@ impl Diff {
 }
 
 impl Change {
+    /// The name to print.
+    pub fn title(&self) -> &str {
+        self.display_name.as_ref().unwrap_or(&self.name)
+    }
+
     fn judged(mut self, gate: Option<Gate>) -> Self {
         let growth =
             |before: u64, after: u64| (before > 0).then(|| (after as f64 / before as f64 - 1.0) * 100.0);

@@ -136,9 +136,10 @@ impl Totals {
             time: mean_time(&ranks),
             peak_memory_bytes: ranks.iter().map(|rank| rank.peak_memory_bytes).max().unwrap_or(0),
             calls: call_totals(self.calls),
-            kernels: by_name(model, self.kernels)
+            kernels: by_name(self.kernels)
                 .map(|(name, durations)| KernelTotals {
-                    name,
+                    name: model.texts.symbol(name).to_owned(),
+                    display_name: model.text(name).to_owned(),
                     durations,
                     analysis: None,
                     other_analyses: Vec::new(),
@@ -148,8 +149,8 @@ impl Totals {
             transfers: transfer_totals(self.kinds),
             queues: queue_totals(model, self.queues),
             contexts,
-            ranges: by_name(model, self.ranges)
-                .map(|(name, durations)| RangeTotals { name, durations })
+            ranges: by_name(self.ranges)
+                .map(|(name, durations)| RangeTotals { name: model.text(name).to_owned(), durations })
                 .collect(),
             imbalance: imbalance(&ranks),
             ranks,
@@ -205,7 +206,8 @@ fn running_commands(model: &Model) -> Vec<RunningCommand> {
         let command = model.commands.get(index);
         let queue = &model.queues[command.queue as usize];
         RunningCommand {
-            name: model.text(command.name).to_owned(),
+            name: model.texts.symbol(command.name).to_owned(),
+            display_name: model.text(command.name).to_owned(),
             kind: command.kind,
             queue: model.qualified(queue.process, &queue.name),
             span: command.span(),
@@ -219,19 +221,21 @@ fn running_commands(model: &Model) -> Vec<RunningCommand> {
 
 fn running_remarks(running: &[RunningCommand]) -> impl Iterator<Item = String> {
     const NAMED: usize = 4;
-    let named = running.iter().take(NAMED).map(|RunningCommand { name, kind, queue, span, is_confirmed }| {
-        let what = if *kind == CommandKind::Kernel { format!("kernel `{name}`") } else { name.clone() };
-        let time = match span.duration_ns() {
-            0 => String::new(),
-            ns => format!(", after at least {}", duration(ns)),
-        };
-        let doubt = if *is_confirmed {
-            ""
-        } else {
-            " (it was next in line; the driver did not say that it had started)"
-        };
-        format!("{what} on {queue} was still running at the end{time}{doubt}")
-    });
+    let named = running.iter().take(NAMED).map(
+        |RunningCommand { display_name: name, kind, queue, span, is_confirmed, .. }| {
+            let what = if *kind == CommandKind::Kernel { format!("kernel `{name}`") } else { name.clone() };
+            let time = match span.duration_ns() {
+                0 => String::new(),
+                ns => format!(", after at least {}", duration(ns)),
+            };
+            let doubt = if *is_confirmed {
+                ""
+            } else {
+                " (it was next in line; the driver did not say that it had started)"
+            };
+            format!("{what} on {queue} was still running at the end{time}{doubt}")
+        },
+    );
     let rest = running.len().saturating_sub(NAMED) as u64;
     named.chain(
         (rest > 0).then(|| {
@@ -256,10 +260,10 @@ fn call_totals(rows: Vec<Row>) -> Vec<CallTotals> {
     longest_first(totals, |row| row.durations)
 }
 
-fn by_name(model: &Model, rows: FxHashMap<Text, Row>) -> impl Iterator<Item = (String, Durations)> {
+fn by_name(rows: FxHashMap<Text, Row>) -> impl Iterator<Item = (Text, Durations)> {
     let mut rows: Vec<_> = rows.into_iter().map(|(name, row)| (name, row.durations())).collect();
     rows.sort_unstable_by_key(|&(name, durations)| (Reverse((durations.total_ns, durations.count)), name));
-    rows.into_iter().map(|(name, durations)| (model.text(name).to_owned(), durations))
+    rows.into_iter()
 }
 
 fn transfer_totals(rows: [Row; CommandKind::ALL.len()]) -> Vec<TransferTotals> {

@@ -75,7 +75,7 @@ pub fn all(model: &Model) -> Vec<Table> {
             TableId::Kernels,
             "Kernels",
             [],
-            summary.kernels.iter().map(|row| (&*row.name, row.durations, [])),
+            summary.kernels.iter().map(|row| (&*row.display_name, row.durations, [])),
         ),
         timed(
             TableId::Transfers,

@@ -18,7 +18,7 @@ mod totals;
 mod value;
 
 pub use decode::Decoder;
-pub use names::{Object, ProcessNames, RunNames};
+pub use names::{KernelName, Object, ProcessNames, RunNames};
 pub use printer::{Layout, Printer};
 pub use selection::{SelectionError, select};
 pub use sink::Loss;

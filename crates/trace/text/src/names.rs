@@ -18,13 +18,29 @@ pub struct Object {
     pub kind: ObjectKind,
     pub number: u64,
     /// A kernel's function.
-    pub label: Option<Arc<str>>,
+    pub label: Option<Arc<KernelName>>,
+}
+
+/// The name of a kernel's function.
+#[derive(Debug, PartialEq, Eq)]
+pub struct KernelName {
+    /// As the program gave it to OpenCL.
+    pub symbol: String,
+    /// As people read it.
+    pub shown: String,
+}
+
+impl KernelName {
+    fn new(symbol: &[u8]) -> Self {
+        let symbol = String::from_utf8_lossy(symbol).into_owned();
+        Self { shown: clscope_names::display_name(&symbol).into_owned(), symbol }
+    }
 }
 
 impl fmt::Display for Object {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}#{}", self.kind.label(), self.number)?;
-        self.label.iter().try_for_each(|label| write!(out, "<{label}>"))
+        self.label.iter().try_for_each(|label| write!(out, "<{}>", label.shown))
     }
 }
 
@@ -161,7 +177,7 @@ impl ProcessNames {
             _ => None,
         };
         self.made[kind as usize] += 1;
-        let label = name.map(|name| String::from_utf8_lossy(name.bytes).into());
+        let label = name.map(|name| Arc::new(KernelName::new(name.bytes)));
         let object = Object { kind, number: self.made[kind as usize], label };
         let predecessor = self.entries.remove(handle).map(|old| old.object);
         self.entries.insert(handle, Named { object, predecessor }, call.end_ns.unwrap_or(0));

@@ -202,7 +202,7 @@ fn write_object(object: &Object, out: &mut String) {
     out.push_str(object.kind.label());
     out.push('#');
     write_number(object.number, out);
-    if let Some(label) = &object.label {
+    if let Some(label) = object.label.as_ref().map(|label| &label.shown) {
         out.push('<');
         if label.bytes().all(|byte| byte.is_ascii_graphic()) {
             out.push_str(label);

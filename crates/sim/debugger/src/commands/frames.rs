@@ -69,7 +69,7 @@ pub fn info(pause: &Pause<'_, '_>, topic: &str) -> Result<()> {
 fn describe_launch(pause: &Pause<'_, '_>) {
     let (run, item) = (pause.state.run, pause.view.work_item(pause.member));
     let range = run.launch.range;
-    pause.say(format_args!("Running kernel '{}'", run.kernel().name));
+    pause.say(format_args!("Running kernel '{}'", clscope_names::display_name(&run.kernel().name)));
     pause.say(format_args!("-> Global work size:   {}", Ids(range.global)));
     pause.say(format_args!("-> Global work offset: {}", Ids(range.offset)));
     pause.say(format_args!("-> Local work size:    {}", Ids(range.local)));

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use clscope_settings::Settings;
 
+use clscope_names::display_name;
+
 use super::{counted, from_working_folder, printable, shortened};
 use crate::store::{Shown, Standing};
 use crate::{Finding, Kind, Report, Summary};
@@ -61,12 +63,19 @@ fn places(findings: &[&Finding]) -> String {
     };
     let mut lines: Vec<_> = findings.iter().filter_map(|it| Some(it.location()?.line.to_string())).collect();
     lines.dedup();
-    format!("{}:{}, kernel `{kernel}`", from_working_folder(Path::new(file)).display(), lines.join(", "))
+    format!(
+        "{}:{}, kernel `{}`",
+        from_working_folder(Path::new(file)).display(),
+        lines.join(", "),
+        display_name(kernel)
+    )
 }
 
 fn place(finding: &Finding) -> String {
     match (finding.site.location().and(finding.location()), &finding.launch) {
-        (Some(location), Some(launch)) => format!("{}, kernel `{}`", shortened(location), launch.kernel),
+        (Some(location), Some(launch)) => {
+            format!("{}, kernel `{}`", shortened(location), display_name(&launch.kernel))
+        }
         _ => finding.message(),
     }
 }

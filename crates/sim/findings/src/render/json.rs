@@ -1,5 +1,7 @@
 //! The findings file: one JSON object a line. Fields may be added, and are never renamed or removed.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::{explain, related};
@@ -16,6 +18,8 @@ struct Line<'a> {
     command: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     kernel: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    display_name: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +94,7 @@ fn line(group: &Group) -> Line<'_> {
         pid: group.process.pid,
         command: &group.process.command,
         kernel: finding.kernel(),
+        display_name: finding.display_name(),
         launch: finding.launch.as_ref().map(|launch| launch.number),
         function: match &finding.detail {
             Detail::Api { function, .. } => Some(function),

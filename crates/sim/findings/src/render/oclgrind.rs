@@ -9,7 +9,7 @@ use crate::{
 /// An empty line, a first line, and the rest indented by a tab.
 pub(super) fn message(finding: &Finding) -> String {
     let explanation = explain(finding).message;
-    let kernel = finding.kernel().unwrap_or("(unknown)");
+    let kernel = finding.display_name().unwrap_or("(unknown)".into());
     // Where Oclgrind prints an LLVM instruction, this says in words what the instruction did.
     let (site, action) = (&finding.site, explanation.as_str());
     let mut lines = Vec::new();

@@ -58,6 +58,7 @@ fn result(group: &Group) -> Value {
     });
     let mut properties = json!({
         "kernel": finding.kernel(),
+        "display_name": finding.display_name(),
         "launch": finding.launch.as_ref().map(|launch| launch.number),
         "cause": format!("{:016x}", group.cause),
         "effect": finding.effect.as_ref().map(effect_name),

@@ -33,7 +33,9 @@ fn rule_for(finding: &Finding) -> String {
         finding.location().filter(|_| located).and_then(|at| Path::new(&at.file).file_name()?.to_str());
 
     let mut rule = finding.kind().to_string();
-    for (key, value) in [("kernel", finding.kernel()), ("function", function), ("file", file)] {
+    for (key, value) in
+        [("kernel", finding.display_name().as_deref()), ("function", function), ("file", file)]
+    {
         let Some(value) = value.filter(|value| !value.is_empty()) else { continue };
         let literal = Pattern::escape(value).replace(char::is_control, "?");
         rule += &format!(" {key}={}", shlex::try_quote(&literal).unwrap_or_default());

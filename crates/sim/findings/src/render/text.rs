@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use clscope_names::display_name;
 use unicode_width::UnicodeWidthStr;
 
 use super::{
@@ -58,7 +59,10 @@ pub(super) fn message(finding: &Finding, others: &[&Finding], colors: Colors) ->
         message.callers(place.callers);
     }
 
-    let launch = finding.launch.iter().map(|it| format!("in kernel `{}`, launch {}", it.kernel, it.number));
+    let launch = finding
+        .launch
+        .iter()
+        .map(|it| format!("in kernel `{}`, launch {}", display_name(&it.kernel), it.number));
     let work_item = finding
         .site
         .work_item

@@ -63,7 +63,7 @@ pub(super) fn unfinished(tally: &Tally, key: u64, kernel: String, process: &Proc
     // Launches end in order as a rule, so the pending numbers follow each other, and this is the first.
     let number = slot.number_sum.load(Relaxed).checked_div(count)?.saturating_sub((count - 1) / 2);
     let finding = Finding::incomplete(
-        format!("a launch of kernel `{kernel}` by {process} did not finish"),
+        format!("a launch of kernel `{}` by {process} did not finish", clscope_names::display_name(&kernel)),
         "the process was killed, crashed, called `_exit` or `exec`, or never let the launch start; call `clFinish` \
          before it ends, and if a time limit stopped it, raise the limit or give it less work",
     );

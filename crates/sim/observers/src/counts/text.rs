@@ -18,7 +18,7 @@ const HEADINGS: [&str; 9] =
 
 /// `--inst-counts`, in Oclgrind's layout.
 pub fn histogram(kernel: &str, rows: &[InstructionCount]) -> String {
-    let mut text = format!("Instructions executed for kernel '{kernel}':\n");
+    let mut text = format!("Instructions executed for kernel '{}':\n", clscope_names::display_name(kernel));
     for InstructionCount { name, count, bytes } in rows {
         let bytes = bytes.map(|bytes| format!(" ({bytes} bytes)")).unwrap_or_default();
         text += &format!("{count:16} - {name}{bytes}\n");

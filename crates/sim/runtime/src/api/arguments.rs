@@ -27,7 +27,7 @@ pub struct NamedParameter<'a> {
 impl<'a> NamedParameter<'a> {
     /// The parameter at `index`.
     pub fn new(kernel: &'a Arc<Kernel>, index: usize) -> Result<Self> {
-        let clscope_ir::Kernel { name, parameters, .. } = kernel.declared();
+        let (name, parameters) = (&kernel.display_name, &kernel.declared().parameters);
         let Some(parameter) = parameters.get(index) else {
             fail!(
                 cl::CL_INVALID_ARG_INDEX,
@@ -111,12 +111,7 @@ impl<'a> NamedParameter<'a> {
 impl fmt::Display for NamedParameter<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let KernelParameter { name, type_name, .. } = self.parameter;
-        write!(
-            formatter,
-            "argument {} (`{type_name} {name}`) of `{}`",
-            self.index,
-            self.kernel.declared().name
-        )
+        write!(formatter, "argument {} (`{type_name} {name}`) of `{}`", self.index, self.kernel.display_name)
     }
 }
 

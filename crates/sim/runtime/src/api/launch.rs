@@ -43,8 +43,8 @@ fn choose_local_size(global: [u64; 3]) -> [u64; 3] {
 }
 
 fn check_local_size(kernel: &Kernel, range: &NdRange) -> Result<()> {
-    let clscope_ir::Kernel { name, required_group_size, uniform_groups, .. } = kernel.declared();
-    let code = cl::CL_INVALID_WORK_GROUP_SIZE;
+    let clscope_ir::Kernel { required_group_size, uniform_groups, .. } = kernel.declared();
+    let (name, code) = (&kernel.display_name, cl::CL_INVALID_WORK_GROUP_SIZE);
     let shown = &range.local[..range.dimensions as usize];
     if let Some(required) = required_group_size {
         require!(
@@ -132,7 +132,7 @@ fn read_arguments(kernel: &Arc<Kernel>) -> Result<Vec<Arg>> {
         }
         values.push(argument.clone());
     }
-    let (needed, name) = (kernel.local_memory(&arguments), &kernel.declared().name);
+    let (needed, name) = (kernel.local_memory(&arguments), &kernel.display_name);
     refusals::check_limit(Limit::LocalMemory, needed, cl::CL_OUT_OF_RESOURCES, || {
         format!("`{name}` needs {needed} bytes of local memory")
     })?;
@@ -162,7 +162,7 @@ fn placeholder(label: Arc<Label>, image: Option<ImageDesc>) -> Result<Operand> {
 fn launch(enqueue: Enqueue<'_>, kernel: &Arc<Kernel>, range: NdRange) -> Result<()> {
     try_launch(enqueue, kernel, range).inspect_err(|error| {
         if kernel.is_checked {
-            refusals::launch_failed(kernel.key, &kernel.name, error);
+            refusals::launch_failed(kernel.key, &kernel.display_name, error);
         }
     })
 }

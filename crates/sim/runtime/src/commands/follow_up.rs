@@ -129,7 +129,7 @@ impl<'a> FollowUp<'a> {
             Err(error) => Err(error.to_string()),
         };
         let explain = |reason: &String| {
-            let (number, kernel) = (self.number, self.kernel_name());
+            let (number, kernel) = (self.number, clscope_names::display_name(self.kernel_name()));
             process::reporter().remark(&format!("launch {number} of `{kernel}` is not saved: {reason}"));
         };
         self.saved.get_or_init(|| write().inspect_err(explain).ok()).as_ref()

@@ -78,6 +78,8 @@ pub struct Kernel {
     pub index: usize,
     /// Its name.
     pub name: Arc<str>,
+    /// That name as messages give it.
+    pub display_name: String,
     /// Whether `--kernel` lets its launches be checked.
     pub is_checked: bool,
     launches: Arc<AtomicU64>,
@@ -99,6 +101,7 @@ impl Kernel {
             header: Header::new(Kind::Kernel),
             program: Retained::new(program),
             name: declared.name.as_str().into(),
+            display_name: clscope_names::display_name(&declared.name).into_owned(),
             is_checked: process::settings().checks_kernel(&declared.name),
             launches: launch_counter(&declared.name),
             key: refusals::kernel_created(executable.tuning_invariant, &declared.name),

@@ -68,7 +68,7 @@ pub fn launch(
         return Err(format!("an earlier launch has changed the program-scope variable `{name}`"));
     }
     let kernel = &launch.program.module().kernels[launch.kernel].name;
-    let (stem, path) = reserve(folder, &format!("{kernel}-{number}"))
+    let (stem, path) = reserve(folder, &format!("{}-{number}", clscope_names::file_stem(kernel)))
         .map_err(|error| format!("cannot write to {}: {error}", folder.display()))?;
     let write = || {
         let file = clscope_saving::sim_file(&stem, kernel, sources)?;

@@ -44,6 +44,7 @@ pub struct Summary {
 pub struct RunningCommand {
     /// The kernel's name, or else that of the function that enqueued it.
     pub name: String,
+    pub display_name: String,
     pub kind: CommandKind,
     /// As [`Model::qualified`](super::Model::qualified) gives it.
     pub queue: String,
@@ -117,7 +118,10 @@ pub struct CallTotals {
 /// The launches of the kernels with one name.
 #[derive(Clone, Debug, Serialize)]
 pub struct KernelTotals {
+    /// As the program gave it to OpenCL.
     pub name: String,
+    /// As people read it: a C++ kernel's is demangled and shortened.
+    pub display_name: String,
     #[serde(flatten)]
     pub durations: Durations,
     /// Under `--explain`: that of the shape of launch which took the most time.

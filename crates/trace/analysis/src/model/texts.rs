@@ -2,10 +2,12 @@
 
 use std::hash::BuildHasher;
 
+use clscope_text::KernelName;
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// A string of [`Texts`]. Equal strings have equal handles. The default is the empty string.
+/// A string of [`Texts`]. Equal strings have equal handles, except for [kernels](Texts::add_kernel).
+/// The default is the empty string.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(u32);
 
@@ -34,12 +36,21 @@ pub struct Texts {
     bounds: Vec<usize>,
     known: HashTable<Text>,
     scratch: String,
+    /// The display name of each kernel that has a mangled name, by that name, and the other way round.
+    display_names: FxHashMap<Text, Text>,
+    symbols: FxHashMap<Text, Text>,
 }
 
 impl Default for Texts {
     fn default() -> Self {
-        let mut texts =
-            Self { joined: String::new(), bounds: vec![0], known: HashTable::new(), scratch: String::new() };
+        let mut texts = Self {
+            joined: String::new(),
+            bounds: vec![0],
+            known: HashTable::new(),
+            scratch: String::new(),
+            display_names: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+        };
         texts.add("");
         texts
     }
@@ -59,6 +70,26 @@ impl Texts {
         joined.push_str(string);
         bounds.push(joined.len());
         text
+    }
+
+    /// The handle of a kernel's display name. Two kernels have different handles even if they read alike.
+    pub fn add_kernel(&mut self, name: &KernelName) -> Text {
+        let symbol = self.add(&name.symbol);
+        if name.shown == name.symbol {
+            return symbol;
+        }
+        *self.display_names.entry(symbol).or_insert_with(|| {
+            let shown = Text(self.bounds.len() as u32 - 1);
+            self.joined.push_str(&name.shown);
+            self.bounds.push(self.joined.len());
+            self.symbols.insert(shown, symbol);
+            shown
+        })
+    }
+
+    /// The name that the program gave to OpenCL, if `text` is a kernel's display name, and otherwise the text itself.
+    pub fn symbol(&self, text: Text) -> &str {
+        self.get(self.symbols.get(&text).copied().unwrap_or(text))
     }
 
     /// Adds the text that `write` appends to an empty string.

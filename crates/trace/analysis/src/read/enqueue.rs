@@ -56,7 +56,8 @@ fn describe(
     let name = kernel.map(|kernel| kernel.name).filter(|&name| name != Text::EMPTY).unwrap_or_else(|| {
         // A process that was forked knows the names of its parent's kernels, and nothing else of them.
         let inherited = launch.and_then(|_| decoded.names.get(call.args[1])?.label.as_deref());
-        builder.model.texts.add(inherited.unwrap_or(call.function.name()))
+        let texts = &mut builder.model.texts;
+        inherited.map(|name| texts.add_kernel(name)).unwrap_or_else(|| texts.add(call.function.name()))
     });
     let queue = &builder.model.queues[known.index as usize];
     EnqueuedCommand {

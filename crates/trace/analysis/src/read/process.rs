@@ -179,7 +179,7 @@ impl Process {
                     (call.function == Function::clCloneKernel).then(|| self.kernels.get(&call.args[0]));
                 let mut kernel = source.flatten().cloned().unwrap_or_default();
                 if let Some(label) = &object.label {
-                    kernel.name = model.texts.add(label);
+                    kernel.name = model.texts.add_kernel(label);
                 }
                 kernel.limits.extend(call.kernel_limits().filter(|limits| limits.kernel == handle));
                 self.kernels.insert(handle, kernel);

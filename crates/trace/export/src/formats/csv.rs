@@ -124,7 +124,7 @@ pub fn write(model: &Model, out: &mut dyn Write, progress: &mut dyn FnMut(u64)) 
                 "command",
                 id,
                 model.calls.lane[command.call as usize],
-                model.text(command.name),
+                model.texts.symbol(command.name),
             )
         };
         emit(row.during(timed(command.start_ns), timed(command.end_ns)))?;

@@ -50,7 +50,8 @@ CREATE TABLE commands (
     global_size TEXT,
     local_size TEXT,
     global_offset TEXT,
-    arguments TEXT
+    arguments TEXT,
+    display_name TEXT NOT NULL -- the name, demangled and shortened if it is a C++ kernel's
 );
 
 CREATE TABLE dependencies (

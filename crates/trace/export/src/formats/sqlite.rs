@@ -116,7 +116,7 @@ impl<'a> Tables<'a, '_> {
                 command.call + 1,
                 queues[command.queue as usize],
                 command.kind.name(),
-                model.text(command.name),
+                model.texts.symbol(command.name),
                 integer(command.bytes),
                 timed(command.queued_ns),
                 timed(command.submit_ns),
@@ -128,6 +128,7 @@ impl<'a> Tables<'a, '_> {
                 local,
                 offset,
                 unless_empty(self.lines.command_arguments(id - 1)),
+                model.text(command.name),
             ])?;
             self.counter.tick();
         }

@@ -45,7 +45,7 @@ pub fn diff(diff: &Diff, [before, after]: [&str; 2], terminal: Terminal, max_row
             let what = if table == "time" {
                 format!("{} time", change.name)
             } else {
-                format!("{table} `{}`", change.name)
+                format!("{table} `{}`", change.title())
             };
             let [before, after] = [change.before_ns, change.after_ns].map(duration);
             let sentence = format!("{what} went from {before} to {after} ({})", growth(change));
@@ -81,7 +81,7 @@ fn grid(title: &str, changes: &[Change], max_rows: usize) -> Grid {
         };
         let difference = format!("{sign}{}", duration(after_ns.abs_diff(before_ns)));
         let cells = [
-            change.name.clone(),
+            change.title().to_owned(),
             duration(before_ns),
             duration(after_ns),
             difference,
