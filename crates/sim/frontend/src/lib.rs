@@ -17,6 +17,7 @@ mod compiler;
 mod error;
 mod files;
 mod llvm;
+mod lowering;
 mod options;
 mod source;
 mod vendor;

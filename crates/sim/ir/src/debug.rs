@@ -49,6 +49,17 @@ impl Default for Location {
 pub struct Scope {
     /// The scope around this one; only the program's has none.
     pub parent: Option<Handle<Scope>>,
+    /// Set on a function's body that the producer of the module has inlined. Its parent is the program's scope.
+    pub inlined: Option<InlinedCall>,
+}
+
+/// A call that the producer of a module has replaced by the function's body.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InlinedCall {
+    /// The name of the function, in the form of [`Function::name`](crate::Function::name).
+    pub function: String,
+    /// Where it was called. That scope comes before the body's, and may have been inlined too.
+    pub call: Location,
 }
 
 /// A type as the source declares it.

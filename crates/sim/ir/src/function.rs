@@ -29,6 +29,9 @@ pub struct Function {
     pub blocks: Arena<Block>,
     /// The loops, each before those nested in it.
     pub loops: Arena<Loop>,
+    /// Whether its producer may have optimised it. It can then compute values that the source does not, so a signed
+    /// overflow is a bug only if the result is used.
+    pub is_optimised: bool,
 }
 
 impl Function {

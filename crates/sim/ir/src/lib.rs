@@ -31,7 +31,7 @@ mod validate;
 
 pub use arena::{Arena, Handle};
 pub use builtin::{ArgType, Builtin};
-pub use debug::{DataKind, DataType, Location, Member, Scope, SourceFile};
+pub use debug::{DataKind, DataType, InlinedCall, Location, Member, Scope, SourceFile};
 pub use float_mode::FloatMode;
 pub use flow::{Dominators, Predecessors, reverse_post_order};
 pub use function::{Block, Constant, Function, Instruction, Loop, Phi, Terminator, Value, ValueId};
@@ -39,4 +39,4 @@ pub use kernel::{Kernel, KernelParameter, ParameterKind, Qualifiers, RequiredSub
 pub use module::{Initializer, Module, Relocation, Storage, Variable};
 pub use op::{BinaryOp, CastOp, Component, FloatPredicate, IntPredicate, Op};
 pub use types::{AddressSpace, ImageAccess, ImageKind, Numeric, Scalar, Type};
-pub use validate::{Invalid, validate};
+pub use validate::{Invalid, is_well_typed, validate};

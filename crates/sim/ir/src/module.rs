@@ -1,6 +1,9 @@
 //! A whole program, and its variables.
 
-use crate::{AddressSpace, Arena, Builtin, DataType, Function, Handle, Kernel, Location, Scope, SourceFile};
+use crate::{
+    AddressSpace, Arena, Builtin, DataType, Function, Handle, InlinedCall, Kernel, Location, Scope,
+    SourceFile,
+};
 
 /// A linked program.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +30,16 @@ impl Module {
     /// The kernel of that name.
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    /// The inlined calls that a place lies in, from the innermost. The last of them is made by the function that
+    /// holds the instruction.
+    pub fn inlined_calls(&self, location: Location) -> impl Iterator<Item = &InlinedCall> {
+        let around = |location: Location| {
+            let mut scopes = std::iter::successors(Some(location.scope), |&scope| self.scopes[scope].parent);
+            scopes.find_map(|scope| self.scopes[scope].inlined.as_ref())
+        };
+        std::iter::successors(around(location), move |inner| around(inner.call))
     }
 }
 

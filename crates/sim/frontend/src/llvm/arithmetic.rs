@@ -1,11 +1,12 @@
 //! Translates arithmetic, comparisons and casts.
 
-use clscope_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, Scalar, Type, ValueId};
+use clscope_ir::{BinaryOp, CastOp, IntPredicate, Op, Scalar, Type, ValueId};
 
-use super::lowered::Lowered;
 use super::syntax::Ty;
 use crate::builder::Signedness::{Signed, Unsigned};
 use crate::builder::{FunctionBuilder, I64, Result, malformed, unsupported, wide};
+use crate::lowering::floats::{self, Relation, WithNan};
+use crate::lowering::lowered::Lowered;
 
 /// What signed overflow means for an operation.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,28 +77,23 @@ pub(super) fn compare(
 }
 
 fn compare_floats(out: &mut FunctionBuilder<'_>, predicate: &str, a: ValueId, b: ValueId) -> Result<ValueId> {
-    let opposite = match predicate {
-        "oeq" => return Ok(out.compare_float(FloatPredicate::Eq, a, b)),
-        "une" => return Ok(out.compare_float(FloatPredicate::Ne, a, b)),
-        "olt" => return Ok(out.compare_float(FloatPredicate::Lt, a, b)),
-        "ole" => return Ok(out.compare_float(FloatPredicate::Le, a, b)),
-        "ogt" => return Ok(out.compare_float(FloatPredicate::Lt, b, a)),
-        "oge" => return Ok(out.compare_float(FloatPredicate::Le, b, a)),
-        "one" | "ord" => {
-            let less = if predicate == "one" { FloatPredicate::Lt } else { FloatPredicate::Le };
-            let (below, above) = (out.compare_float(less, a, b), out.compare_float(less, b, a));
-            return Ok(out.apply(BinaryOp::Or, below, above));
+    let (with_nan, relation) = match predicate {
+        "ord" => (WithNan::Fails, Relation::Any),
+        "uno" => (WithNan::Holds, Relation::None),
+        _ => {
+            let relation = match predicate.get(1..) {
+                Some("eq") => Relation::Equal,
+                Some("ne") => Relation::Unequal,
+                Some("lt") => Relation::Less,
+                Some("le") => Relation::LessOrEqual,
+                Some("gt") => Relation::Greater,
+                Some("ge") => Relation::GreaterOrEqual,
+                _ => return unsupported(format_args!("the LLVM comparison `{predicate}`")),
+            };
+            (if predicate.starts_with('u') { WithNan::Holds } else { WithNan::Fails }, relation)
         }
-        "ueq" => "one",
-        "uno" => "ord",
-        "ult" => "oge",
-        "ule" => "ogt",
-        "ugt" => "ole",
-        "uge" => "olt",
-        _ => return unsupported(format_args!("the LLVM comparison `{predicate}`")),
     };
-    let opposite = compare_floats(out, opposite, a, b)?;
-    Ok(out.apply_number(BinaryOp::Xor, opposite, 1))
+    Ok(floats::compare(out, relation, with_nan, [a, b]))
 }
 
 pub(super) fn cast(

@@ -2,9 +2,9 @@
 
 use clscope_ir::{ArgType, CastOp, Instruction, IntPredicate, Numeric, Op, Scalar, Type, ValueId};
 
-use super::lowered::Lowered;
 use super::syntax::Atomic;
 use crate::builder::{FunctionBuilder, I32, I64, Result, malformed, unsupported};
+use crate::lowering::lowered::Lowered;
 
 const UINT: ArgType = ArgType::Number(Numeric::UInt, 1);
 

@@ -3,20 +3,23 @@
 use clscope_ir::{AddressSpace, Block, Handle, Location, Op, Storage, Terminator, Type, reverse_post_order};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lifetimes::Lifetimes;
-use super::link::{KERNEL_BODY_PREFIX, source_name};
-use super::memory;
-use super::program::{Program, Request, StructArguments};
+use super::layouts::private_variable;
+use super::link::{Symbol, source_name};
+use super::program::Program;
 use super::syntax::{
     Argument, BasicBlock, Entity, NodeId, Opcode, Operand, Signature, Statement, Term, parse_body,
 };
 use super::translator::Translator;
 use crate::builder::{FunctionBuilder, I64, ModuleBuilder, Result, malformed, unsupported};
+use crate::lowering::data_types::is_const;
+use crate::lowering::kernels::KERNEL_BODY_PREFIX;
+use crate::lowering::lifetimes::Lifetimes;
+use crate::lowering::requests::{Request, StructArguments};
 
 pub(super) fn translate(
     program: &mut Program<'_>,
     builder: &mut ModuleBuilder,
-    request: Request,
+    request: Request<Symbol>,
 ) -> Result<()> {
     let (entity, unit) = (program.linked.entity(request.symbol), request.symbol.unit);
     let signature = Signature::parse(entity.line)?;
@@ -96,7 +99,7 @@ impl<'a> Body<'a, '_> {
         let mut value = out.parameter(ty);
         if let Some(by_value) = &parameter.by_value {
             let layouts = &mut program.linked.units[self.unit].index.layouts;
-            let copy = memory::private_variable(out, layouts, by_value, parameter.align)?;
+            let copy = private_variable(out, layouts, by_value, parameter.align)?;
             let size = out.draft.number(I64, layouts.layout(by_value)?.size);
             // Padding matters only in a copy out of private memory.
             out.effect(Op::Copy { to: copy, from: value, size, align: 1, padding: Box::default() });
@@ -188,10 +191,10 @@ impl<'a> Body<'a, '_> {
             return Ok(());
         };
         unit.describe(module, handle, description)?;
-        if unit.is_unoptimised() {
-            constants.declare(&unit.index, handle, description);
-        }
         let variable = &mut module.variables[handle];
+        if unit.is_unoptimised() && is_const(&unit.index, unit.index.node(description).reference("type")) {
+            constants.declare(handle, variable);
+        }
         variable.declared.column = out.location.column;
         let overflows = unit.overflows.in_initializer(variable);
         let overflows = overflows.filter(|at| !self.unfolded_lines.contains(&at.line)).collect();

@@ -6,9 +6,7 @@ use rustc_hash::FxHashMap;
 use super::link::{Linked, Symbol, source_name};
 use super::syntax::{Global, Opcode, Operand, Term, Ty, unescape};
 use crate::builder::{Blame, Fault, Result, malformed, sign_extend, unsupported};
-
-/// How far into a variable its initializer may be other than zero.
-const MAX_INITIALIZER_BYTES: u64 = 256 << 20;
+use crate::lowering::initializer::{MAX_INITIALIZER_BYTES, put};
 
 /// A variable whose initializer is still to be evaluated. Initializers can point to other variables in a
 /// chain of any length, so they are queued and not evaluated by recursion.
@@ -131,8 +129,10 @@ impl<'a> Evaluator<'a, '_> {
         let layouts = &mut self.linked.units[self.unit].index.layouts;
         match (&value.term, &value.ty) {
             (Term::Zero | Term::Undef | Term::Poison, _) => Ok(()),
-            (Term::Wide(halves), _) => self.put(at, halves.map(u64::to_le_bytes).as_flattened()),
-            (Term::Text(text), _) => self.put(at, &unescape(text)),
+            (Term::Wide(halves), _) => {
+                put(&mut self.contents, at, halves.map(u64::to_le_bytes).as_flattened())
+            }
+            (Term::Text(text), _) => put(&mut self.contents, at, &unescape(text)),
             (Term::Elements(elements), Ty::Struct { .. } | Ty::Named(_)) => {
                 let record = layouts.record(&value.ty)?;
                 record
@@ -148,7 +148,7 @@ impl<'a> Evaluator<'a, '_> {
                 elements.iter().zip(0..).try_for_each(|(element, index)| self.write(place(index), element))
             }
             _ => match (self.evaluate(value)?, value.ty.value()?.scalar.size()) {
-                ((None, bits), size) => self.put(at, &bits.to_le_bytes()[..size as usize]),
+                ((None, bits), size) => put(&mut self.contents, at, &bits.to_le_bytes()[..size as usize]),
                 ((Some(target), offset), 8) => {
                     self.contents.relocations.push(Relocation { at, target, offset });
                     Ok(())
@@ -156,17 +156,6 @@ impl<'a> Evaluator<'a, '_> {
                 _ => unsupported("part of an address in an initializer"),
             },
         }
-    }
-
-    fn put(&mut self, at: u64, bytes: &[u8]) -> Result<()> {
-        let end = at + bytes.len() as u64;
-        if end > MAX_INITIALIZER_BYTES {
-            return unsupported("initializers of more than 256 MiB");
-        }
-        let contents = &mut self.contents.bytes;
-        contents.resize(contents.len().max(end as usize), 0);
-        contents[at as usize..end as usize].copy_from_slice(bytes);
-        Ok(())
     }
 
     /// A scalar, as a number of bytes from a variable or from zero.
@@ -198,4 +187,9 @@ impl<'a> Evaluator<'a, '_> {
             _ => unsupported("arithmetic on addresses in an initializer"),
         }
     }
+}
+
+/// Whether the definition of a variable at program scope is that of a `const` one in global memory.
+pub(super) fn is_const_global(line: &str) -> bool {
+    line.split(' ').skip_while(|word| !word.starts_with("addrspace")).take(2).eq(["addrspace(1)", "constant"])
 }

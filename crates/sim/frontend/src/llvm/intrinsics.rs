@@ -5,9 +5,9 @@
 
 use clscope_ir::{BinaryOp, Op, Scalar, Type, ValueId};
 
-use super::lowered::Lowered;
 use crate::builder::Signedness::{self, Signed, Unsigned};
 use crate::builder::{FunctionBuilder, Result, bits, unsupported};
+use crate::lowering::lowered::Lowered;
 
 /// Intrinsics that are a built-in under another name, and how it reads its integers.
 const RENAMED: &[(&str, &str, Signedness)] = &[

@@ -1,15 +1,17 @@
 //! Kernels' parameters and attributes, from the metadata that clang attaches to them.
 
 use clscope_ir::{
-    AddressSpace, Arena, DataKind, DataType, Handle, ImageAccess, ImageKind, Kernel, KernelParameter, Module,
-    Numeric, ParameterKind, Qualifiers, RequiredSubGroupSize,
+    AddressSpace, ImageAccess, ImageKind, Kernel, KernelParameter, Module, Numeric, ParameterKind,
+    Qualifiers, RequiredSubGroupSize,
 };
 
-use super::link::{KERNEL_BODY_PREFIX, Symbol};
-use super::program::{Program, StructArguments};
+use super::link::Symbol;
+use super::program::Program;
 use super::syntax::{Argument, Index, Node, Signature, Term, unescape_text};
 use super::unit::Unit;
 use crate::builder::{Blame, Fault, ModuleBuilder, Result, unsupported};
+use crate::lowering::kernels::{Attributes, KERNEL_BODY_PREFIX, element};
+use crate::lowering::requests::StructArguments;
 
 /// Adds every kernel to the module, and asks for its function.
 pub(super) fn add_all(program: &mut Program<'_>, builder: &mut ModuleBuilder) -> Result<()> {
@@ -33,17 +35,17 @@ fn kernel(program: &mut Program<'_>, builder: &mut ModuleBuilder, symbol: Symbol
     let body = program.linked.resolve(symbol.unit, &format!("{KERNEL_BODY_PREFIX}{}", entity.name));
     let has_structs = signature.parameters.iter().any(|parameter| parameter.by_value.is_some());
     let structs = if has_structs { StructArguments::FromHost } else { StructArguments::FromCaller };
-    let function = program.function(builder, body.unwrap_or(symbol), structs);
+    let function = program.functions.request(builder, body.unwrap_or(symbol), structs);
     let index = &program.linked.units[symbol.unit].index;
     let function_attributes = signature.attributes.map_or("", |group| index.attributes(group));
-    let required_sub_group_size = required_sub_group_size(index, &signature)?;
+    let attributes = attributes(index, &signature)?;
     Ok(Kernel {
         name: unescape_text(entity.name),
         function,
         parameters,
-        required_group_size: sizes(&index.node(signature.attachment("reqd_work_group_size"))),
-        required_sub_group_size,
-        attributes: attributes(index, &signature, required_sub_group_size),
+        required_group_size: attributes.group_size,
+        required_sub_group_size: attributes.sub_group_size,
+        attributes: attributes.text(),
         uniform_groups: function_attributes
             .split_once("\"uniform-work-group-size\"")
             .is_some_and(|(_, value)| !value.starts_with("=\"false\"")),
@@ -114,20 +116,6 @@ fn parameter_kind<'a>(
     })
 }
 
-/// The scalar type of a value or of its pointee.
-fn element(types: &Arena<DataType>, mut ty: Handle<DataType>) -> Option<Numeric> {
-    if let DataKind::Pointer(_, pointee) = types[ty].kind {
-        ty = pointee?;
-    }
-    while let DataKind::Array(inner, _) = types[ty].kind {
-        ty = inner;
-    }
-    match types[ty].kind {
-        DataKind::Number(numeric, _) | DataKind::Enum(numeric, _) => Some(numeric),
-        _ => None,
-    }
-}
-
 /// The scalar type in a name such as `float4*` or `_Atomic(int)*`, for bitcode without debug information.
 fn named_element(base_type: &str) -> Option<Numeric> {
     let name = base_type.trim_start_matches("_Atomic(").split([' ', '*', ')']).next()?;
@@ -163,25 +151,18 @@ fn required_sub_group_size(
     }
 }
 
-fn attributes(
-    index: &Index<'_>,
-    signature: &Signature<'_>,
-    sub_group_size: Option<RequiredSubGroupSize>,
-) -> String {
-    let size =
-        |name| sizes(&index.node(signature.attachment(name))).map(|[x, y, z]| format!("{name}({x},{y},{z})"));
+fn attributes(index: &Index<'_>, signature: &Signature<'_>) -> Result<Attributes> {
+    let size = |name| sizes(&index.node(signature.attachment(name)));
     let vector_hint = || {
         let hint = index.node(signature.attachment("vec_type_hint"));
         let (ty, signed) = (hint.operand_at(0)?.ty.value().ok()?, number_at(&hint, 1)? != 0);
         let suits = |numeric: &Numeric| numeric.scalar() == ty.scalar && numeric.is_signed() == signed;
-        let name = Numeric::ALL.into_iter().find(suits)?.name();
-        Some(if ty.width == 1 {
-            format!("vec_type_hint({name})")
-        } else {
-            format!("vec_type_hint({name}{})", ty.width)
-        })
+        Some((Numeric::ALL.into_iter().find(suits)?, ty.width))
     };
-    let sub_group_size = sub_group_size.map(|size| size.to_string());
-    let present = [size("reqd_work_group_size"), size("work_group_size_hint"), vector_hint(), sub_group_size];
-    present.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    Ok(Attributes {
+        group_size: size("reqd_work_group_size"),
+        group_size_hint: size("work_group_size_hint"),
+        vector_hint: vector_hint(),
+        sub_group_size: required_sub_group_size(index, signature)?,
+    })
 }

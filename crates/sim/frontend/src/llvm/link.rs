@@ -9,6 +9,8 @@ use super::syntax::{Entity, Linkage, unescape_text};
 use super::unit::Unit;
 use crate::binary;
 use crate::builder::{Blame, Fault, ModuleBuilder, Result};
+use crate::lowering::demangle::without_parameters;
+use crate::lowering::kernels::KERNEL_BODY_PREFIX;
 
 /// A definition: its unit, and its position among that unit's entities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,16 +72,8 @@ fn all_definitions<'a>(units: &[Unit<'a>]) -> impl Iterator<Item = (Symbol, Enti
     })
 }
 
-/// Since clang 21, a kernel is a stub that calls a function of this prefix and the kernel's name.
-pub(super) const KERNEL_BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
-
 /// What the source calls a symbol.
 pub(super) fn source_name(symbol: &str) -> String {
     let symbol = unescape_text(symbol);
-    let overloaded = || {
-        let rest = symbol.strip_prefix("_Z")?.trim_start_matches('L');
-        let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-        rest.get(..length.parse().ok()?)
-    };
-    symbol.strip_prefix(KERNEL_BODY_PREFIX).or_else(overloaded).unwrap_or(&symbol).to_owned()
+    symbol.strip_prefix(KERNEL_BODY_PREFIX).unwrap_or(without_parameters(&symbol)).to_owned()
 }

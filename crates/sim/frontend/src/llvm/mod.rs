@@ -4,24 +4,19 @@
 
 mod arithmetic;
 mod atomics;
-mod builtins;
-mod constants;
-mod data_types;
-mod demangle;
 mod function;
 mod globals;
 mod intrinsics;
 mod kernel;
-mod lifetimes;
+mod layouts;
 mod link;
-mod lowered;
-mod memory;
 mod overflows;
 mod program;
 mod signs;
 mod subscripts;
 mod syntax;
 mod translator;
+mod type_nodes;
 mod unit;
 mod vectors;
 
@@ -43,7 +38,7 @@ pub(crate) fn read(
     let mut program = Program::new(Linked::new(units, builder)?, device);
     program.globals.add_program_scope_variables(&mut program.linked, &mut builder.module)?;
     kernel::add_all(&mut program, builder)?;
-    while let Some(request) = program.next_request() {
+    while let Some(request) = program.functions.next() {
         function::translate(&mut program, builder, request)?;
     }
     program.globals.initialize(&mut program.linked, &mut builder.module)

@@ -9,8 +9,8 @@ use clscope_ir::ValueId;
 use smallvec::{SmallVec, smallvec};
 
 use super::link::Linked;
-use super::lowered::{Lowered, Subscripts};
 use super::syntax::{Global, Operand, Step, Term};
+use crate::lowering::lowered::{Lowered, Subscripts};
 
 /// The constant subscripts whose addresses have not been used yet.
 #[derive(Default)]

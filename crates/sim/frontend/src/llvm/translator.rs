@@ -9,15 +9,18 @@ use smallvec::SmallVec;
 
 use super::arithmetic::{self, Overflow};
 use super::atomics::{self, LibraryAtomic};
-use super::constants::{Constants, is_const_global};
-use super::lowered::Lowered;
-use super::memory::{self, IndexedStep};
-use super::program::{Program, StructArguments};
+use super::globals::is_const_global;
+use super::program::Program;
 use super::subscripts::SourceSubscripts;
 use super::syntax::{Argument, Call, Opcode, Operand, Statement, Term, Ty, unescape_text};
-use super::{intrinsics, signs, vectors};
+use super::{intrinsics, layouts, signs, vectors};
 use crate::builder::wide::Fits;
 use crate::builder::{FunctionBuilder, I64, Result, Signedness, in_memory, malformed, unsupported};
+use crate::lowering::const_variables::Constants;
+use crate::lowering::lowered::Lowered;
+use crate::lowering::memory::{self, IndexedStep};
+use crate::lowering::requests::StructArguments;
+use crate::lowering::vectors::{extract, insert};
 use crate::vendor::{self, Assembler, amdgcn};
 
 /// What `poison` means in an operand.
@@ -115,14 +118,7 @@ impl<'a, 'b> Translator<'a, 'b> {
         if self.out.draft.ty(lowered.value) != ty {
             return malformed(format_args!("an operand is not of its stated type, {ty}"));
         }
-        if let Some((variable, _)) = self.out.draft.address_of(lowered.value) {
-            let module = &self.out.parent.module;
-            lowered.root_type = module.variables[variable].data_type;
-            if lowered.limits.variable.replace(variable).is_none() {
-                lowered.limits.number_size =
-                    lowered.root_type.and_then(|ty| memory::number_size(&module.data_types, ty));
-            }
-        }
+        memory::note_variable(&self.out, &mut lowered);
         Ok(lowered)
     }
 
@@ -159,13 +155,13 @@ impl<'a, 'b> Translator<'a, 'b> {
         match statement.opcode {
             Opcode::Alloca(ref ty) => {
                 let layouts = &mut self.program.linked.units[self.unit].index.layouts;
-                return Ok(Some(memory::private_variable(&mut self.out, layouts, ty, Some(align))?.into()));
+                return Ok(Some(layouts::private_variable(&mut self.out, layouts, ty, Some(align))?.into()));
             }
             Opcode::Load { ref ty, ref pointer, volatile } => {
                 let (ty, address) = (ty.value()?, self.lowered(pointer)?);
                 let pointer = address.checked_for(&mut self.out, Some(ty.size().into()));
                 let align =
-                    memory::needed_alignment(&self.program.linked.units[self.unit], &address, ty, align);
+                    layouts::needed_alignment(&self.program.linked.units[self.unit], &address, ty, align);
                 let root = address.root_type.filter(|_| signs::is_checked(ty));
                 let sign =
                     root.and_then(|root| signs::of_loaded(&self.out.parent.module.data_types, root, ty));
@@ -184,7 +180,7 @@ impl<'a, 'b> Translator<'a, 'b> {
                 let value = self.out.resize(value, ty);
                 let pointer = address.checked_for(&mut self.out, Some(ty.size().into()));
                 let align =
-                    memory::needed_alignment(&self.program.linked.units[self.unit], &address, ty, align);
+                    layouts::needed_alignment(&self.program.linked.units[self.unit], &address, ty, align);
                 self.out.effect(Op::Store { pointer, value, align, volatile });
                 self.subscripts = SourceSubscripts::default();
             }
@@ -305,11 +301,11 @@ impl<'a, 'b> Translator<'a, 'b> {
             }
             ("extractelement", [vector, index]) => {
                 let (vector, index) = (self.vector(vector)?, self.value(index)?);
-                vectors::extract(&mut self.out, vector, index)
+                extract(&mut self.out, vector, index)
             }
             ("insertelement", [vector, value, index]) => {
                 let (vector, value, index) = (self.vector(vector)?, self.value(value)?, self.value(index)?);
-                vectors::insert(&mut self.out, vector, value, index)
+                insert(&mut self.out, vector, value, index)
             }
             ("shufflevector", [first, second, mask]) => {
                 let (first, second) = (self.vector(first)?, self.vector(second)?);
@@ -343,9 +339,12 @@ impl<'a, 'b> Translator<'a, 'b> {
                 None => None,
             };
             indexed.push(IndexedStep {
-                step,
                 index,
                 subscript,
+                bytes: step.bytes,
+                length: step.length,
+                is_inner_field: step.is_inner_field,
+                number_size: step.number_size,
                 member_size: step.array_size.filter(|_| names_members),
             });
         }
@@ -363,7 +362,7 @@ impl<'a, 'b> Translator<'a, 'b> {
         let (result, arguments) = (call.result.result()?, self.arguments(call)?);
         let out = &mut self.out;
         let op = if let Some(symbol) = self.program.linked.resolve(self.unit, call.callee) {
-            let callee = self.program.function(out.parent, symbol, StructArguments::FromCaller);
+            let callee = self.program.functions.request(out.parent, symbol, StructArguments::FromCaller);
             // A struct that is passed by value is read here. Any other address is only handed on.
             let pass = |(lowered, argument): (&Lowered, &Argument<'a>)| match argument.by_value {
                 Some(_) => lowered.checked(out),
@@ -418,13 +417,10 @@ impl<'a, 'b> Translator<'a, 'b> {
                 // The subscripts of the address that is read were listed last, so they must be taken first.
                 let (from, to) = (self.lowered(&from.operand)?, self.writable(&to.operand)?);
                 let size = self.value(&size.operand)?;
-                memory::copy(
-                    &mut self.out,
-                    &mut self.program.linked.units[self.unit],
-                    [to, from],
-                    size,
-                    align,
-                )?;
+                let unit = &mut self.program.linked.units[self.unit];
+                memory::copy(&mut self.out, [to, from], size, align, |types, root, size| {
+                    unit.types.padding(&unit.index, types, root, size)
+                })?;
             }
             ("memset" | "memset.inline", [to, byte, size, ..]) => {
                 let to = self.writable(&to.operand)?;

@@ -6,12 +6,12 @@ use clscope_ir::{DataType, FloatMode, Handle, Location, Module, Scope, SourceFil
 use memchr::{memchr, memmem};
 use rustc_hash::FxHashMap;
 
-use super::data_types::TypeCache;
 use super::overflows::Overflows;
 use super::syntax::{Index, Node, NodeId};
 use crate::binary;
 use crate::builder::{ModuleBuilder, Result};
 use crate::files::without_dot;
+use crate::lowering::data_types::TypeCache;
 
 /// A unit, with what has been made of its debug nodes so far.
 pub(super) struct Unit<'a> {
@@ -89,7 +89,7 @@ impl<'a> Unit<'a> {
         for (id, node) in unknown.into_iter().rev() {
             around.file = self.file_of(module, &node).unwrap_or(around.file);
             if node.kind != "DILexicalBlockFile" {
-                around.scope = module.scopes.push(Scope { parent: Some(around.scope) });
+                around.scope = module.scopes.push(Scope { parent: Some(around.scope), inlined: None });
             }
             self.scopes.insert(id, around);
         }

@@ -3,6 +3,7 @@
 mod flow;
 mod typing;
 
+pub use self::typing::is_well_typed;
 use crate::{AddressSpace, DataKind, Kernel, Location, Module, ParameterKind, Storage, Variable};
 
 /// Why a module is invalid. The cause is a bug in a reader, or input that no compiler wrote.
@@ -51,6 +52,10 @@ fn debug_information(module: &Module) -> Check {
             scope.parent.map_or(handle.index() == 0, |parent| parent < handle),
             "a scope precedes its parent",
         )?;
+        if let Some(inlined) = &scope.inlined {
+            location(module, inlined.call)?;
+            require(inlined.call.scope < handle, "an inlined body precedes its call")?;
+        }
     }
     for (handle, data_type) in module.data_types.iter() {
         let sound = match &data_type.kind {

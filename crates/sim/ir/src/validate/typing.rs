@@ -2,8 +2,8 @@
 
 use super::{Check, location, require};
 use crate::{
-    AddressSpace, ArgType, BinaryOp, Block, CastOp, Constant, Function, Handle, Module, Op, Scalar, Storage,
-    Terminator, Type, Value, ValueId, Variable,
+    AddressSpace, ArgType, BinaryOp, Block, CastOp, Constant, Function, Handle, Instruction, Module, Op,
+    Scalar, Storage, Terminator, Type, Value, ValueId, Variable,
 };
 
 const BOOL: Type = Type::scalar(Scalar::Bool);
@@ -21,11 +21,7 @@ pub(super) fn check(module: &Module, handle: Handle<Function>) -> Result<(), Str
         checker.block_ends(block)?;
         for instruction in &block.instructions {
             location(module, instruction.location)?;
-            let sound = match instruction.result {
-                Some(result) => checker.gives(&instruction.op, function.type_of(result)),
-                None => checker.gives_nothing(&instruction.op),
-            };
-            if !sound {
+            if !checker.accepts(instruction) {
                 return Err(format!(
                     "line {}: wrong types in {:?}",
                     instruction.location.line, instruction.op
@@ -36,6 +32,13 @@ pub(super) fn check(module: &Module, handle: Handle<Function>) -> Result<(), Str
     Ok(())
 }
 
+/// Whether the types of one instruction suit its operation, for a reader that checks its input as it goes. A call of
+/// one of the module's functions passes, since the callee may not have been written yet.
+pub fn is_well_typed(module: &Module, function: &Function, instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Call(..))
+        || Checker { module, function, handle: Handle::new(0) }.accepts(instruction)
+}
+
 struct Checker<'a> {
     module: &'a Module,
     function: &'a Function,
@@ -43,6 +46,13 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    fn accepts(&self, instruction: &Instruction) -> bool {
+        match instruction.result {
+            Some(result) => self.gives(&instruction.op, self.ty(result)),
+            None => self.gives_nothing(&instruction.op),
+        }
+    }
+
     fn ty(&self, value: ValueId) -> Type {
         self.function.type_of(value)
     }

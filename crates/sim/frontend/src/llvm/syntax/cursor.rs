@@ -3,12 +3,10 @@
 use std::str::FromStr;
 
 use crate::builder::{Result, malformed, unsupported};
+use crate::lowering::MAX_NESTING;
 
 /// The `N` of `!N`.
 pub(crate) type NodeId = u32;
-
-/// How deeply types and constants may nest, which bounds the reader's recursion.
-pub(crate) const MAX_NESTING: u32 = 128;
 
 /// The depth one level further in, if that is allowed.
 pub(crate) fn deeper(depth: u32) -> Result<u32> {

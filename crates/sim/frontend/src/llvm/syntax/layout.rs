@@ -10,9 +10,7 @@ use super::cursor::{Cursor, deeper};
 use super::tree::{Operand, Term, Ty};
 use super::types::parse_type;
 use crate::builder::{Result, malformed, sign_extend, unsupported};
-
-/// The largest type. It keeps sums and products of sizes far from overflow.
-const MAX_SIZE: u64 = 1 << 40;
+use crate::lowering::MAX_TYPE_SIZE;
 
 /// The size of a type, padding included, and its alignment.
 #[derive(Clone, Copy, Debug)]
@@ -140,7 +138,7 @@ impl<'a> Layouts<'a> {
                 Layout { size: size.into(), align: size }
             }
         };
-        if layout.size > MAX_SIZE { unsupported("types larger than 1 TiB") } else { Ok(layout) }
+        if layout.size > MAX_TYPE_SIZE { unsupported("types larger than 1 TiB") } else { Ok(layout) }
     }
 
     fn record_at(&mut self, ty: &Ty<'a>, depth: u32) -> Result<Rc<Record<'a>>> {
@@ -163,8 +161,10 @@ impl<'a> Layouts<'a> {
             let align = if *packed { 1 } else { align };
             let offset = record.layout.size.next_multiple_of(align.into());
             record.fields.push((offset, field.clone()));
-            record.layout =
-                Layout { size: (offset + size).min(2 * MAX_SIZE), align: record.layout.align.max(align) };
+            record.layout = Layout {
+                size: (offset + size).min(2 * MAX_TYPE_SIZE),
+                align: record.layout.align.max(align),
+            };
         }
         record.layout.size = record.layout.size.next_multiple_of(record.layout.align.into());
         Ok(record)

@@ -17,10 +17,9 @@ mod tree;
 mod types;
 
 pub(crate) use checks::may_hide_subscripts;
-pub(crate) use cursor::{MAX_NESTING, NodeId, unescape, unescape_text};
+pub(crate) use cursor::{NodeId, unescape, unescape_text};
 pub(crate) use function::{Signature, parse_body};
 pub(crate) use index::{Entity, Global, Index, Linkage, OverflowWarning};
 pub(crate) use layout::{Layouts, Step};
 pub(crate) use metadata::Node;
 pub(crate) use tree::{Argument, Atomic, BasicBlock, Call, Opcode, Operand, Statement, Term, Ty};
-pub(crate) use types::address_space;

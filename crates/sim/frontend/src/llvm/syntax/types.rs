@@ -6,19 +6,8 @@ use clscope_ir::{AddressSpace, Scalar, Type};
 
 use super::cursor::Cursor;
 use super::tree::Ty;
-use crate::builder::{Result, unsupported};
-
-/// The address space that has this number in SPIR.
-pub(crate) fn address_space(number: u64) -> Result<AddressSpace> {
-    Ok(match number {
-        0 => AddressSpace::Private,
-        1 => AddressSpace::Global,
-        2 => AddressSpace::Constant,
-        3 => AddressSpace::Local,
-        4 => AddressSpace::Generic,
-        _ => return unsupported(format_args!("address space {number}")),
-    })
-}
+use crate::builder::Result;
+use crate::lowering::demangle::address_space;
 
 fn is_type_keyword(word: &str) -> bool {
     let is_integer =

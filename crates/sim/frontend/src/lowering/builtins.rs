@@ -3,8 +3,7 @@
 use clscope_ir::{AddressSpace, ArgType, Builtin, Handle, Module, Numeric, Type};
 use rustc_hash::FxHashMap;
 
-use super::demangle::demangle;
-use super::link::source_name;
+use super::demangle::{demangle, without_parameters};
 use crate::builder::{Blame, ModuleBuilder, Result, mentions, never_defined, overload_blame, unsupported};
 
 /// Parts of the names of the helpers and built-ins for pipes and device-side enqueue.
@@ -13,7 +12,7 @@ const ABSENT_FEATURES: &[&str] =
 
 /// The symbols that have been resolved, which saves demangling at every call.
 #[derive(Default)]
-pub(super) struct Builtins<'a>(FxHashMap<&'a str, Handle<Builtin>>);
+pub(crate) struct Builtins<'a>(FxHashMap<&'a str, Handle<Builtin>>);
 
 impl<'a> Builtins<'a> {
     pub fn resolve(
@@ -37,7 +36,7 @@ impl<'a> Builtins<'a> {
             _ => demangle(symbol),
         };
         let Some((name, parameters)) = signature else {
-            return Err(never_defined(source_name(symbol), symbol_blame(&builder.module, symbol)));
+            return Err(never_defined(without_parameters(symbol), symbol_blame(&builder.module, symbol)));
         };
         let handle = builder.builtin(name, &parameters, result)?;
         self.0.insert(symbol, handle);

@@ -1,41 +1,38 @@
 //! Translates address arithmetic with its array bounds, and the accesses to memory.
 
-use clscope_ir::{AddressSpace, Arena, DataKind, DataType, Handle, Op, Storage, Type, ValueId, Variable};
+use clscope_ir::{AddressSpace, Arena, DataKind, DataType, Handle, Op, Storage, ValueId, Variable};
 
+use super::data_types::Padding;
 use super::lowered::{ArrayMember, Lowered};
-use super::syntax::{Layouts, Step, Ty};
-use super::unit::Unit;
 use crate::builder::{FunctionBuilder, I8, I64, Result, sign_extend};
 
-/// Adds a variable to the frame, and gives its address.
-pub(super) fn private_variable<'a>(
-    out: &mut FunctionBuilder<'_>,
-    layouts: &mut Layouts<'a>,
-    ty: &Ty<'a>,
-    align: Option<u32>,
-) -> Result<ValueId> {
-    let layout = layouts.layout(ty)?;
-    Ok(out.private_variable(layout.size, align.unwrap_or(layout.align), ty.value().ok()))
-}
-
-/// One step of a `getelementptr`, with its index as a value.
-pub(super) struct IndexedStep<'s> {
-    pub step: &'s Step<'s, 's>,
+/// One step of address arithmetic: into a struct, into an array, or from a pointer to its neighbours.
+#[derive(Default)]
+pub(crate) struct IndexedStep {
+    /// The index, or `None` for a struct's field.
     pub index: Option<ValueId>,
     /// The subscript as the source has it. It differs from the index only where clang has rewritten that.
     pub subscript: Option<ValueId>,
+    /// The size of what is subscripted, or the field's offset.
+    pub bytes: i64,
+    /// The length of the array, unless this is arithmetic on the pointer itself.
+    pub length: Option<u64>,
+    /// Whether it selects a field that is followed by another.
+    pub is_inner_field: bool,
     /// The size of the array member that it selects, if the source is known to name that member.
     pub member_size: Option<u64>,
+    /// The size of the numbers that the member is an array of, if it is.
+    pub number_size: Option<u64>,
 }
 
-/// Applies the steps of a `getelementptr`, and notes the subscripts that an access will have to check.
-pub(super) fn element_pointer(
+/// Applies the steps of an address computation, and notes the subscripts that an access will have to check.
+pub(crate) fn element_pointer(
     out: &mut FunctionBuilder<'_>,
     mut address: Lowered,
-    steps: &[IndexedStep<'_>],
+    steps: &[IndexedStep],
 ) -> Lowered {
     let mut offset = 0_i64;
-    for &IndexedStep { step, index, subscript, member_size } in steps {
+    for step @ &IndexedStep { index, subscript, member_size, .. } in steps {
         let Some(index) = index else {
             offset = offset.wrapping_add(step.bytes);
             address.subscripts.is_inner_field = step.is_inner_field;
@@ -97,8 +94,18 @@ fn needs_check(out: &FunctionBuilder<'_>, address: &Lowered, offset: i64, length
     !is_whole_variable && !may_be_flexible
 }
 
+/// Notes what is known of an address because it is that of a variable.
+pub(crate) fn note_variable(out: &FunctionBuilder<'_>, address: &mut Lowered) {
+    let Some((variable, _)) = out.draft.address_of(address.value) else { return };
+    let module = &out.parent.module;
+    address.root_type = module.variables[variable].data_type;
+    if address.limits.variable.replace(variable).is_none() {
+        address.limits.number_size = address.root_type.and_then(|ty| number_size(&module.data_types, ty));
+    }
+}
+
 /// The size of the numbers that a type is an array of, if it is.
-pub(super) fn number_size(types: &Arena<DataType>, mut ty: Handle<DataType>) -> Option<u64> {
+fn number_size(types: &Arena<DataType>, mut ty: Handle<DataType>) -> Option<u64> {
     while let DataKind::Array(element, _) = types[ty].kind {
         if let DataKind::Number(..) = types[element].kind {
             return Some(types[element].size);
@@ -110,7 +117,7 @@ pub(super) fn number_size(types: &Arena<DataType>, mut ty: Handle<DataType>) -> 
 
 /// Frees a pointer from its member if the variable at `to` points to structs too large for that member. C lets a
 /// pointer to a member be cast back to the struct around it.
-pub(super) fn widen_for(types: &Arena<DataType>, to: &Lowered, pointer: &mut Lowered) {
+pub(crate) fn widen_for(types: &Arena<DataType>, to: &Lowered, pointer: &mut Lowered) {
     let declared = to.root_type.filter(|_| to.limits.variable.is_some()).map(|ty| &types[ty].kind);
     if let Some(&DataKind::Pointer(_, Some(pointee))) = declared
         && let DataType { kind: DataKind::Struct(_), size, .. } = types[pointee]
@@ -119,23 +126,13 @@ pub(super) fn widen_for(types: &Arena<DataType>, to: &Lowered, pointer: &mut Low
     }
 }
 
-/// The alignment that the source's type asks of an access, for which clang has written `align`.
-///
-/// After a cast of an array to a wider type, as in `((uint *)bytes)[i]`, clang writes the array's own alignment. That
-/// makes its code work, but other compilers may rely on the type's.
-pub(super) fn needed_alignment(unit: &Unit<'_>, address: &Lowered, ty: Type, align: u32) -> u32 {
-    let natural = ty.size().next_power_of_two();
-    let is_widened = address.limits.number_size.is_some_and(|size| size < natural.into());
-    if is_widened && !unit.has_unaligned_types { align.max(natural) } else { align }
-}
-
-/// `llvm.memcpy` and `llvm.memmove`.
-pub(super) fn copy(
+/// Copies bytes. `padding_of` is given the type of the variable that an address came from, and the size.
+pub(crate) fn copy(
     out: &mut FunctionBuilder<'_>,
-    unit: &mut Unit<'_>,
     [to, from]: [Lowered; 2],
     size: ValueId,
     align: u32,
+    padding_of: impl FnOnce(&mut Arena<DataType>, Option<Handle<DataType>>, u64) -> Result<Padding>,
 ) -> Result<()> {
     let mut padding = Box::default();
     // Undefined bytes are reported only when they leave private memory.
@@ -143,7 +140,7 @@ pub(super) fn copy(
         && out.draft.ty(to.value).space() != Some(AddressSpace::Private)
     {
         let (types, root) = (&mut out.parent.module.data_types, to.root_type.or(from.root_type));
-        padding = unit.types.padding(&unit.index, types, root, size)?;
+        padding = padding_of(types, root, size)?;
     }
     let (known, size) = (out.draft.bits_of(size), out.resize(size, I64));
     let (to, from) = (to.checked_for(out, known), from.checked_for(out, known));
@@ -151,20 +148,22 @@ pub(super) fn copy(
     Ok(())
 }
 
-/// `llvm.memset`.
-pub(super) fn fill(out: &mut FunctionBuilder<'_>, to: &Lowered, byte: ValueId, size: ValueId) {
+/// Sets bytes to one value.
+pub(crate) fn fill(out: &mut FunctionBuilder<'_>, to: &Lowered, byte: ValueId, size: ValueId) {
     let (byte, size) = (out.resize(byte, I8), out.resize(size, I64));
     let to = to.checked_for(out, out.draft.bits_of(size));
     out.effect(Op::Fill { to, byte, size });
 }
 
-/// `llvm.lifetime.start` and `llvm.lifetime.end`.
-pub(super) fn mark_lifetime(
+/// Marks the start or the end of the life of the variable at an address.
+pub(crate) fn mark_lifetime(
     out: &mut FunctionBuilder<'_>,
     marker: fn(Handle<Variable>) -> Op,
     address: ValueId,
 ) {
-    if let Some((variable, 0)) = out.draft.address_of(address) {
+    if let Some((variable, 0)) = out.draft.address_of(address)
+        && out.parent.module.variables[variable].space == AddressSpace::Private
+    {
         out.parent.module.variables[variable].storage = Storage::Scoped;
         out.effect(marker(variable));
     }

@@ -1,19 +1,17 @@
 //! Tells which variables are declared `const`, and where their initializers end.
 //!
-//! LLVM's code initialises such a variable with ordinary stores, like those of a program that casts the `const` away.
+//! clang's code initialises such a variable with ordinary stores, like those of a program that casts the `const` away.
 //! Only their places in the source tell the two apart.
 
 use clscope_ir::{Handle, Location, Module, Variable};
 use rustc_hash::FxHashMap;
-
-use super::syntax::{Index, MAX_NESTING, NodeId};
 
 /// A line and a column.
 type Position = (u32, u32);
 
 /// The `const` variables that one function has named so far.
 #[derive(Default)]
-pub(super) struct Constants(FxHashMap<Handle<Variable>, End>);
+pub(crate) struct Constants(FxHashMap<Handle<Variable>, End>);
 
 /// Where a variable's initializer ends.
 #[derive(Clone, Copy)]
@@ -27,22 +25,10 @@ enum End {
 }
 
 impl Constants {
-    /// Notes a private variable, if its debug node says that it is `const`.
-    pub fn declare(&mut self, index: &Index<'_>, handle: Handle<Variable>, description: NodeId) {
-        let variable = index.node(description);
-        let types = std::iter::successors(Some(index.node(variable.reference("type"))), |node| {
-            let is_transparent = matches!(
-                node.field("tag")?,
-                "DW_TAG_typedef" | "DW_TAG_volatile_type" | "DW_TAG_restrict_type" | "DW_TAG_array_type"
-            );
-            is_transparent.then(|| index.node(node.reference("baseType")))
-        });
-        if types.take(MAX_NESTING as usize).any(|node| node.field("tag") == Some("DW_TAG_const_type")) {
-            self.0.insert(
-                handle,
-                if variable.field("arg").is_some() { End::BeforeEntry } else { End::NotLookedFor },
-            );
-        }
+    /// Notes a private variable that is declared `const`.
+    pub fn declare(&mut self, handle: Handle<Variable>, variable: &Variable) {
+        self.0
+            .insert(handle, if variable.parameter.is_some() { End::BeforeEntry } else { End::NotLookedFor });
     }
 
     /// Notes a `const` variable at program scope.
@@ -65,11 +51,6 @@ impl Constants {
             End::NotLookedFor | End::Unknown => false,
         }
     }
-}
-
-/// Whether the definition of a variable at program scope is that of a `const` one in global memory.
-pub(super) fn is_const_global(line: &str) -> bool {
-    line.split(' ').skip_while(|word| !word.starts_with("addrspace")).take(2).eq(["addrspace(1)", "constant"])
 }
 
 /// The first semicolon after a variable's name that is in no brackets, comment or literal.

@@ -2,15 +2,37 @@
 
 use clscope_ir::{AddressSpace, ArgType, ImageAccess, ImageKind, Numeric};
 
-use super::syntax::address_space;
+use crate::builder::{Result, unsupported};
 
 /// This bounds the recursion. No built-in's symbol is nearly as long.
 const MAX_SYMBOL_LENGTH: usize = 200;
 
+/// The address space that has this number in SPIR.
+pub(crate) fn address_space(number: u64) -> Result<AddressSpace> {
+    Ok(match number {
+        0 => AddressSpace::Private,
+        1 => AddressSpace::Global,
+        2 => AddressSpace::Constant,
+        3 => AddressSpace::Local,
+        4 => AddressSpace::Generic,
+        _ => return unsupported(format_args!("address space {number}")),
+    })
+}
+
+/// The name in the symbol of an overloaded function of OpenCL C. Any other symbol is given back as it is.
+pub(crate) fn without_parameters(symbol: &str) -> &str {
+    let overloaded = || {
+        let rest = symbol.strip_prefix("_Z")?.trim_start_matches('L');
+        let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        rest.get(..length.parse().ok()?)
+    };
+    overloaded().unwrap_or(symbol)
+}
+
 /// The name and parameters in a symbol such as `_Z5fractDv4_fPU3AS1S_`.
 ///
 /// Gives `None` for a plain name, and for parameter types that no supported built-in has.
-pub(super) fn demangle(symbol: &str) -> Option<(&str, Vec<ArgType>)> {
+pub(crate) fn demangle(symbol: &str) -> Option<(&str, Vec<ArgType>)> {
     let rest = symbol.strip_prefix("_Z").filter(|rest| rest.len() <= MAX_SYMBOL_LENGTH)?;
     let mut reader = Reader { rest, seen: Vec::new() };
     let name = reader.name()?;

@@ -19,7 +19,7 @@ type ScopeId = Handle<Scope>;
 
 /// What the translation of one function has seen of its scopes.
 #[derive(Default)]
-pub(super) struct Lifetimes {
+pub(crate) struct Lifetimes {
     /// For each block, the positions from which its instructions are in another scope.
     changes: Vec<Vec<(usize, ScopeId)>>,
     /// The blocks that begin with a label, and the label's scope.

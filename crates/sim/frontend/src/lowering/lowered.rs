@@ -1,4 +1,4 @@
-//! What an LLVM value has become.
+//! What a value of the input has become.
 
 use clscope_ir::{DataType, Handle, Op, ValueId, Variable};
 use smallvec::SmallVec;
@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use crate::builder::wide::{Fits, Wide};
 use crate::builder::{FunctionBuilder, Signedness};
 
-/// A value of the IR, with what is known of the LLVM value that it stands for.
+/// A value of the IR, with what is known of the input's value that it stands for.
 #[derive(Clone)]
-pub(super) struct Lowered {
+pub(crate) struct Lowered {
     pub value: ValueId,
     /// For a `{value, flag}` pair, the flag.
     pub flag: Option<ValueId>,
@@ -26,7 +26,7 @@ pub(super) struct Lowered {
 
 /// What the expression that gave an address says of the accesses through it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Limits {
+pub(crate) struct Limits {
     /// The variable that it came from.
     pub variable: Option<Handle<Variable>>,
     /// That variable is `const`, and has been initialised.
@@ -38,7 +38,7 @@ pub(super) struct Limits {
 
 /// The array in a struct that an address came from.
 #[derive(Clone, Copy)]
-pub(super) struct ArrayMember {
+pub(crate) struct ArrayMember {
     pub start: ValueId,
     pub size: u64,
     /// The address's distance from the start, where a computed subscript counts as 0 because it has a check of its
@@ -48,7 +48,7 @@ pub(super) struct ArrayMember {
 
 /// The array subscripts that led to an address, to be checked if it is accessed.
 #[derive(Clone, Default)]
-pub(super) struct Subscripts {
+pub(crate) struct Subscripts {
     /// Each index with its array's length.
     pub checks: SmallVec<[(ValueId, u64); 2]>,
     /// Whether the address is that of a struct's member other than the last.
