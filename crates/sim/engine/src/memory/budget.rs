@@ -56,6 +56,11 @@ impl Budget {
         !self.is_exhausted()
     }
 
+    /// Accounts for `bytes` that were taken and have been freed.
+    pub fn give_back(&self, bytes: usize) {
+        self.used.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
     /// Returns whether there is room for one more item in a collection that doubles when it is full.
     #[inline]
     pub fn has_room<T>(&self, length: usize, capacity: usize) -> bool {

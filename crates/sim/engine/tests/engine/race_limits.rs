@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use clscope_engine::{Allocation, Engine, Launch, NdRange, Program};
 use clscope_findings::Kind;
 
-use crate::{bound, buffer, found, program, run, threads};
+use crate::{bound, buffer, found, program, run, threads, words};
 
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
     program(
@@ -48,7 +48,12 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
           __builtin_trap();
         }
         kernel void fill(global uint *out) { out[get_global_id(0) ^ 1] = 1; }
-        kernel void large_array(global uint *out) { uint array[100000]; array[*out] = 1; *out = array[*out]; }",
+        kernel void large_array(global uint *out) { uint array[100000]; array[*out] = 1; *out = array[*out]; }
+        kernel void sweep(global uint *out, global uint *again) {
+          uint id = get_global_id(0);
+          out[id ^ 5]++;
+          if (id == get_global_size(0) - 1) out[*again] += 2;
+        }",
     )
 });
 
@@ -93,5 +98,22 @@ fn memory_that_cannot_be_had_is_a_finding() {
         let launch = Launch::new(&PROGRAM, kernel, NdRange::linear(items as u64, 1), &arguments);
         let outcome = Engine::new().run(&Launch { memory_limit: 1 << 20, ..launch });
         assert_eq!((found(&outcome), outcome.aborted), (vec![(kind, 0)], kind == Kind::Unsupported));
+    }
+}
+
+#[test]
+fn pages_that_a_launch_has_left_take_less_memory_and_still_show_a_race() {
+    const ITEMS: usize = 1 << 22;
+    let kernel = PROGRAM.module().kernels.iter().position(|kernel| kernel.name == "sweep").unwrap();
+    for (again, count) in [((ITEMS - 1) ^ 5, 1), (77, 1), (77, 2)] {
+        let out = zeros(ITEMS);
+        let arguments = bound(&[&out, &buffer(&[again as u32])]);
+        let launch = Launch::new(&PROGRAM, kernel, NdRange::linear(ITEMS as u64, 256), &arguments);
+        // Whole stamps would take 16 bytes for each work-item.
+        let outcome =
+            Engine::new().run(&Launch { memory_limit: 14 * ITEMS, options: threads(count), ..launch });
+        let kinds: Vec<_> = found(&outcome).into_iter().map(|(kind, _)| kind).collect();
+        assert_eq!(kinds, if again == 77 { vec![Kind::DataRace; 3] } else { vec![] });
+        assert!((0..).zip(words(&out)).all(|(at, word)| word == if at == again { 3 } else { 1 }));
     }
 }

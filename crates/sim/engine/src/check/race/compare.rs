@@ -151,6 +151,7 @@ impl Comparison<'_> {
                     to_save.inspect(|allocation| guard.save(allocation, page_start, self.launch.budget()));
                     if guard.present == 0 {
                         if fits_ranges
+                            && guard.has_no_cells()
                             && self.record_ranges(
                                 &mut guard,
                                 page_start,
@@ -161,13 +162,8 @@ impl Comparison<'_> {
                         {
                             continue;
                         }
-                        if !guard.ranges.is_empty() {
-                            guard.expand_ranges(
-                                PAGE.min(self.memory_size - page_start),
-                                stamps.step(),
-                                self.budget(),
-                            );
-                        }
+                        let size = PAGE.min(self.memory_size - page_start);
+                        shadow.make_cells(&mut guard, (index, size), stamps.step(), self.budget());
                     }
                     &mut *guard
                 }

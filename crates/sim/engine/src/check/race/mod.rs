@@ -33,6 +33,7 @@ mod launch;
 mod lock_step;
 mod members;
 mod order;
+mod packed;
 mod ranges;
 mod replay;
 mod routes;

@@ -49,11 +49,6 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &AccessRange> {
         self.list.iter()
     }

@@ -3,14 +3,17 @@
 //! A page's cells are as large as its accesses allow, from 16 bytes down to 1. Each class has two *planes*,
 //! which are arrays with a stamp for each cell. A plane exists only once it is needed. A buffer that is
 //! written in words therefore costs 2 bytes for each byte, and 4 if it is also read. It costs almost nothing
-//! while its accesses can be kept as `ranges`.
+//! while its accesses can be kept as `ranges`, and a quarter or a half once the launch has moved on and its
+//! planes are `packed`.
 
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::class::{CLASSES, Class, WRITE_PLANES};
 use super::evicted::Evicted;
+use super::packed::PackedPlane;
 use super::ranges::Ranges;
 use crate::lanes::bits::ones;
 use crate::memory::{Allocation, Budget, Snapshot};
@@ -34,6 +37,8 @@ pub(super) struct Page {
     pub has_evicted: u32,
     /// By class and then by cell.
     pub evicted: Vec<Box<[Evicted]>>,
+    /// The planes by their numbers, while the page is packed. None is in use then.
+    packed: Box<[(usize, PackedPlane)]>,
     /// The memory before the first write, if the launch may have to be undone.
     original: Option<Box<Snapshot>>,
 }
@@ -53,8 +58,7 @@ impl Page {
     }
 
     /// Turns the ranges into a stamp for each cell. `step` is the difference between neighbours' stamps.
-    #[inline(never)]
-    pub fn expand_ranges(&mut self, size: usize, step: u64, budget: &Budget) {
+    fn expand_ranges(&mut self, size: usize, step: u64, budget: &Budget) {
         for range in std::mem::take(&mut self.ranges).iter() {
             self.prepare(size, range.shift.into(), range.class, budget);
             let cells = usize::from(range.start) >> self.shift..usize::from(range.end()) >> self.shift;
@@ -63,6 +67,37 @@ impl Page {
                 *stamp = range.first + (cell >> cells_shift) * step;
             }
         }
+    }
+
+    /// Whether its accesses, if it has any, are kept as ranges.
+    #[inline]
+    pub fn has_no_cells(&self) -> bool {
+        self.present == 0 && self.packed.is_empty()
+    }
+
+    /// Packs the planes, if all of them can be.
+    fn pack(&mut self, step: u64, budget: &Budget) {
+        let pack = |plane: usize| Some((plane, PackedPlane::new(&self.planes[plane], step.ilog2())?));
+        if self.has_evicted == 0
+            && self.present != 0
+            && let Some(packed) = ones(self.present.into()).map(pack).collect::<Option<Box<[_]>>>()
+        {
+            budget
+                .give_back(packed.iter().map(|(at, it)| size_of_val(&*self.planes[*at]) - it.bytes()).sum());
+            (self.packed, self.planes, self.present) = (packed, Vec::new(), 0);
+        }
+    }
+
+    /// Puts the packed planes back in use, and returns by how many bytes they have grown.
+    fn unpack(&mut self) -> usize {
+        let mut growth = 0;
+        for (plane, packed) in std::mem::take(&mut self.packed) {
+            self.planes.resize_with((plane + 1).next_multiple_of(4), Box::default);
+            self.planes[plane] = packed.unpack();
+            self.present |= 1 << plane;
+            growth += size_of_val(&*self.planes[plane]) - packed.bytes();
+        }
+        growth
     }
 
     /// Starts using a plane, with the memory that it had before [`LocalPage::clear`] if that fits.
@@ -103,7 +138,8 @@ impl Page {
     }
 
     /// Puts back only the cells that were written, since the host may be using the others.
-    fn restore(&self, allocation: &Allocation) {
+    fn restore(mut self, allocation: &Allocation) {
+        self.unpack();
         let Some(original) = &self.original else { return };
         for range in self.ranges.iter().filter(|range| range.class.writes()) {
             original.restore(allocation, range.start.into()..range.end().into());
@@ -155,6 +191,8 @@ impl LocalPage {
 
 const LEAF_PAGES: usize = 32;
 const BRANCH_LEAVES: usize = 128;
+/// How many pages of an allocation may have cells before the oldest are packed.
+const UNPACKED_PAGES: usize = 1024;
 
 type Leaf = Box<[Mutex<Page>]>;
 type Branch = Box<[OnceLock<Leaf>]>;
@@ -163,27 +201,65 @@ type Branch = Box<[OnceLock<Leaf>]>;
 pub(super) struct SharedShadow {
     pages: usize,
     branches: Box<[OnceLock<Branch>]>,
+    in_use: Mutex<InUse>,
+}
+
+/// The pages that have cells and are yet to be packed.
+#[derive(Default)]
+struct InUse {
+    oldest_first: VecDeque<usize>,
+    /// How often a packed page has been needed again. Each time, one more page may stay unpacked. So a launch that
+    /// keeps coming back to its pages soon stops packing them, and no launch unpacks more pages than it has.
+    returns: usize,
 }
 
 impl SharedShadow {
     pub fn new(size: usize) -> Self {
         let pages = size.div_ceil(PAGE);
-        Self { pages, branches: defaults(pages.div_ceil(LEAF_PAGES * BRANCH_LEAVES)) }
+        let branches = defaults(pages.div_ceil(LEAF_PAGES * BRANCH_LEAVES));
+        Self { pages, branches, in_use: Mutex::default() }
     }
 
     #[inline(always)]
     pub fn lock(&self, page: usize) -> MutexGuard<'_, Page> {
+        self.page(page).lock()
+    }
+
+    /// Gives cells to the locked page with this index and size, which has no plane in use, and packs an old page in
+    /// exchange. `step` is the difference between neighbours' stamps.
+    #[inline(never)]
+    pub fn make_cells(&self, page: &mut Page, (index, size): (usize, usize), step: u64, budget: &Budget) {
+        let is_return = !page.has_no_cells();
+        budget.take(page.unpack());
+        page.expand_ranges(size, step, budget);
+        if self.pages <= UNPACKED_PAGES {
+            return;
+        }
+        let mut in_use = self.in_use.lock();
+        in_use.returns += usize::from(is_return);
+        in_use.oldest_first.push_back(index);
+        let is_full = in_use.oldest_first.len() > UNPACKED_PAGES + in_use.returns;
+        let oldest = in_use.oldest_first.pop_front_if(|_| is_full);
+        drop(in_use);
+        // Waiting for a second page could deadlock, and one that is locked is in use anyway.
+        if let Some(mut oldest) = oldest.and_then(|index| self.page(index).try_lock()) {
+            oldest.pack(step, budget);
+        }
+    }
+
+    #[inline(always)]
+    fn page(&self, page: usize) -> &Mutex<Page> {
         let leaves = || defaults(BRANCH_LEAVES.min(self.pages.div_ceil(LEAF_PAGES)));
         let branch = self.branches[page / (LEAF_PAGES * BRANCH_LEAVES)].get_or_init(leaves);
         let leaf =
             branch[page / LEAF_PAGES % BRANCH_LEAVES].get_or_init(|| defaults(LEAF_PAGES.min(self.pages)));
-        leaf[page % LEAF_PAGES].lock()
+        &leaf[page % LEAF_PAGES]
     }
 
-    /// Undoes the writes to the pages that have been saved.
+    /// Undoes the writes to the pages that have been saved, and forgets all accesses.
     pub fn restore(&self, allocation: &Allocation) {
         let leaves = self.branches.iter().filter_map(OnceLock::get).flatten().filter_map(OnceLock::get);
-        leaves.flatten().for_each(|page| page.lock().restore(allocation));
+        leaves.flatten().for_each(|page| std::mem::take(&mut *page.lock()).restore(allocation));
     }
 }
 
