@@ -3,13 +3,19 @@
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 ONE_POCL_THREAD = ["env", "POCL_MAX_PTHREAD_COUNT=1", "POCL_CPU_MAX_CU_COUNT=1"]
+OCLGRIND = ["oclgrind-kernel", "--num-threads", "1"]
+SIZES = re.compile(r"^(\d+ \d+ \d+)\n(\d+ \d+ \d+)$", re.MULTILINE)
+
+
+class NotClean(SystemExit):
+    """A tool has failed or has reported something. That ends a benchmark, unless it expects it."""
 
 
 @dataclass
@@ -34,8 +40,28 @@ def run(tool: list[str], folder: Path, text: str) -> Run:
         cpu = usage.ru_utime + usage.ru_stime
         done = Run(cpu, wall, usage.ru_maxrss * 1024, output.read_text(), remarks.read_text())
     if process.returncode or "At line" in done.remarks or "FATAL" in done.remarks:
-        sys.exit(f"{tool[0]} did not run clean on:\n{text}\n{done.remarks[:500]}")
+        raise NotClean(f"{tool[0]} did not run clean on:\n{text}\n{done.remarks[:500]}")
     return done
+
+
+def first_slices(text: str, count: int | None) -> tuple[str, float]:
+    """Keep `count` slices of work-groups; also return how much smaller that launch is."""
+    ((whole, local),) = SIZES.findall(text)
+    sizes, group = [int(n) for n in whole.split()], [int(n) for n in local.split()]
+    axis = max(i for i in range(3) if sizes[i] > group[i])
+    slices = sizes[axis] // group[axis]
+    sizes[axis] = (count or slices) * group[axis]
+    return SIZES.sub(f"{' '.join(map(str, sizes))}\n{local}", text), slices / (count or slices)
+
+
+def scaled_oclgrind_seconds(
+    folder: Path, text: str, slices: int | None, wrapper: Sequence[str] = ()
+) -> float:
+    """Oclgrind's time for a launch with all its checks, from its time for some slices, less its start-up."""
+    sample, scale = first_slices(text, slices)
+    checking = [*wrapper, *OCLGRIND, "--data-races", "--uninitialized"]
+    start_up = run([*checking, "--quick"], folder, SIZES.sub(r"\2\n\2", sample)).cpu
+    return start_up + (run(checking, folder, sample).cpu - start_up) * scale
 
 
 def silent(sim: Path) -> str:

@@ -18,7 +18,18 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from launches import ONE_POCL_THREAD, Run, reported_seconds, run, silent, threaded
+from launches import (
+    OCLGRIND,
+    ONE_POCL_THREAD,
+    SIZES,
+    Run,
+    first_slices,
+    reported_seconds,
+    run,
+    scaled_oclgrind_seconds,
+    silent,
+    threaded,
+)
 from sampling import Sample, verdict
 
 ROUNDS = 7
@@ -26,20 +37,8 @@ MIN_MEAN, MIN_EACH, MIN_SCALING, MAX_TRIVIAL_MS = 200, 25, 1.7, 100
 MAX_BYTES = {"uint": 3.0, "uchar": 8.0}
 # A buffer of this size needs more memory than the compiler does, which would otherwise set the peak.
 SIZE = 256 << 20
-ORDERS = {"in order": "id", "shuffled": "id ^ 5"}
-OCLGRIND = ["oclgrind-kernel", "--num-threads", "1"]
-SIZES = re.compile(r"^(\d+ \d+ \d+)\n(\d+ \d+ \d+)$", re.MULTILINE)
+ORDERS = {"in order": "id", "shuffled": "id ^ 5", "scattered": "id * 40503 % get_global_size(0)"}
 PARTS = ["speed", "scaling", "start", "memory"]
-
-
-def first_slices(text: str, count: int | None) -> tuple[str, float]:
-    """Keep `count` slices of work-groups; also return how much smaller that launch is."""
-    ((whole, local),) = SIZES.findall(text)
-    sizes, group = [int(n) for n in whole.split()], [int(n) for n in local.split()]
-    axis = max(i for i in range(3) if sizes[i] > group[i])
-    slices = sizes[axis] // group[axis]
-    sizes[axis] = (count or slices) * group[axis]
-    return SIZES.sub(f"{' '.join(map(str, sizes))}\n{local}", text), slices / (count or slices)
 
 
 def agree(ours: str, theirs: str) -> bool:
@@ -56,10 +55,7 @@ def oclgrind_seconds(kernel: list[str], sim: Path, full: bool) -> float:
     if not agree(run(kernel, folder, small).output, run(OCLGRIND, folder, small).output):
         sys.exit(f"{sim.stem}: the outputs differ")
     count = None if full else int(re.findall(r"# SAMPLE: (\d+)", text)[0])
-    sample, scale = first_slices(silent(sim), count)
-    checking = [*OCLGRIND, "--data-races", "--uninitialized"]
-    start_up = run([*checking, "--quick"], folder, SIZES.sub(r"\2\n\2", sample)).cpu
-    return start_up + (run(checking, folder, sample).cpu - start_up) * scale
+    return scaled_oclgrind_seconds(folder, silent(sim), count)
 
 
 def device_seconds(kernel: list[str], sim: Path, device: str) -> float:
@@ -131,7 +127,7 @@ def memory(kernel: list[str]) -> bool:
         for order, index in ORDERS.items():
             small, large = (increment(kernel, element, size, index).peak_bytes for size in (SIZE, 2 * SIZE))
             growth = (large - small) / SIZE
-            is_judged = index == ORDERS["in order"]
+            is_judged = index != ORDERS["scattered"]
             text = f"{element:5} {order}: {growth:.1f} bytes per byte" + f", target {limit}" * is_judged
             met &= verdict(text, growth <= limit or not is_judged)
     return met

@@ -2,8 +2,11 @@
 """Measure the simulator on awkward kernels, large launches and real programs, with all checks on.
 
 kernels   CPU time on one thread, beside the kernel's time on one thread of PoCL, and beside --baseline.
+          The awkward kernels are also compared with Oclgrind, which runs a part of each launch.
 threads   Elapsed time of the whole process with the default threads, beside that with one.
-programs  CPU time of the whole process, beside that on PoCL, with warm caches on both sides.
+programs  CPU time of the whole process, beside that on PoCL, with warm caches on both sides, and
+          beside one run under Oclgrind.
+compiling The share of a test suite's CPU time that it saves when the cache of programs is warm.
 
 Each ratio is taken within one round, and judged by its median. Exits with status 1 when a target is missed.
 """
@@ -15,12 +18,22 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
-from launches import ONE_POCL_THREAD, reported_seconds, run, silent, threaded
+from launches import (
+    ONE_POCL_THREAD,
+    NotClean,
+    first_slices,
+    reported_seconds,
+    run,
+    scaled_oclgrind_seconds,
+    silent,
+    threaded,
+)
 from sampling import Sample, rounds, verdict
 
 HERE = Path(__file__).resolve().parent
@@ -31,6 +44,9 @@ MAX_THREAD_COST, MAX_PROGRAM_COST = 1.25, 4.0
 MANY_CORES, MIN_SCALING = 16, 8.0
 # PoCL runs a group's work-items in turn, so it may never finish a kernel in which they wait for each other.
 POCL_PATIENCE = 10
+# Oclgrind runs about one part in so many of an awkward launch. It gets so many seconds for each run.
+OCLGRIND_PARTS, OCLGRIND_PATIENCE = 32, 60
+MAX_COMPILING = 1 / 3
 PICTURE = "testsrc2=s=322x242:r=10"
 NLMEANS = f"{PICTURE},format=yuv420p,hwupload,nlmeans_opencl=10:5:5:7:7,hwdownload,format=yuv420p"
 
@@ -58,6 +74,23 @@ def pocl_seconds(clscope: str, sim: Path) -> float | None:
     return None if done.returncode else reported_seconds(done.stderr + done.stdout)
 
 
+def oclgrind_seconds(sim: Path) -> float | None:
+    """Oclgrind reads no images from a file, and reports or never finishes some of the kernels that wait."""
+    header = re.match(r'<launch version=2(?: options="(.*)")?>\n', text := silent(sim))
+    wrapper = [
+        "timeout",
+        str(OCLGRIND_PATIENCE),
+        "env",
+        f"OCLGRIND_BUILD_OPTIONS={(header and header[1]) or ''}",
+    ]
+    text = text[header.end() :] if header else text
+    slices = max(1, round(first_slices(text, 1)[1] / OCLGRIND_PARTS))
+    try:
+        return scaled_oclgrind_seconds(sim.parent, text, slices, wrapper)
+    except NotClean:
+        return None
+
+
 def kernels(clscope: str, baseline: str | None, folder: str) -> bool:
     builds = {"ours": clscope} | ({"theirs": baseline} if baseline else {})
     gains, slowdowns = [], []
@@ -68,6 +101,11 @@ def kernels(clscope: str, baseline: str | None, folder: str) -> bool:
         if native:
             slowdowns.append(ours.median / native)
         line += f"{slowdowns[-1]:.1f} times PoCL's time" if native else "PoCL does not run it"
+        if folder == "cliffs":
+            theirs = oclgrind_seconds(sim)
+            line += (
+                f", {theirs / ours.median:.0f} times as fast as Oclgrind" if theirs else ", not on Oclgrind"
+            )
         if baseline:
             gains.append(Sample(each["theirs"] / each["ours"] for each in times))
             line += f", {gains[-1]:.2f} times as fast as the baseline"
@@ -108,7 +146,7 @@ def cpu_seconds(command: list[str], folder: Path, proof: str) -> float:
     done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode or not re.search(proof, done.stdout):
-        sys.exit(f"{' '.join(command)} did not do its work on the device:\n{done.stdout[-2000:]}")
+        raise NotClean(f"{' '.join(command)} did not do its work on the device:\n{done.stdout[-2000:]}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
@@ -141,9 +179,22 @@ def program(name: str, measure: Callable[[str, list[str]], float], check: list[s
     ways = {"pocl": partial(measure, "pocl", []), "ours": partial(measure, "ours", check)}
     times = rounds(1 + ROUNDS, **ways)[1:]
     cost = Sample(each["ours"] / each["pocl"] for each in times)
-    print(
-        f"{name:10} {Sample(each['ours'] for each in times):.1f} s, {cost:.1f} times PoCL's time", flush=True
-    )
+    ours = Sample(each["ours"] for each in times)
+    oclgrind = [
+        "timeout",
+        "-s",
+        "KILL",
+        str(OCLGRIND_PATIENCE),
+        "oclgrind",
+        "--data-races",
+        "--uninitialized",
+    ]
+    start = time.perf_counter()
+    try:
+        peer = f"{measure('oclgrind', oclgrind) / ours.median:.0f} times as fast as Oclgrind"
+    except NotClean:
+        peer = f"no result from Oclgrind after {time.perf_counter() - start:.0f} s"
+    print(f"{name:10} {ours:.1f} s, {cost:.1f} times PoCL's time, {peer}", flush=True)
     return cost.median
 
 
@@ -167,6 +218,18 @@ def programs(clscope: str, python: str) -> bool:
     return verdict(text, max(costs) <= MAX_PROGRAM_COST)
 
 
+def compiling(clscope: str, routine: str) -> bool:
+    def share() -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            command = ["env", f"CLSCOPE_CACHE_DIR={cache}", clscope, "check", f"clblast_test_{routine}", "-q"]
+            cold, warm = (cpu_seconds(command, Path(cache), r"[1-9]\d* test\(s\) passed") for _ in range(2))
+        return 1 - warm / cold
+
+    shares = Sample(share() for _ in range(ROUNDS))
+    text = f"{routine}: compiling takes {shares:.2f} of the time, target {MAX_COMPILING:.2f}"
+    return verdict(text, shares.median <= MAX_COMPILING)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--clscope", type=os.path.abspath, required=True)
@@ -176,6 +239,7 @@ def main() -> int:
         "kernels": lambda: [kernels(args.clscope, args.baseline, folder) for folder in MIN_GAINS],
         "threads": lambda: [threads(args.clscope, folder) for folder in MIN_GAINS],
         "programs": lambda: [programs(args.clscope, args.python)],
+        "compiling": lambda: [compiling(args.clscope, routine) for routine in ("xaxpy", "xgemv")],
     }
     parser.add_argument("--only", choices=parts, action="append", help="measure only this; may be repeated")
     args = parser.parse_args()
