@@ -10,17 +10,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Each library's name and package, and the folder that holds the crates which only it needs.
-const LIBRARIES: [(&str, &str, &str); 3] = [
-    ("agent", "clscope-agent", "crates/trace"),
-    ("simulator", "clscope-runtime", "crates/sim"),
-    ("audit", "clscope-audit", "crates/trace/audit"),
+/// Each bundle's name and packages, and the folder that holds the crates which only it needs. The library of the first
+/// package has the bundle's name.
+const BUNDLES: [(&str, &[&str], &str); 3] = [
+    ("agent", &["clscope-agent"], "crates/trace"),
+    ("simulator", &["clscope-runtime", "clscope-forkserver-preload"], "crates/sim"),
+    ("audit", &["clscope-audit"], "crates/trace/audit"),
 ];
-const SHARED: [&str; 11] = [
+const SHARED: &[&str] = &[
     "Cargo.toml",
     "Cargo.lock",
     "include",
     "crates/fork",
+    "crates/forkserver",
     "crates/host",
     "crates/loader",
     "crates/opencl",
@@ -39,18 +41,21 @@ fn main() -> Result<()> {
     let is_wanted = |name: &str| chosen.contains(name) || name == "audit" && !chosen.is_empty();
 
     println!("cargo::rerun-if-env-changed=CLSCOPE_EMBED");
-    let wanted: Vec<_> = LIBRARIES.iter().filter(|(name, ..)| is_wanted(name)).collect();
-    for path in wanted.iter().map(|(.., folder)| folder).chain(&SHARED) {
+    let wanted: Vec<_> = BUNDLES.iter().filter(|(name, ..)| is_wanted(name)).collect();
+    for path in wanted.iter().map(|(.., folder)| folder).chain(SHARED) {
         // Checkouts that share a target folder share this list, so an absolute path would watch the wrong one.
         println!("cargo::rerun-if-changed=../../{path}");
     }
 
-    let packages: Vec<_> = wanted.iter().map(|(_, package, _)| *package).collect();
+    let packages: Vec<_> = wanted.iter().flat_map(|(_, packages, _)| *packages).copied().collect();
     let built = build(&root, &out, &packages)?;
     let mut code = String::new();
-    for (name, ..) in LIBRARIES {
-        let file = is_wanted(name).then(|| built.join(format!("libclscope_{name}.so")));
-        code += &bundle(name, file.as_slice(), &out)?;
+    for (name, packages, _) in BUNDLES {
+        let stems = [format!("clscope_{name}")]
+            .into_iter()
+            .chain(packages[1..].iter().map(|it| it.replace('-', "_")));
+        let files = stems.map(|stem| built.join(format!("lib{stem}.so"))).filter(|_| is_wanted(name));
+        code += &bundle(name, &files.collect::<Vec<_>>(), &out)?;
     }
     let mut headers: Vec<_> =
         fs::read_dir(root.join("include"))?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;

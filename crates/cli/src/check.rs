@@ -79,6 +79,7 @@ fn run_program(args: &Args, simulation: &Simulation) -> Result<Ending> {
     }
     offer_as_only_driver(launch.command(), &SIMULATOR.library()?);
     pass_through_tox(launch.command());
+    launch.offer_fork_server(session.address().folder())?;
     if Path::new(&args.program[0]).ends_with("valgrind") {
         quieten_valgrind(launch.command(), session.address().folder())?;
     }

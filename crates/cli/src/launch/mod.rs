@@ -13,6 +13,7 @@ use std::process::Command;
 use std::{env, io};
 
 use anyhow::Result;
+use clscope_forkserver::Host;
 use clscope_loader::redirect;
 pub use running::{Ending, Running};
 pub use signals::count_usr1;
@@ -24,6 +25,7 @@ use crate::failure::Failure;
 pub struct Launcher {
     command: Command,
     executable: PathBuf,
+    fork_server: Option<Host>,
 }
 
 impl Launcher {
@@ -34,7 +36,7 @@ impl Launcher {
             which::which(name).map_err(|_| Failure::not_started(name.display(), &why_not_runnable(name)))?;
         let mut command = Command::new(&executable);
         command.arg0(name).args(args);
-        Ok(Self { command, executable })
+        Ok(Self { command, executable, fork_server: None })
     }
 
     /// The files that no output may replace: the program, and each file that an argument names, as a whole or
@@ -77,6 +79,14 @@ impl Launcher {
         Ok(())
     }
 
+    /// Offers a fork server for the simulator's compiler in the run's `folder`, for as long as the program runs.
+    pub fn offer_fork_server(&mut self, folder: &Path) -> Result<()> {
+        let library = bundles::SIMULATOR.folder()?.join("libclscope_forkserver_preload.so");
+        // This fails if the folder's path is too long for a socket. Builds are then only slower.
+        self.fork_server = Host::listen(folder, library).ok();
+        Ok(())
+    }
+
     /// Puts `path` last in the colon-separated list `variable`.
     pub fn append_to_list(&mut self, variable: &str, path: &Path) {
         self.insert_in_list(variable, path, |_| true);
@@ -97,7 +107,7 @@ impl Launcher {
 
     /// Starts the program. From here on clscope outlives Ctrl-C, and passes on signals that are sent to it.
     pub fn spawn(mut self) -> Result<Running> {
-        Ok(Running::start(&mut self.command)
+        Ok(Running::start(&mut self.command, self.fork_server)
             .map_err(|error| Failure::not_started(self.executable.display(), &error))?)
     }
 }

@@ -5,6 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use clscope_forkserver::Host;
+
 use super::leftovers::{self, Leftover};
 use super::signals;
 use crate::disposition;
@@ -53,10 +55,12 @@ pub struct Running {
     ended: Option<(Ending, Instant)>,
     last_in_use: Instant,
     said_waiting: bool,
+    /// It ends with the program, or it would be waited for like a process that the program has left behind.
+    fork_server: Option<Host>,
 }
 
 impl Running {
-    pub(super) fn start(command: &mut Command) -> io::Result<Self> {
+    pub(super) fn start(command: &mut Command, fork_server: Option<Host>) -> io::Result<Self> {
         signals::catch();
         // SAFETY: the call touches no memory. Orphans become clscope's children, so that it can wait for them.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
@@ -70,7 +74,7 @@ impl Running {
         };
         let pid = command.spawn()?.id() as i32;
         signals::send_to(pid);
-        Ok(Self { pid, ended: None, last_in_use: Instant::now(), said_waiting: false })
+        Ok(Self { pid, ended: None, last_in_use: Instant::now(), said_waiting: false, fork_server })
     }
 
     /// Gives the program's ending once the run is over, without blocking.
@@ -157,6 +161,7 @@ impl Running {
                 ..0 => return false,
                 pid if pid == self.pid => {
                     signals::send_to(0);
+                    self.fork_server = None;
                     self.ended = Some((Ending::from_wait_status(status), Instant::now()));
                 }
                 _ => {}

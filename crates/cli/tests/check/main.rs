@@ -2,6 +2,7 @@
 
 mod causes;
 mod files;
+mod fork_server;
 mod host;
 mod limits;
 mod loading;

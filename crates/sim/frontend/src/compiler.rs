@@ -21,6 +21,8 @@ pub struct Settings {
     pub device: DeviceProfile,
     /// The clang to run, as a path or a name on `PATH`. By default, `clang` or the newest `clang-N`.
     pub clang: Option<PathBuf>,
+    /// The folder in which a launcher may offer a fork server for clang.
+    pub fork_server: Option<PathBuf>,
     /// Where to cache compiled programs, if anywhere.
     pub cache_dir: Option<PathBuf>,
     /// Where to save each compiled source as `.ll` and `.bc`. The build log names the files.
@@ -81,7 +83,9 @@ impl Compiler {
     }
 
     fn clang(&self) -> Result<&Clang, Error> {
-        self.clang.get_or_init(|| Clang::find(self.settings.clang.as_deref())).as_ref().map_err(Clone::clone)
+        let Settings { clang, fork_server, .. } = &self.settings;
+        let find = || Ok(Clang::find(clang.as_deref())?.served_in(fork_server.clone()));
+        self.clang.get_or_init(find).as_ref().map_err(Clone::clone)
     }
 
     /// `clBuildProgram` from source: gives an executable.

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use super::scratch::{Scratch, scratch_error};
 use crate::error::Error;
@@ -33,6 +33,8 @@ pub(crate) struct Clang {
     pub path: PathBuf,
     /// Changes when the executable does. Asking for `--version` would cost as much as a compilation.
     pub identity: String,
+    is_wrapper: bool,
+    fork_server: Option<PathBuf>,
 }
 
 /// What a successful run printed.
@@ -69,32 +71,33 @@ impl Clang {
         let real = fs::canonicalize(&path).ok()?;
         let path = std::path::absolute(path).ok()?;
         let mut identity = format!("{path:?} {real:?} {} {}.{}", file.len(), file.mtime(), file.mtime_nsec());
-        if is_wrapper(&real) {
+        let is_wrapper = is_wrapper(&real);
+        if is_wrapper {
             // This prints the version, the real executable and all its arguments.
             let arguments =
                 ["-###", "-x", "cl", "-target", "spir64", "-fsyntax-only", "-fdebug-compilation-dir=.", "-"];
             let output = command(&path).args(arguments).current_dir("/").output();
             identity.extend(output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned()));
         }
-        Some(Self { path, identity })
+        Some(Self { path, identity, is_wrapper, fork_server: None })
+    }
+
+    /// Lets the fork server in this folder run it. A wrapper would gain nothing, since it starts clang anew.
+    pub fn served_in(self, folder: Option<PathBuf>) -> Self {
+        Self { fork_server: folder.filter(|_| !self.is_wrapper), ..self }
     }
 
     /// Runs clang with its output on a pipe. If clang reports errors, that is [`Error::Failed`] with its log.
     pub fn run(&self, arguments: &[impl AsRef<OsStr>], scratch: &Scratch) -> Result<Output, Error> {
         let log_path = scratch.path("log");
         let mut command = command(&self.path);
-        command.args(arguments).args(["-fno-crash-diagnostics", "-o", "-"]).stdout(Stdio::piped());
-        command.stderr(File::create(&log_path).map_err(scratch_error)?);
+        command.args(arguments).args(["-fno-crash-diagnostics", "-o", "-"]);
+        let ask = |folder| clscope_forkserver::run(folder, &command, &log_path, MAX_OUTPUT_BYTES);
+        let (stdout, status) = match self.fork_server.as_deref().and_then(ask) {
+            Some(answer) => (answer.stdout, Some(ExitStatus::from_raw(i32::from(answer.status) << 8))),
+            None => self.start(command, &log_path)?,
+        };
         let name = self.path.display();
-        let mut child = command
-            .spawn()
-            .map_err(|error| Error::NoCompiler(format!("cannot run {name}: {error}. {ADVICE}")))?;
-        let mut stdout = Vec::new();
-        let pipe = child.stdout.take().expect("standard output is piped");
-        let read = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut stdout);
-        // In a program that ignores SIGCHLD or reaps every child, there is no status left to collect.
-        let status = child.wait().ok();
-        read.map_err(|error| Error::System(format!("cannot read the output of {name}: {error}")))?;
         if stdout.len() as u64 == MAX_OUTPUT_BYTES {
             return Err(Error::Unsupported(
                 "error: the compiled program is over the limit of 1 GiB\n".into(),
@@ -114,6 +117,22 @@ impl Clang {
             log.push_str(&format!("error: {name} gave no result{ending}. {ADVICE}\n"));
         }
         Err(Error::Unsupported(log))
+    }
+
+    /// Runs clang as a child of this process, and gives its output and how it ended.
+    fn start(&self, mut command: Command, log: &Path) -> Result<(Vec<u8>, Option<ExitStatus>), Error> {
+        command.stdout(Stdio::piped()).stderr(File::create(log).map_err(scratch_error)?);
+        let name = self.path.display();
+        let mut child = command
+            .spawn()
+            .map_err(|error| Error::NoCompiler(format!("cannot run {name}: {error}. {ADVICE}")))?;
+        let mut stdout = Vec::new();
+        let pipe = child.stdout.take().expect("standard output is piped");
+        let read = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut stdout);
+        // In a program that ignores SIGCHLD or reaps every child, there is no status left to collect.
+        let status = child.wait().ok();
+        read.map_err(|error| Error::System(format!("cannot read the output of {name}: {error}")))?;
+        Ok((stdout, status))
     }
 }
 

@@ -21,6 +21,7 @@ pub fn compiler() -> &'static Compiler {
         Compiler::new(clscope_frontend::Settings {
             device: settings.device.clone(),
             clang: settings.clang.clone(),
+            fork_server: clscope_findings::Address::find().map(|address| address.folder().into()),
             cache_dir: clscope_host::cache::programs(),
             dump_dir: settings.dump_spir.then(std::env::temp_dir),
             extra_options: settings.build_options.clone(),
