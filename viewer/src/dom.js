@@ -70,3 +70,23 @@ export function dividedBar(shares) {
     });
   return element('div', { className: 'divided' }, ...pieces);
 }
+
+/**
+ * A table whose first column names the rows, and whose first title names the table.
+ * @param {string[]} titles
+ * @param {Child[][]} rows
+ */
+export function plainTable(titles, rows) {
+  /**
+   * @param {'th' | 'td'} tag
+   * @param {Child[]} cells
+   */
+  const row = (tag, cells) =>
+    element(
+      'tr',
+      {},
+      ...cells.map((cell, column) => element(tag, { className: column ? '' : 'text' }, cell)),
+    );
+  const body = element('tbody', {}, ...rows.map((cells) => row('td', cells)));
+  return element('table', { ariaLabel: titles[0] }, element('thead', {}, row('th', titles)), body);
+}

@@ -1,9 +1,10 @@
 // The top of the page: what was run, where its time went, and what is missing.
 
 import { dividedBar, element, fill, part, swatch } from '#viewer/dom.js';
-import { formatDuration, formatPercent } from '#viewer/units.js';
+import { ALL_RUNS, runNoun } from '#viewer/state.js';
+import { formatDuration, formatPercent, formatPlural } from '#viewer/units.js';
 
-/** @import { Manifest } from '#viewer/data/format.js' */
+/** @import { State } from '#viewer/state.js' */
 
 /** @type {Record<string, { colour: string, meaning: string }>} */
 const SPLIT_PARTS = {
@@ -14,11 +15,37 @@ const SPLIT_PARTS = {
   idle: { colour: 'idle', meaning: 'The program was doing something else' },
 };
 
-/** @param {Manifest} manifest */
-export function writeHeading({ title, summary, split, notes }) {
+/** @param {State} state */
+export function bindHeading(state) {
+  const { title, summary, notes, runs } = state.profile.manifest;
   part('title').textContent = part('title').title = title;
-  part('summary').textContent = summary.join(' · ');
+  part('summary').textContent = part('summary').title = summary.join(' · ');
+  fill(
+    part('notes'),
+    notes.map((note) => element('li', {}, note)),
+  );
 
+  const chooser = part('runs', HTMLSelectElement);
+  const noun = runNoun(state);
+  chooser.hidden = runs.length < 2;
+  chooser.ariaLabel = chooser.title = `Show all ${noun}s, or only one`;
+  fill(chooser, [
+    new Option(`All ${formatPlural(runs.length, noun)}`, `${ALL_RUNS}`),
+    ...runs.map(({ label }, run) => new Option(`Only ${label}`, `${run}`)),
+  ]);
+  chooser.addEventListener('change', () => state.showRun(Number(chooser.value)));
+  state.on('run', () => {
+    chooser.value = `${state.run}`;
+    writeSplit(state);
+  });
+  writeSplit(state);
+}
+
+/** @param {State} state */
+function writeSplit(state) {
+  const { manifest } = state.profile;
+  const { split } = manifest.runs[state.run] ?? manifest;
+  const isMean = state.run === ALL_RUNS && manifest.runs.length > 1;
   const wall = split.reduce((sum, [, ns]) => sum + ns, 0);
   const shares = split.map(([name, ns]) => {
     const { colour, meaning } = SPLIT_PARTS[name];
@@ -34,13 +61,7 @@ export function writeHeading({ title, summary, split, notes }) {
       element('small', {}, ` ${formatPercent(amount / (wall || 1))}`),
     ),
   );
-  fill(part('split'), [
-    element('span', { className: 'wall' }, 'Wall time ', element('b', {}, formatDuration(wall))),
-    dividedBar(shares),
-    element('div', { className: 'key' }, ...key),
-  ]);
-  fill(
-    part('notes'),
-    notes.map((note) => element('li', {}, note)),
-  );
+  fill(part('wall'), [isMean ? 'Mean wall time ' : 'Wall time ', element('b', {}, formatDuration(wall))]);
+  part('wall').title = isMean ? `The mean of ${formatPlural(manifest.runs.length, runNoun(state))}` : '';
+  fill(part('parts'), [dividedBar(shares), element('div', { className: 'key' }, ...key)]);
 }

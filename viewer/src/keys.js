@@ -1,6 +1,8 @@
 // The keyboard, and the help that lists it.
 
 import { element, fill, part } from '#viewer/dom.js';
+import { ALL_RUNS } from '#viewer/state.js';
+import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
 import { MOUSE_ACTIONS } from '#viewer/timeline/pointer.js';
 
 /** @import { State } from '#viewer/state.js' */
@@ -18,7 +20,7 @@ const BINDINGS = {
     {
       keys: ['0', 'F3'],
       help: 'Show the whole run',
-      run: (state) => state.move((view) => view.show(view.whole)),
+      run: (state) => state.zoomTo(state.viewport.whole),
     },
     {
       keys: ['a', 'ArrowLeft'],
@@ -40,6 +42,7 @@ const BINDINGS = {
     { keys: ['j'], help: 'Nearest in the row below', run: (state) => stepAcross(state, 1) },
     { keys: ['k'], help: 'Nearest in the row above', run: (state) => stepAcross(state, -1) },
     { keys: ['c'], help: 'From call to command, and back', run: followCall },
+    { keys: ['b'], help: 'What the command waited for last', run: followWait },
     { keys: ['m'], help: 'Measure the selection, or the view', run: measureSelection },
     { keys: ['Escape'], help: 'Clear', run: clear },
   ],
@@ -51,6 +54,7 @@ const BINDINGS = {
     },
     { keys: ['n'], help: 'Next match', run: (state) => state.goToNextMatch(1) },
     { keys: ['p', 'N'], help: 'Previous match', run: (state) => state.goToNextMatch(-1) },
+    { keys: ['o'], help: "Only the selection's rank, or all", run: toggleRun },
     { keys: ['e'], help: 'Arrows on or off', run: toggleArrows },
     { keys: ['t'], help: 'Light or dark', run: (state) => state.theme.toggle() },
     { keys: ['?'], help: 'This help', run: () => part('help', HTMLDialogElement).showModal() },
@@ -75,7 +79,9 @@ export function bindKeys(state) {
   const bindings = Object.values(BINDINGS).flat();
   const bindingOf = (/** @type {string} */ key) => bindings.find(({ keys }) => keys.includes(key));
   addEventListener('keydown', (event) => {
-    const isTyping = event.target instanceof HTMLInputElement && !/^F\d$/.test(event.key);
+    const isTyping =
+      (event.target instanceof HTMLInputElement && !/^F\d$/.test(event.key)) ||
+      (event.target instanceof HTMLSelectElement && event.key.startsWith('Arrow'));
     const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
     if (isTyping || isTaken || part('help', HTMLDialogElement).open) return;
     const binding = bindingOf(event.key) ?? bindingOf(event.key.toLowerCase());
@@ -140,22 +146,34 @@ function zoom(state, factor) {
 function stepAlong(state, direction) {
   if (state.selected < 0) return stepAcross(state, 1);
   const { first, end } = state.profile.slices.rowOf(state.selected);
+  state.gesture = 'step';
   state.goTo(Math.min(Math.max(state.selected + direction, first), end - 1));
 }
 
 /**
+ * Selects in the next row that has something on screen. The time on screen stays as it is.
  * @param {State} state
  * @param {1 | -1} direction
  */
 function stepAcross(state, direction) {
-  const { slices } = state.profile;
-  const rows = [...state.layout.rowTops.keys()];
-  const hasSelection = state.selected >= 0;
-  const row = hasSelection
-    ? rows[rows.indexOf(slices.rowOf(state.selected)) + direction]
-    : rows.at(direction > 0 ? 0 : -1);
-  const [from, to] = hasSelection ? state.spanOf(state.selected) : state.viewport.goal;
-  if (row) state.goTo(slices.nearest(row, (from + to) / 2));
+  const {
+    layout,
+    selected,
+    profile: { slices },
+  } = state;
+  const [left, right] = state.viewport.goal;
+  const selectedTop = selected >= 0 ? layout.rowTops.get(slices.rowOf(selected)) : undefined;
+  const edge = selectedTop ?? (direction > 0 ? state.scrollTop - 1 : state.scrollBottom - ROW_HEIGHT + 1);
+  const ahead = [...layout.rowTops].filter(([, top]) => (top - edge) * direction > 0);
+  const onScreen = ahead
+    .map(([row]) => slices.within(row, [left, right]))
+    .filter(({ first, end }) => first < end);
+  const row = onScreen.at(direction > 0 ? 0 : -1);
+  if (!row) return;
+  const [from, to] = selected >= 0 ? state.spanOf(selected) : [left, right];
+  state.gesture = 'step';
+  state.select(slices.nearest(row, (Math.max(from, left) + Math.min(to, right)) / 2));
+  state.changed('reveal');
 }
 
 /** @param {State} state */
@@ -167,6 +185,21 @@ function followCall(state) {
 }
 
 /** @param {State} state */
+function followWait(state) {
+  const { commands } = state.profile;
+  const command = state.selected < 0 ? -1 : commands.relativesOf(state.selected).command;
+  if (command >= 0) state.goTo(commands.lastAwaitedBy(command));
+}
+
+/** @param {State} state */
+function toggleRun(state) {
+  if (state.run !== ALL_RUNS || state.profile.manifest.runs.length < 2) return state.showRun(ALL_RUNS);
+  const [top] = state.layout.bandsBetween(state.scrollTop, state.scrollTop);
+  const group = state.selected >= 0 ? state.trackOf(state.selected)?.group : top?.group;
+  if (group !== undefined) state.showRun(state.profile.manifest.groups[group].run);
+}
+
+/** @param {State} state */
 function measureSelection(state) {
   state.measure(state.selected >= 0 ? state.spanOf(state.selected) : state.viewport.goal);
 }
@@ -174,7 +207,7 @@ function measureSelection(state) {
 /** @param {State} state */
 function clear(state) {
   state.select(-1);
-  state.highlight(undefined);
+  state.search('');
 }
 
 /** @param {State} state */

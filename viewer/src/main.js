@@ -1,8 +1,9 @@
 // Starts the page.
 
+import { Address } from '#viewer/address.js';
 import { loadProfile } from '#viewer/data/load.js';
 import { part } from '#viewer/dom.js';
-import { writeHeading } from '#viewer/heading.js';
+import { bindHeading } from '#viewer/heading.js';
 import { bindKeys } from '#viewer/keys.js';
 import { bindDetails } from '#viewer/panel/details.js';
 import { bindPanel } from '#viewer/panel/panel.js';
@@ -10,16 +11,19 @@ import { Search } from '#viewer/search.js';
 import { State } from '#viewer/state.js';
 import { Pointer } from '#viewer/timeline/pointer.js';
 import { Timeline } from '#viewer/timeline/timeline.js';
+import { bindWheel } from '#viewer/timeline/wheel.js';
 
 try {
   const state = new State(await loadProfile((name) => part(`data-${name}`).textContent));
-  writeHeading(state.profile.manifest);
+  bindHeading(state);
   bindPanel(state);
   await bindDetails(state);
   bindKeys(state);
   new Search(state);
   new Pointer(state);
+  bindWheel(state);
   new Timeline(state);
+  new Address(state);
   part('status').hidden = true;
 } catch (error) {
   part('status').className = 'failed';

@@ -1,6 +1,5 @@
 // The search box, and the count of matches beside it.
 
-import { textTest } from '#viewer/data/matches.js';
 import { part } from '#viewer/dom.js';
 import { formatCount } from '#viewer/units.js';
 
@@ -8,59 +7,51 @@ import { formatCount } from '#viewer/units.js';
 
 export class Search {
   #input = part('search', HTMLInputElement);
-  #running = new AbortController();
   /** Settles when the matches are those of the text in the box. */
   #done = Promise.resolve();
-  /** @type {Uint32Array | undefined} */
-  #found;
 
   /** @param {State} state */
   constructor(state) {
     this.state = state;
-    this.#input.addEventListener('input', () => (this.#done = this.#run()));
-    this.#input.addEventListener('keydown', async (event) => {
-      if (event.key === 'Escape') {
-        state.highlight(undefined);
-        this.#input.value = '';
-        part('lanes').focus();
-      } else if (event.key === 'Enter') {
-        await this.#done;
-        state.goToNextMatch(event.shiftKey ? -1 : 1);
-      }
+    const lanes = part('lanes');
+    this.#input.addEventListener('input', () => {
+      state.gesture = 'type';
+      this.#done = state.search(this.#input.value);
+    });
+    this.#input.addEventListener('keydown', (event) => {
+      if (event.isComposing) return;
+      if (event.key === 'Enter') this.#enter(event);
+      if (event.key !== 'Escape') return;
+      state.search('');
+      lanes.focus();
+    });
+    lanes.addEventListener('keydown', (event) => {
+      if (event.key === 'Enter' && event.target === lanes) state.goToNextMatch(event.shiftKey ? -1 : 1);
     });
     state.on('selection', () => this.#showCount());
     state.on('matches', () => {
-      this.#running.abort();
-      if (!state.matches || state.matches.members !== this.#found) this.#input.value = state.matchesTitle;
+      if (this.#input.value !== state.query) this.#input.value = state.query;
       this.#showCount();
     });
   }
 
-  /** Looks at names and errors. Arguments take longer, so they are searched only when nothing else matches. */
-  async #run() {
-    this.#running.abort();
-    const { signal } = (this.#running = new AbortController());
-    const { slices, texts } = this.state.profile;
-    const query = this.#input.value.trim();
-    const test = textTest(query);
-    let found = query
-      ? slices.withLabels(({ name, problem }) => test(name) || test(problem ?? ''))
-      : undefined;
-    if (found?.length === 0) {
-      part('matches').textContent = 'searching…';
-      found = await texts.find(test, signal);
-    }
-    if (signal.aborted) return;
-    this.#found = found;
-    this.state.highlight(found);
+  /**
+   * Goes to a match, and hands the keys to the timeline. Without a match they stay in the box, to correct the text.
+   * @param {KeyboardEvent} event
+   */
+  async #enter({ shiftKey }) {
+    part('lanes').focus();
+    await this.#done;
+    if (this.state.matches?.members.length === 0) this.#input.focus();
+    else this.state.goToNextMatch(shiftKey ? -1 : 1);
   }
 
   #showCount() {
-    const { matches, selected } = this.state;
+    const { matches, selected, isSearching } = this.state;
     const count = matches?.members.length ?? 0;
     const position = matches && selected >= 0 ? matches.position(selected) : 0;
     const among =
       position > 0 ? `${formatCount(position)} of ${formatCount(count)}` : `${formatCount(count)} found`;
-    part('matches').textContent = matches ? among : '';
+    part('matches').textContent = isSearching ? 'searching…' : matches ? among : '';
   }
 }

@@ -42,9 +42,14 @@ export class TimelinePage {
     return new TimelinePage(await browser.newPage({ ...defaults, ...options }));
   }
 
-  /** @param {string} path */
-  async open(path) {
-    await this.page.goto(pathToFileURL(path).href);
+  /**
+   * @param {string} path
+   * @param {string} fragment with its `#`
+   */
+  async open(path, fragment = '') {
+    // Going to another fragment of the same page would not load it again.
+    await this.page.goto('about:blank');
+    await this.page.goto(pathToFileURL(path).href + fragment);
     await this.page.waitForFunction(() => document.querySelector('#status[hidden], #status.failed'));
     await this.settle();
   }
@@ -68,7 +73,7 @@ export class TimelinePage {
   }
 
   /**
-   * Searches, goes to the first match, and returns to the timeline.
+   * Searches, and goes to the first match.
    * @param {string} query
    */
   async find(query) {
@@ -76,7 +81,28 @@ export class TimelinePage {
     await this.page.keyboard.insertText(query);
     await this.press('Enter');
     await this.page.locator('#matches', { hasText: /^1 of/ }).waitFor();
-    await this.page.locator('#lanes').focus();
+  }
+
+  /** The count beside the search box. */
+  matches() {
+    return this.page.locator('#matches').innerText();
+  }
+
+  /**
+   * Where something is in the window.
+   * @param {string} selector
+   */
+  async box(selector) {
+    await this.settle();
+    const box = await this.page.locator(selector).first().boundingBox();
+    if (!box) throw new Error(`${selector} is not shown`);
+    return { ...box, right: box.x + box.width, bottom: box.y + box.height };
+  }
+
+  /** @param {string} selector */
+  async scrollTop(selector) {
+    await this.settle();
+    return this.page.locator(selector).evaluate(({ scrollTop }) => scrollTop);
   }
 
   /**

@@ -83,10 +83,24 @@ test('totals count only the part of a slice that is inside the span', () => {
     ],
     [[5, 50, 0]],
   );
-  assert.deepEqual(slices.totals([8, 20]), [
+  assert.deepEqual(slices.totals([8, 20], slices.rows), [
     { label: 0, count: 2, ns: 14 },
     { label: 1, count: 1, ns: 2 },
   ]);
+});
+
+test('time that several rows or a pause cover counts once', () => {
+  const random = seeded(4);
+  const rows = [randomRow(random, 40), randomRow(random, 25), []];
+  const slices = slicesOf(...rows);
+  for (let round = 0; round < 200; round++) {
+    const [from, pause] = [random(100), random(100)];
+    const to = from + random(60);
+    const spans = [...rows.flat(), [pause, pause + 9]];
+    const times = Array.from({ length: to - from }, (_, index) => from + index);
+    const expected = times.filter((time) => spans.some(([start, end]) => start <= time && time < end));
+    assert.equal(slices.covered([from, to], slices.rows, [[pause, pause + 9]]), expected.length);
+  }
 });
 
 test('matches are walked in time order across rows, both ways and around', () => {

@@ -1,33 +1,14 @@
-// The page in headless Chromium, on recordings of sample.c. `CLSCOPE` may name the executable to test.
+// The page in headless Chromium, on recordings of sample.c.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, afterEach, describe, it } from 'node:test';
-import { fileURLToPath } from 'node:url';
 
 import { launchBrowser, TimelinePage } from './browser.js';
+import { assertNear, clscope, compile, folder, MARKUP, nanoseconds } from './recording.js';
 
-const MARKUP = `</script><img src=x onerror="document.title='broken'"><!--`;
-
-const repository = fileURLToPath(new URL('../..', import.meta.url));
-const executable = resolve(repository, process.env.CLSCOPE ?? 'target/debug/clscope');
-const folder = mkdtempSync(join(tmpdir(), 'viewer-test-'));
-
-/**
- * @param {string[]} words
- * @param {Record<string, string>} variables
- */
-function clscope(words, variables = {}) {
-  const env = { ...process.env, XDG_CACHE_HOME: join(folder, 'cache'), ...variables };
-  return execFileSync(executable, words, { cwd: folder, env, stdio: 'pipe', encoding: 'utf8' });
-}
-
-const source = join(repository, 'viewer/test/sample.c');
-const flags = ['-g', '-Wall', '-Wextra', '-Werror', `-I${join(repository, 'include')}`];
-execFileSync('cc', [...flags, source, '-o', join(folder, 'sample'), '-lOpenCL']);
+compile('sample');
 clscope(['profile', '-k', '-o', 'sample.clscope', './sample', MARKUP]);
 clscope(['profile', '-o', 'many.clscope', './sample', 'many']);
 
@@ -38,26 +19,9 @@ const open = (name = 'sample.html') => tab.open(join(folder, name));
 const laneTitles = () =>
   page.locator('.lane').evaluateAll((lanes) => lanes.map((lane) => lane.getAttribute('title')));
 
-/**
- * @param {number} actual
- * @param {number} expected
- */
-function assertNear(actual, expected, tolerance = 0.01) {
-  assert.ok(
-    Math.abs(actual - expected) <= Math.abs(expected) * tolerance,
-    `${actual} is not near ${expected}`,
-  );
-}
-
-/** @param {string} moment as the details write it, to the nanosecond */
-const nanoseconds = (moment) => Number(moment.replace(/\D/g, ''));
-
 describe('the timeline page', () => {
   afterEach(() => assert.deepEqual(tab.complaints.splice(0), []));
-  after(async () => {
-    await browser.close();
-    rmSync(folder, { recursive: true });
-  });
+  after(() => browser.close());
 
   it('there are lanes for ranges, marks, calls, queues and memory', async () => {
     await open();

@@ -3,6 +3,7 @@
  *   sample           the whole of it
  *   sample ranges    only ranges, and no OpenCL
  *   sample many      thousands of launches, with a pause in their middle
+ *   sample slow MS   small transfers, launches that wait in their queue, and naps of about MS between launches
  */
 #define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { COUNT = 1 << 16, ROUNDS = 5, MANY = 4000, NAP_MS = 20 };
+enum { COUNT = 1 << 16, ROUNDS = 5, MANY = 4000, NAP_MS = 20, SMALL_WRITES = 300 };
 
 static const char *SOURCE =
     "kernel void spin(global float *data, int turns) {\n"
@@ -29,9 +30,14 @@ static void check(cl_int status)
     }
 }
 
+static void nap_for(long ms)
+{
+    nanosleep(&(struct timespec){.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000}, NULL);
+}
+
 static void nap(void)
 {
-    nanosleep(&(struct timespec){.tv_nsec = NAP_MS * 1000000}, NULL);
+    nap_for(NAP_MS);
 }
 
 static void mark_ranges(void)
@@ -90,6 +96,42 @@ static void launch_many(cl_command_queue queue, cl_kernel spin)
     check(clFinish(queue));
 }
 
+/* A build whose callback outlasts every nap, as a slow compiler would. */
+static void CL_CALLBACK built(cl_program program, void *ms)
+{
+    (void)program;
+    nap_for(3 * *(long *)ms);
+}
+
+static void waste_time(cl_context context, cl_command_queue queue, cl_kernel spin, cl_mem buffer, long ms)
+{
+    const size_t global = 1024, local = 64;
+    for (size_t at = 0; at < SMALL_WRITES; at++)
+        check(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, at * 64, 64, host, 0, NULL, NULL));
+
+    /* Only the first waits for an event. The queue holds up the others. */
+    cl_event gate = clCreateUserEvent(context, NULL);
+    check(clEnqueueFillBuffer(queue, buffer, host, sizeof *host, 0, sizeof host, 1, &gate, NULL));
+    check(clEnqueueNDRangeKernel(queue, spin, 1, NULL, &global, &local, 0, NULL, NULL));
+    check(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof host, host, 0, NULL, NULL));
+    check(clSetUserEventStatus(gate, CL_COMPLETE));
+    check(clFinish(queue));
+    check(clReleaseEvent(gate));
+
+    for (int round = 0; round < 4; round++) {
+        clscope_range_begin(round == 2 ? "long nap" : "nap");
+        nap_for(round == 2 ? 2 * ms : ms);
+        clscope_range_end();
+        if (round == 0) {
+            cl_program program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
+            check(clBuildProgram(program, 0, NULL, "-w", built, &ms));
+            check(clReleaseProgram(program));
+        }
+        check(clEnqueueNDRangeKernel(queue, spin, 1, NULL, &global, &local, 0, NULL, NULL));
+        check(clFinish(queue));
+    }
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -122,6 +164,8 @@ int main(int argc, char **argv)
 
     if (!strcmp(mode, "many"))
         launch_many(copies, spin);
+    else if (!strcmp(mode, "slow") && argc > 2)
+        waste_time(context, copies, spin, buffer, atol(argv[2]));
     else
         run_rounds(context, copies, launches, spin, buffer);
 

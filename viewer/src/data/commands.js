@@ -15,10 +15,10 @@ export class Commands {
 
   /**
    * Takes over the stored columns. Command N is slice N.
-   * @param {Record<'call' | 'queued' | 'submit' | 'bytes' | 'waiter' | 'awaited', Float64Array>} columns
+   * @param {Record<'call' | 'queued' | 'submit' | 'bytes' | 'waiter' | 'awaited' | 'holder', Float64Array>} columns
    * @param {Slices} slices
    */
-  constructor({ call, queued, submit, bytes, waiter, awaited }, slices) {
+  constructor({ call, queued, submit, bytes, waiter, awaited, holder }, slices) {
     this.slices = slices;
     this.count = call.length;
     /** The slice of the call that enqueued each, or -1. */
@@ -29,9 +29,12 @@ export class Commands {
     /** Each dependency is a command that waits, in order, and the one that it waits for. */
     this.waiter = sumDifferences(waiter);
     this.awaited = sumDifferences(awaited);
+    /** The command before each in its queue, if it had to wait for that one, or else -1. */
+    this.holder = holder;
     for (let command = 0; command < this.count; command++) {
       queued[command] = (call[command] < 0 ? 0 : slices.start[call[command]]) + unzigzag(queued[command]);
       submit[command] = slices.start[command] - submit[command];
+      holder[command] = holder[command] === 0 ? -1 : command - unzigzag(holder[command]);
     }
   }
 
@@ -63,6 +66,33 @@ export class Commands {
    */
   awaitedBy(command) {
     return this.awaited.subarray(firstAbove(this.waiter, command - 1), firstAbove(this.waiter, command));
+  }
+
+  /**
+   * Of all that `command` waited for, in its wait list or in its queue, the one that ended last, or -1.
+   * @param {number} command
+   */
+  lastAwaitedBy(command) {
+    const { end } = this.slices;
+    return this.awaitedBy(command).reduce(
+      (last, other) => (last < 0 || end[other] > end[last] ? other : last),
+      this.holder[command],
+    );
+  }
+
+  /**
+   * How many commands were ahead of `command` in its queue when it was queued, and the first of them.
+   * @param {number} command
+   */
+  aheadOf(command) {
+    const { end, merged } = this.slices;
+    let [count, first] = [0, command];
+    for (let before = this.holder[command]; before >= 0; before = this.holder[before]) {
+      if (count > 0 && end[before] <= this.queued[command]) break;
+      count += merged[before] || 1;
+      first = before;
+    }
+    return { count, first };
   }
 
   /**

@@ -1,8 +1,8 @@
 // The data in a page, as crates/trace/export/src/html writes it. A page carries its own copy of this
 // code, so the format needs no version.
 //
-// Everything with a start and an end is a slice: a command, a call, a range or a mark. A row is a run of
-// slices in time order that do not overlap, and a lane is a stack of rows. Slices are numbered row after
+// Everything with a start and an end is a slice: a command, a call, a range, a mark or a gap. A row is a run
+// of slices in time order that do not overlap, and a lane is a stack of rows. Slices are numbered row after
 // row, the commands first. Times are nanoseconds from the start of the run.
 
 /**
@@ -16,7 +16,8 @@
  * @property {string} viewCommand makes this page again, given a time window
  * @property {Span} span
  * @property {Span[]} pauses
- * @property {[name: string, ns: number][]} split
+ * @property {Split} split with several runs, their mean
+ * @property {Run[]} runs
  * @property {Group[]} groups
  * @property {Table[]} tables
  * @property {Advice[]} advice
@@ -26,30 +27,42 @@
 
 /** @typedef {[name: string, value: string]} Field a heading, if it has no value */
 
-/** @typedef {{ title: string, subtitle: string, lanes: Lane[] }} Group */
+/** @typedef {[name: string, ns: number][]} Split the parts of the wall time */
+
+/** @typedef {{ label: string, pauses: Span[], split: Split }} Run one recording, which is often a rank */
+
+/** @typedef {{ title: string, subtitle: string, run: number, lanes: Lane[] }} Group */
 
 /**
  * @typedef {object} Lane
- * @property {'ranges' | 'marks' | 'calls' | 'queue' | 'memory'} kind
+ * @property {'ranges' | 'marks' | 'calls' | 'queue' | 'gaps' | 'memory'} kind
  * @property {string} title
  * @property {string} subtitle
  * @property {number[]} rows where each row begins and the last one ends: slices, or steps of memory
  */
 
 /**
- * What slices that look alike share. A problem is an error code, or why a time is missing.
- * @typedef {{ name: string, category: Category, problem?: string }} Label
+ * What slices that look alike share.
+ * @typedef {object} Label
+ * @property {string} name
+ * @property {Category} category
+ * @property {string} [problem] an error code, or why a time is missing
+ * @property {boolean} [failed] whether the problem is an error
  */
 
 /**
  * @typedef {'kernel' | 'write' | 'read' | 'copy' | 'map' | 'sync'} CommandCategory
  * @typedef {'enqueue' | 'wait' | 'build' | 'call'} CallCategory
- * @typedef {CommandCategory | CallCategory | 'range' | 'mark'} Category
+ * @typedef {CommandCategory | CallCategory | 'range' | 'mark' | 'gap'} Category
  */
 
 /**
  * Where a row of a table, or a piece of advice, points on the timeline.
- * @typedef {{ labels?: number[], slices?: number[], lanes?: [first: number, end: number][], span?: Span }} Target
+ * @typedef {object} Target
+ * @property {number[]} [labels]
+ * @property {[first: number, end: number][]} [lanes] the slices of some lanes
+ * @property {[first: number, worstEnd: number, end: number]} [instances] a part of the column of that name. It
+ *   begins with the slices of the process that the advice gives the figures of
  */
 
 /** @typedef {'text' | 'count' | 'nanoseconds' | 'bytes' | 'bytes_per_second'} Unit */
@@ -58,6 +71,7 @@
 
 /**
  * @typedef {object} Table
+ * @property {'ranks' | 'kernels' | 'transfers' | 'ranges' | 'calls' | 'queues' | 'contexts'} id
  * @property {string} title
  * @property {{ name: string, unit: Unit }[]} columns
  * @property {TableRow[]} rows

@@ -11,7 +11,7 @@ import { Texts } from '#viewer/data/texts.js';
 
 /**
  * A lane that is ready to draw. A queue is followed by a track of its waiting commands.
- * @typedef {{ title: string, subtitle: string, group: number } & TrackData} Track
+ * @typedef {{ title: string, subtitle: string, group: number, run: number } & TrackData} Track
  * @typedef {SliceTrack | MemoryTrack | WaitingTrack} TrackData
  * @typedef {{ kind: Exclude<Lane['kind'], 'memory'>, rows: Row[] }} SliceTrack
  * @typedef {{ kind: 'memory', bytes: Steps }} MemoryTrack
@@ -36,19 +36,24 @@ export async function loadProfile(section) {
   const manifest = JSON.parse(section('manifest'));
   /** @type {Label[]} */
   const labels = JSON.parse(new TextDecoder().decode(await unpack('labels')));
-  const lanes = manifest.groups.flatMap(({ lanes }, group) =>
-    lanes.map((lane) => ({ ...lane, group, rows: rowsOf(lane) })),
+  const lanes = manifest.groups.flatMap(({ lanes, run }, group) =>
+    lanes.map((lane) => ({ ...lane, group, run, rows: rowsOf(lane) })),
   );
   const rows = lanes.flatMap((lane) => (lane.kind === 'memory' ? [] : lane.rows));
   rows.sort((a, b) => a.first - b.first);
 
   const slices = new Slices(await columns('gap', 'duration', 'idle', 'label', 'merged'), rows, labels);
   const commands = new Commands(
-    await columns('call', 'queued', 'submit', 'bytes', 'waiter', 'awaited'),
+    await columns('call', 'queued', 'submit', 'bytes', 'waiter', 'awaited', 'holder'),
     slices,
   );
-  const { memoryTime, memoryBytes, textEnd } = await columns('memoryTime', 'memoryBytes', 'textEnd');
-  [memoryTime, memoryBytes].forEach(sumDifferences);
+  const { memoryTime, memoryBytes, textEnd, instances } = await columns(
+    'memoryTime',
+    'memoryBytes',
+    'textEnd',
+    'instances',
+  );
+  [memoryTime, memoryBytes, instances].forEach(sumDifferences);
 
   /** @type {Track[]} */
   const tracks = [];
@@ -66,7 +71,7 @@ export async function loadProfile(section) {
     }
   }
   const texts = new Texts(() => section('texts'), textEnd, slices);
-  return { manifest, slices, commands, texts, tracks };
+  return { manifest, slices, commands, texts, tracks, instances };
 }
 
 /**

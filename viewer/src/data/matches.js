@@ -2,7 +2,7 @@
 
 import { firstAbove } from '#viewer/data/sorted.js';
 
-/** @import { Slices } from '#viewer/data/slices.js' */
+/** @import { Row, Slices } from '#viewer/data/slices.js' */
 
 export class Matches {
   /**
@@ -48,6 +48,22 @@ export class Matches {
       (best, slice) => (slices.busy(slice) > slices.busy(best) ? slice : best),
       members[0] ?? -1,
     );
+  }
+
+  /**
+   * The matches that lie in some rows.
+   * @param {Row[]} rows
+   */
+  inRows(rows) {
+    const { members } = this;
+    const kept = new Uint32Array(members.length);
+    let length = 0;
+    for (const { first, end } of rows.toSorted((a, b) => a.first - b.first)) {
+      const inRow = members.subarray(firstAbove(members, first - 1), firstAbove(members, end - 1));
+      kept.set(inRow, length);
+      length += inRow.length;
+    }
+    return new Matches(this.slices, kept.subarray(0, length));
   }
 
   /**

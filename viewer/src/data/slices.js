@@ -1,6 +1,6 @@
 // Every slice of the page, in columns, and the questions that are asked of a row of them.
 
-import { firstAbove } from '#viewer/data/sorted.js';
+import { firstAbove, sortTimes } from '#viewer/data/sorted.js';
 
 /** @import { Label, Span } from '#viewer/data/format.js' */
 
@@ -99,19 +99,51 @@ export class Slices {
   /**
    * How much of a span each label takes, the largest first.
    * @param {Span} span
+   * @param {Row[]} rows those that count
    */
-  totals(span) {
+  totals(span, rows) {
     const totals = this.labels.map((_, label) => ({ label, count: 0, ns: 0 }));
-    for (const row of this.rows) {
+    for (const row of rows) {
       const { first, end } = this.within(row, span);
       for (let slice = first; slice < end; slice++) {
         const total = totals[this.label[slice]];
         const whole = this.end[slice] - this.start[slice];
         const inside = Math.min(this.end[slice], span[1]) - Math.max(this.start[slice], span[0]);
+        if (inside === 0 && whole > 0) continue;
         total.count += this.merged[slice] || 1;
         total.ns += inside === whole ? this.busy(slice) : (this.busy(slice) * inside) / whole;
       }
     }
     return totals.filter(({ count }) => count > 0).sort((a, b) => b.ns - a.ns);
+  }
+
+  /**
+   * How much of a span at least one of `rows` or of `others` covers. Time that several share counts once.
+   * @param {Span} span
+   * @param {Row[]} rows
+   * @param {Span[]} others
+   */
+  covered(span, rows, others) {
+    const visible = rows.map((row) => this.within(row, span));
+    const count = visible.reduce((sum, { first, end }) => sum + end - first, others.length);
+    const [opens, closes] = [new Float64Array(count), new Float64Array(count)];
+    let length = 0;
+    const add = (/** @type {number} */ from, /** @type {number} */ to) => {
+      opens[length] = Math.min(Math.max(from, span[0]), span[1]);
+      closes[length++] = Math.min(Math.max(to, span[0]), span[1]);
+    };
+    for (const { first, end } of visible) {
+      // Where the pieces of a merged slice lay is not known, so they count as if they came first in it.
+      for (let slice = first; slice < end; slice++)
+        add(this.start[slice], this.start[slice] + this.busy(slice));
+    }
+    for (const [from, to] of others) add(from, to);
+    [opens, closes].forEach(sortTimes);
+    // With both sorted, nothing is open exactly between one close and the next open.
+    let ns = 0;
+    for (let index = 0; index < count; index++) {
+      ns += closes[index] - Math.max(opens[index], index > 0 ? closes[index - 1] : span[0]);
+    }
+    return ns;
   }
 }

@@ -26,7 +26,7 @@ export function adviceView(state, advice) {
       element(
         'div',
         {},
-        element('h3', {}, ...withCode(message), ' ', target && link(() => state.jump(target, rule), 'Show')),
+        element('h3', {}, ...withCode(message), ' ', target && link(() => state.jump(target), 'Show')),
         element('ul', {}, ...evidence.map((line) => element('li', {}, ...withCode(line)))),
         element('p', {}, element('b', {}, 'Fix '), ...withCode(fix)),
       ),

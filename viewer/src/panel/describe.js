@@ -20,6 +20,7 @@ const CATEGORY_NAMES = {
   call: 'call',
   range: 'range',
   mark: 'mark',
+  gap: 'no device had a command',
 };
 
 /**

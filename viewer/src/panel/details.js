@@ -1,20 +1,21 @@
 // The pane that says everything about the selected slice or the measured span, or else about the run.
 
 import { element, fill, link, part } from '#viewer/dom.js';
-import { formatCount, formatDuration, formatMoment, formatPercent } from '#viewer/units.js';
+import { formatCount, formatMoment, formatPlural } from '#viewer/units.js';
 import { fieldList, labelTag, mainFields, sliceHeading, stageBar } from '#viewer/panel/describe.js';
+import { spanDetails, spanTotals, windowCommand } from '#viewer/panel/span.js';
 
-/** @import { Field, Span } from '#viewer/data/format.js' */
+/** @import { Field } from '#viewer/data/format.js' */
 /** @import { State } from '#viewer/state.js' */
 
 const MAX_LINKS = 40;
-const MAX_TOTALS = 100;
 
 /** @param {State} state */
 export function bindDetails(state) {
   const pane = part('details');
   const update = async () => {
     const { selected, measured } = state;
+    pane.ariaBusy = 'true';
     const texts = selected >= 0 ? await state.profile.texts.fields(selected) : [];
     if (selected !== state.selected || measured !== state.measured) return;
     fill(
@@ -26,8 +27,10 @@ export function bindDetails(state) {
           : runDetails(state),
     );
     pane.scrollTop = 0;
+    pane.ariaBusy = null;
   };
   state.on('selection', update);
+  state.on('layout', () => state.measured && update());
   return update();
 }
 
@@ -48,6 +51,7 @@ function sliceDetails(state, slice, texts) {
   const { slices } = state.profile;
   const track = state.trackOf(slice);
   const group = state.profile.manifest.groups[track?.group ?? 0];
+  const ownTracks = state.profile.tracks.filter(({ run }) => run === track?.run);
   return [
     sliceHeading(state, slice),
     stageBar(state, slice),
@@ -60,6 +64,7 @@ function sliceDetails(state, slice, texts) {
       ...moments(state, slice),
       ['lane', `${track?.title}, ${group.title}`],
     ]),
+    ...(track?.kind === 'gaps' ? spanTotals(state, state.spanOf(slice), ownTracks).reverse() : []),
   ];
 }
 
@@ -93,9 +98,12 @@ function relations(state, slice) {
           'enqueued by': [commands.call[slice]],
           'waits for': [...commands.awaitedBy(slice)],
           'awaited by': waiters,
+          'held up by': [commands.holder[slice]],
+          'holds up': [commands.holder.indexOf(slice)],
         }
       : { enqueues: [command] };
-  return Object.entries(related).flatMap(([name, all]) => {
+  /** @type {[string, Node][]} */
+  const fields = Object.entries(related).flatMap(([name, all]) => {
     const others = all.filter((other) => other >= 0);
     const links = others
       .slice(0, MAX_LINKS)
@@ -103,49 +111,11 @@ function relations(state, slice) {
     const more = others.length > MAX_LINKS && `and ${formatCount(others.length - MAX_LINKS)} more`;
     return others.length === 0 ? [] : [[name, element('span', { className: 'links' }, ...links, more)]];
   });
-}
-
-/**
- * @param {State} state
- * @param {Span} span
- * @returns {[string, Node]}
- */
-function windowCommand({ profile }, [from, to]) {
-  const window = `--from ${Math.floor(from) / 1e9} --to ${Math.ceil(to) / 1e9}`;
-  return ['a page of it', element('code', {}, `${profile.manifest.viewCommand} ${window}`)];
-}
-
-/**
- * @param {State} state
- * @param {Span} span
- */
-function spanDetails(state, span) {
-  const [from, to] = span;
-  const totals = state.profile.slices.totals(span).slice(0, MAX_TOTALS);
-  const rows = totals.map(({ label, count, ns }) =>
-    element(
-      'tr',
-      {},
-      element('td', { className: 'text' }, labelTag(state, label)),
-      ...[formatCount(count), formatDuration(ns), formatPercent(ns / (to - from || 1))].map((cell) =>
-        element('td', {}, cell),
-      ),
-    ),
-  );
-  const titles = ['name', 'count', 'time', 'of span'].map((title, index) =>
-    element('th', { className: index === 0 ? 'text' : '' }, title),
-  );
-  const edges = span.map((time) => formatMoment(time, (to - from) / 1000, to));
+  const { count, first } = command === slice ? commands.aheadOf(slice) : { count: 0, first: -1 };
+  if (count < 2) return fields;
+  const oldest = link(() => state.goTo(first), labelTag(state, slices.label[first]));
   return [
-    element(
-      'h2',
-      {},
-      element('span', {}, formatDuration(to - from)),
-      element('small', {}, edges.join(' to ')),
-      link(() => state.focus(), 'zoom'),
-    ),
-    rows.length > 0 &&
-      element('table', {}, element('thead', {}, element('tr', {}, ...titles)), element('tbody', {}, ...rows)),
-    fieldList([windowCommand(state, span)]),
+    ...fields,
+    ['queued behind', element('span', {}, `${formatPlural(count, 'command')}, from `, oldest)],
   ];
 }

@@ -96,7 +96,7 @@ function rowView(state, table, { cells, target }, { barred, longest }) {
   fill(views[0], [link(() => {}, label === undefined ? name : labelTag(state, label))]);
   /** @param {MouseEvent} event */
   const onclick = (event) => {
-    state.jump(target, name);
+    state.jump(target);
     // After a real click the keys should move the timeline; a keyboard user keeps their place in the table.
     if (event.detail > 0) part('lanes').focus({ preventScroll: true });
   };

@@ -20,10 +20,10 @@ export class Tooltip {
   constructor(state) {
     this.state = state;
     // Once the view moves, the pointer is over something else.
-    let goal = state.viewport.goal;
+    let [goal, scrollTop] = [state.viewport.goal, state.scrollTop];
     state.on('picture', () => {
-      if (goal === state.viewport.goal) return;
-      goal = state.viewport.goal;
+      if (goal === state.viewport.goal && scrollTop === state.scrollTop) return;
+      [goal, scrollTop] = [state.viewport.goal, state.scrollTop];
       state.hovered = -1;
       this.hide();
     });

@@ -1,6 +1,7 @@
 // The names of groups and lanes, beside the canvas. Only those on screen are in the document.
 
 import { element, fill, part, swatch } from '#viewer/dom.js';
+import { ALL_RUNS, runNoun } from '#viewer/state.js';
 import { formatBytes } from '#viewer/units.js';
 
 /** @import { Track } from '#viewer/data/load.js' */
@@ -32,23 +33,39 @@ export class Headers {
       return header;
     });
     fill(this.#container, headers);
-    headers.find(({ id }) => id && id === focused)?.focus({ preventScroll: true });
+    if (focused && !document.activeElement?.id)
+      document.getElementById(focused)?.focus({ preventScroll: true });
   }
 
   /** @param {number} group */
   #groupHeader(group) {
-    const { title, subtitle } = this.state.profile.manifest.groups[group];
-    return element(
+    const { state } = this;
+    const { groups, runs } = state.profile.manifest;
+    const { title, subtitle, run } = groups[group];
+    const showsAll = state.run === ALL_RUNS;
+    const fold = element(
       'button',
       {
         id: `group-${group}`,
         className: 'group',
-        ariaExpanded: String(!this.state.folded.has(group)),
-        onclick: () => this.state.fold(group),
+        ariaExpanded: String(!state.folded.has(group)),
+        onclick: () => state.fold(group),
       },
-      element('b', {}, title),
-      element('span', {}, subtitle),
+      element('span', { className: 'plate' }, element('b', {}, title), element('span', {}, subtitle)),
     );
+    const only =
+      runs.length > 1 &&
+      groups[group - 1]?.run !== run &&
+      element(
+        'button',
+        {
+          id: `only-${run}`,
+          className: 'link only',
+          onclick: () => state.showRun(showsAll ? run : ALL_RUNS),
+        },
+        showsAll ? `Only this ${runNoun(state)}` : `All ${runNoun(state)}s`,
+      );
+    return element('div', { className: 'heading' }, fold, only);
   }
 }
 

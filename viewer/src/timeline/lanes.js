@@ -33,7 +33,7 @@ export function paintLanes(frame) {
     nsPerPixel: (state.viewport.nsPerPixel * surface.width) / sheet.width,
     cell: Math.max(Math.round(surface.scale), 1),
     colours: state.theme.labelPixels,
-    matches: state.matches?.members,
+    matches: state.marked,
   };
   const rows = state.layout.rowsBetween(scrollTop, scrollTop + surface.height).map(({ row, track, top }) => {
     const line = sheet.strip(1, top - scrollTop + 1, SLICE_HEIGHT);
@@ -72,7 +72,7 @@ function paintGround({ state, surface, scrollTop }, bands) {
   for (const time of viewport.ticks(TICK_SPACING).times) {
     surface.box('grid', viewport.x(time), 0, viewport.x(time) + 1, surface.height);
   }
-  for (const [from, to] of state.profile.manifest.pauses) {
+  for (const [from, to] of state.pauses) {
     const [left, right] = [surface.clamp(viewport.x(from)), surface.clamp(viewport.x(to))];
     surface.box('pause', left, 0, right, surface.height);
   }
@@ -142,7 +142,8 @@ function nameSlice({ state, surface }, slice, middle) {
   if (right - left < MIN_NAMED_WIDTH) return;
 
   const { name, category } = slices.labelOf(slice);
-  const isDimmed = state.matches && memberIn(state.matches.members, slice, slice + 1) < 0;
+  const { marked } = state;
+  const isDimmed = marked && memberIn(marked, slice, slice + 1) < 0;
   const room = right - left - 8;
   // If the name must be cut, its start goes first, since many functions share it.
   const brief =

@@ -11,7 +11,7 @@ const ARROWHEAD = 5;
 
 /** @param {Frame} frame */
 export function paintOverlay(frame) {
-  const { state, surface } = frame;
+  const { state, surface, scrollTop } = frame;
   if (state.showsArrows) {
     surface.context.globalAlpha = 0.45;
     for (const command of fewCommandsOnScreen(frame)) paintArrowsInto(frame, command, 1);
@@ -20,11 +20,17 @@ export function paintOverlay(frame) {
   if (state.hovered >= 0 && state.hovered !== state.selected) paintFocus(frame, state.hovered, 1);
   if (state.selected >= 0) paintFocus(frame, state.selected, 2);
 
-  for (const span of [state.measured, state.dragged]) {
+  // A gap is about what the other lanes did meanwhile, so it is marked across them.
+  const isGap = state.selected >= 0 && state.trackOf(state.selected)?.kind === 'gaps';
+  for (const span of [isGap ? state.spanOf(state.selected) : state.measured, state.dragged]) {
     if (!span) continue;
     const [left, right] = span.map((time) => state.viewport.x(time));
-    surface.box('accent-wash', left, 0, right, surface.height);
-    surface.outline('accent', left, -1, right, surface.height + 1);
+    for (const { track, top, height } of state.layout.bandsBetween(scrollTop, scrollTop + surface.height)) {
+      if (!track) continue;
+      const [from, to] = [top - scrollTop, top - scrollTop + height];
+      surface.box('accent-wash', left, from, right, to);
+      for (const edge of [left, right - 1]) surface.box('accent', edge, from, edge + 1, to);
+    }
   }
 }
 
@@ -63,6 +69,7 @@ function paintFocus(frame, slice, weight) {
     paintStages(frame, command);
     paintArrowsInto(frame, command, 1.5);
     for (const waiter of waiters.slice(0, MAX_ARROWS)) paintDependency(frame, command, waiter, 1.5);
+    paintHoldup(frame, command);
   }
   const top = topOf(frame, slice);
   if (top === undefined) return;
@@ -75,6 +82,21 @@ function paintFocus(frame, slice, weight) {
     top + ROW_HEIGHT - 1 + weight,
     weight,
   );
+}
+
+/**
+ * Marks the command that another had to wait for in its queue. The two mostly touch, which leaves no room for an arrow.
+ * @param {Frame} frame
+ * @param {number} command
+ */
+function paintHoldup(frame, command) {
+  const { state, surface } = frame;
+  const holder = state.profile.commands.holder[command];
+  const top = holder >= 0 ? topOf(frame, holder) : undefined;
+  if (top === undefined) return;
+  const [left, right] = state.spanOf(holder).map((time) => state.viewport.x(time));
+  surface.outline('dependency', left, top, Math.max(right, left + 1), top + ROW_HEIGHT, 1.5);
+  paintDependency(frame, holder, command, 1.5);
 }
 
 /**

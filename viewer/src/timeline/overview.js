@@ -51,6 +51,7 @@ export class Overview {
     this.state = state;
     this.surface = new Surface(part('overview', HTMLCanvasElement), state.theme);
     state.on('theme', () => (this.#backdrop = undefined));
+    state.on('run', () => (this.#backdrop = undefined));
     this.#listen();
   }
 
@@ -76,13 +77,16 @@ export class Overview {
 
   #paintBackdrop() {
     const { surface } = this;
-    const { slices, tracks, manifest } = this.state.profile;
+    const {
+      tracks,
+      pauses,
+      profile: { slices },
+    } = this.state;
     const { whole } = this.state.viewport;
     const bins = Math.max(Math.round(surface.width / 2), 1);
     const [binWidth, binNs] = [surface.width / bins, (whole[1] - whole[0]) / bins];
     surface.box('ground', 0, 0, surface.width, surface.height);
-    for (const [from, to] of manifest.pauses)
-      surface.box('pause', this.#x(from), 0, this.#x(to), surface.height);
+    for (const [from, to] of pauses) surface.box('pause', this.#x(from), 0, this.#x(to), surface.height);
 
     HALVES.forEach(({ kind, categories }, half) => {
       const rows = tracks.flatMap((track) => ('rows' in track && track.kind === kind ? track.rows : []));

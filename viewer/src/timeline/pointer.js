@@ -11,7 +11,9 @@ import { pick } from '#viewer/timeline/pick.js';
 export const MOUSE_ACTIONS = [
   ['Drag', 'Zoom to a span'],
   ['Right click', 'Zoom out'],
-  ['Wheel', 'Zoom at the pointer; over the names, scroll'],
+  ['Wheel', 'Zoom at the pointer, or scroll to more lanes'],
+  ['Ctrl + wheel', 'Always zoom'],
+  ['Alt + wheel', 'Always scroll, as does the wheel over the names'],
   ['Shift + wheel', 'Pan'],
   ['Middle or Ctrl + drag', 'Pan and scroll'],
   ['Shift + drag', 'Measure a span, as does a drag on the ruler'],
@@ -21,7 +23,6 @@ export const MOUSE_ACTIONS = [
 
 /** A press that moves fewer pixels than this is a click. */
 const SLOP = 4;
-const WHEEL_LINE_PIXELS = 32;
 
 export class Pointer {
   #scroller = part('lanes');
@@ -39,7 +40,6 @@ export class Pointer {
       target.addEventListener('pointerup', (event) => this.#up(event));
       target.addEventListener('pointercancel', () => this.#release());
       target.addEventListener('pointerleave', () => this.#hover(undefined));
-      target.addEventListener('wheel', (event) => this.#wheel(event), { passive: false });
       target.addEventListener('contextmenu', (event) => {
         event.preventDefault();
         state.move((viewport) => viewport.zoom(1 / 2, state.pointer));
@@ -103,7 +103,7 @@ export class Pointer {
     if (!press.hasMoved) this.state.select(this.#pick(event).slice);
     else if (span && press.gesture === 'measure')
       this.state.measure(/** @type {Span} */ (span.map(Math.round)));
-    else if (span) this.state.move((viewport) => viewport.show(span));
+    else if (span) this.state.zoomTo(span);
     this.state.pointer = this.#x(event) / this.state.viewport.width;
   }
 
@@ -122,17 +122,5 @@ export class Pointer {
     if (event) this.tooltip.show(found, event);
     else this.tooltip.hide();
     state.changed();
-  }
-
-  /** @param {WheelEvent} event */
-  #wheel(event) {
-    event.preventDefault();
-    const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_LINE_PIXELS;
-    const [right, down] = [event.deltaX * unit, event.deltaY * unit];
-    this.state.move((viewport) => {
-      if (event.shiftKey) viewport.pan((right + down) / viewport.width);
-      else if (Math.abs(right) > Math.abs(down)) viewport.pan(right / viewport.width);
-      else viewport.zoom(2 ** (-down / 200), this.#x(event) / viewport.width);
-    });
   }
 }

@@ -20,7 +20,7 @@ export function paintRuler(state, surface) {
     surface.box('rule', x, middle - 5, x + 1, surface.height);
     surface.text('faint', time === 0 ? '0' : formatMoment(time, step, viewport.shown[1]), x + 5, middle);
   }
-  for (const pause of state.profile.manifest.pauses) {
+  for (const pause of state.pauses) {
     const [left, right] = pause.map((time) => surface.clamp(viewport.x(time)));
     const name = `paused for ${formatDuration(pause[1] - pause[0])}`;
     surface.box('pause', left, 0, right, surface.height);

@@ -1,7 +1,7 @@
 // Keeps the timeline's canvases in step with the state, one frame at a time.
 
 import { part } from '#viewer/dom.js';
-import { formatDuration } from '#viewer/units.js';
+import { formatDuration, formatPlural } from '#viewer/units.js';
 import { Headers } from '#viewer/timeline/headers.js';
 import { paintLanes } from '#viewer/timeline/lanes.js';
 import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
@@ -9,6 +9,7 @@ import { paintOverlay } from '#viewer/timeline/overlay.js';
 import { Overview } from '#viewer/timeline/overview.js';
 import { paintRuler } from '#viewer/timeline/ruler.js';
 import { Sheet, Surface } from '#viewer/timeline/surface.js';
+import { wheelScrolls } from '#viewer/timeline/wheel.js';
 
 /** @import { State } from '#viewer/state.js' */
 
@@ -34,7 +35,9 @@ export class Timeline {
     state.on('picture', () => this.#requestFrame());
     state.on('layout', () => this.#resize());
     state.on('reveal', () => this.#scrollToSelection());
-    this.scroller.addEventListener('scroll', () => this.#requestFrame());
+    state.on('scroll', () => this.#scrollTo(state.scrollTop));
+    this.scroller.addEventListener('scroll', () => this.#noteScroll());
+    part('more').addEventListener('click', () => this.#scrollTo(state.scrollBottom - 2 * ROW_HEIGHT));
     new ResizeObserver(() => this.#resize()).observe(this.scroller);
     this.#followPixelRatio();
     part('empty').hidden = state.profile.tracks.length > 0;
@@ -55,14 +58,37 @@ export class Timeline {
     style.setProperty('--lanes-width', `${clientWidth}px`);
     style.setProperty('--lanes-height', `${clientHeight}px`);
     style.setProperty('--content-height', `${this.state.layout.height}px`);
+    this.#noteScroll();
     this.#paint();
+  }
+
+  /** @param {number} top */
+  #scrollTo(top) {
+    this.scroller.scrollTop = top;
+    this.#noteScroll();
+  }
+
+  #noteScroll() {
+    const { scrollTop, clientHeight } = this.scroller;
+    Object.assign(this.state, { scrollTop, scrollBottom: scrollTop + clientHeight });
+    this.state.changed();
+  }
+
+  /** Scroll bars are often hidden, so a button says that there are more lanes. */
+  #showMore() {
+    const { layout, scrollBottom } = this.state;
+    const below = layout.bandsBetween(scrollBottom + ROW_HEIGHT / 2, Infinity).filter(({ track }) => track);
+    const hint = wheelScrolls(this.state, 1) ? 'Ctrl + wheel zooms' : 'Alt + wheel scrolls';
+    const [button, text] = [part('more'), `↓ ${formatPlural(below.length, 'more lane')} · ${hint}`];
+    button.hidden = below.length === 0;
+    if (button.textContent !== text) button.textContent = text;
   }
 
   #scrollToSelection() {
     const { scroller, state } = this;
     const top = state.layout.rowTops.get(state.profile.slices.rowOf(state.selected)) ?? scroller.scrollTop;
     if (top < scroller.scrollTop || top + ROW_HEIGHT > scroller.scrollTop + scroller.clientHeight) {
-      scroller.scrollTop = top - scroller.clientHeight / 2;
+      this.#scrollTo(top - scroller.clientHeight / 2);
     }
   }
 
@@ -93,6 +119,7 @@ export class Timeline {
     paintOverlay(frame);
     paintRuler(state, this.ruler);
     this.headers.show(scrollTop, scrollTop + surface.height);
+    this.#showMore();
 
     const [from, to] = state.viewport.shown;
     const readout = part('shown');

@@ -65,20 +65,22 @@ export class Viewport {
    * @param {Span} span
    * @param {number} share how much of the screen it takes
    */
-  frame([from, to], share) {
+  frame([from, to], share = 0.6) {
     const margin = (Math.max(to - from, MIN_SPAN_NS) * (1 / share - 1)) / 2;
     this.show([from - margin, to + margin]);
   }
 
   /**
-   * Moves only as much as it takes to see a span and tell it from its neighbours.
+   * Moves only as much as it takes to see both edges of a span, and to tell it from its neighbours.
    * @param {Span} span
    */
   reveal([from, to]) {
     const [left, right] = this.goal;
     const pixels = ((to - from) / (right - left)) * this.width;
     if (to > from && pixels < 3) this.frame([from, to], 0.04);
-    else if (to < left || from > right) this.pan(((from + to) / 2 - (left + right) / 2) / (right - left));
+    else if (from >= left && to <= right) return;
+    else if (to - from > (right - left) * 0.9) this.frame([from, to]);
+    else this.pan(((from + to) / 2 - (left + right) / 2) / (right - left));
   }
 
   /**

@@ -67,9 +67,26 @@ impl Coverage {
 
     /// How much of `span` is covered.
     pub fn within(&self, span: Span) -> u64 {
+        self.overlapping(span).map(|stretch| stretch.share_of(stretch.span.overlap_ns(span))).sum()
+    }
+
+    /// What is left of `span` without the stretches that last at least `min_ns`. Some pieces may be empty.
+    pub fn cut_out_of(&self, span: Span, min_ns: u64) -> Vec<Span> {
+        let is_long = |stretch: &&Stretch| {
+            stretch.covered_ns >= min_ns && stretch.covered_ns == stretch.span.duration_ns()
+        };
+        let (mut pieces, mut start_ns) = (Vec::new(), span.start_ns);
+        for stretch in self.overlapping(span).filter(is_long) {
+            pieces.push(Span::new(start_ns, stretch.span.start_ns));
+            start_ns = stretch.span.end_ns;
+        }
+        pieces.push(Span::new(start_ns, span.end_ns));
+        pieces
+    }
+
+    fn overlapping(&self, span: Span) -> impl Iterator<Item = &Stretch> {
         let first = self.stretches.partition_point(|stretch| stretch.span.end_ns <= span.start_ns);
-        let overlapping = self.stretches[first..].iter().take_while(|next| next.span.start_ns < span.end_ns);
-        overlapping.map(|stretch| stretch.share_of(stretch.span.overlap_ns(span))).sum()
+        self.stretches[first..].iter().take_while(move |next| next.span.start_ns < span.end_ns)
     }
 
     /// The spans between the stretches.

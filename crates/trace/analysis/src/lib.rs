@@ -20,10 +20,10 @@ pub mod units;
 pub use diff::{Change, Diff, Gate};
 pub use model::{
     Advice, Analysis, Bound, Call, CallTotals, Calls, ClockFit, Command, CommandKind, Commands,
-    ContextTotals, Device, DeviceKind, Durations, Imbalance, Keep, KernelTotals, Lane, LaneKind, Launch,
-    ListedLine, Listing, Mark, Marks, MemoryUse, Model, OccupancyLimit, Peaks, Place, Process, Queue,
-    QueueTotals, Range, RangeTotals, Ranges, RankTotals, Resources, Rule, Run, RunningCommand, Site,
-    SiteKind, SourceLine, Span, Summary, Text, TextList, Texts, Timing, TransferTotals, Utilisation,
-    WallTime,
+    ContextTotals, Device, DeviceKind, Durations, Gap, Gaps, Imbalance, Instances, Keep, KernelTotals, Lane,
+    LaneKind, Launch, ListedLine, Listing, Mark, Marks, MemoryUse, Model, OccupancyLimit, Peaks, Place,
+    Process, Queue, QueueTotals, Range, RangeTotals, Ranges, RankTotals, Resources, Rule, Run,
+    RunningCommand, Site, SiteKind, SourceLine, Span, Summary, Text, TextList, Texts, Timing, TransferTotals,
+    Utilisation, WallTime,
 };
 pub use read::load;

@@ -63,7 +63,7 @@ impl Allocations {
             self.classes.into_values().filter(|class| class.rounds >= MIN_ROUNDS).collect();
         classes.sort_by_key(|class| std::cmp::Reverse(cost(class)));
         let mut all = classes.first()?.avoidable.clone();
-        all.count = classes.iter().map(|class| class.avoidable.count).sum();
+        classes[1..].iter().for_each(|class| all.include_calls(&class.avoidable));
         let at_stake_ns = classes.iter().map(cost).fold(0, u64::saturating_add);
         let describe = |class: &Class| {
             let (number, size) = (count(class.avoidable.count), bytes(class.bytes / class.avoidable.count));

@@ -104,7 +104,7 @@ impl Builds {
         recipes.sort_by_key(|recipe| std::cmp::Reverse(recipe.repeats.host_ns));
         let worst = recipes.first()?;
         let mut all = worst.repeats.clone();
-        all.count = recipes.iter().map(|recipe| recipe.repeats.count).sum();
+        recipes[1..].iter().for_each(|recipe| all.include_calls(&recipe.repeats));
         let describe = |recipe: &Recipe| {
             let options =
                 if recipe.options.is_empty() { String::new() } else { format!(" with `{}`", recipe.options) };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::coverage::Coverage;
-use crate::model::{Advice, Model, Place, Rule, Run, Span, Text, Timing, WallTime};
+use crate::model::{Advice, Instances, Model, Place, Rule, Run, Span, Text, Timing, WallTime};
 use crate::observed::{DecodedCall, EnqueuedCommand};
 use crate::units;
 
@@ -67,8 +67,7 @@ pub struct Occurrences {
     pub places: Vec<Place>,
     /// The stack of the first.
     pub stack: Text,
-    /// The indices of those that are commands in the model.
-    pub commands: Vec<u32>,
+    pub instances: Instances,
 }
 
 impl Occurrences {
@@ -82,7 +81,13 @@ impl Occurrences {
         if self.places.len() < MAX_PLACES {
             self.places.push(place);
         }
-        self.commands.extend(place.command);
+        self.instances.add(place);
+    }
+
+    /// Counts the calls of `other` too. The places, the stack and the time stay those of `self`.
+    pub fn include_calls(&mut self, other: &Self) {
+        self.count += other.count;
+        self.instances.calls.extend(&other.instances.calls);
     }
 
     #[inline]
@@ -97,7 +102,7 @@ impl Occurrences {
 
     /// How long each of their commands ran.
     pub fn device_times(&self, evidence: &Evidence) -> impl Iterator<Item = u64> {
-        self.commands.iter().filter_map(|&command| evidence.ran(command)).map(Span::duration_ns)
+        self.instances.commands.iter().filter_map(|&command| evidence.ran(command)).map(Span::duration_ns)
     }
 
     pub fn device_ns(&self, evidence: &Evidence) -> u64 {
@@ -124,6 +129,7 @@ impl Occurrences {
             at_stake_ns,
             count: self.count,
             places,
+            instances: vec![self.instances.clone()],
             source: None,
         };
         LocalAdvice { subject, advice }

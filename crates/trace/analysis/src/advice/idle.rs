@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::evidence::{Draft, Evidence, LocalAdvice, Occurrences};
 use crate::coverage::{Coverage, share_out};
 use crate::units::{counted, duration, percent};
-use crate::{Place, Rule, Span, Text, Timing};
+use crate::{Gaps, Place, Rule, Span, Text, Timing};
 
 /// Shorter gaps are the cost of a round trip, which `needless-sync` is about.
 const MIN_GAP_NS: u64 = 1_000_000;
@@ -17,7 +17,7 @@ const MIN_IDLE_NS: u64 = 50_000_000;
 /// Fewer gaps than this may be a change of phase, and must add up to twice as much.
 const SEVERAL_GAPS: usize = 3;
 
-pub fn find(evidence: &Evidence) -> Vec<LocalAdvice> {
+pub fn find(evidence: &Evidence, kept: &mut Gaps) -> Vec<LocalAdvice> {
     let Evidence { model, run, .. } = evidence;
     if !run.is_profile || evidence.is_filtered {
         return Vec::new();
@@ -57,7 +57,7 @@ pub fn find(evidence: &Evidence) -> Vec<LocalAdvice> {
             .filter(|own| are_long(own))?;
         let [paused_ns, _, in_calls_ns] = share_out(working, [&pauses, &running, evidence.long_calls]);
         let share = percent(total_ns(own), working.duration_ns() - paused_ns - in_calls_ns).min(100.0);
-        (share >= MIN_PERCENT).then(|| report(evidence, process, own, share))
+        (share >= MIN_PERCENT).then(|| report(evidence, process, own, share, kept))
     };
     working.into_iter().filter_map(judge).collect()
 }
@@ -77,10 +77,14 @@ fn are_long(gaps: &[Gap]) -> bool {
     total_ns(gaps) >= if gaps.len() < SEVERAL_GAPS { 2 * MIN_IDLE_NS } else { MIN_IDLE_NS }
 }
 
-fn report(evidence: &Evidence, process: u32, gaps: &[Gap], share: f64) -> LocalAdvice {
+fn report(evidence: &Evidence, process: u32, gaps: &[Gap], share: f64, kept: &mut Gaps) -> LocalAdvice {
     let mut occurrences = Occurrences::default();
     gaps.iter()
         .for_each(|gap| occurrences.add(Place { process, span: gap.span, ..Place::default() }, Text::EMPTY));
+    // A gap may hold a build, and showing that as idle would point the reader at the wrong thing.
+    let pieces = gaps.iter().flat_map(|gap| evidence.long_calls.cut_out_of(gap.span, MIN_GAP_NS));
+    let keep = |Span { start_ns, end_ns }| kept.push(crate::Gap { process, start_ns, end_ns });
+    occurrences.instances.gaps = pieces.filter(|piece| piece.duration_ns() >= MIN_GAP_NS).map(keep).collect();
     let longest = duration(gaps.iter().map(|gap| gap.idle_ns).max().unwrap_or(0));
     let draft = Draft {
         rule: Rule::DeviceIdle,

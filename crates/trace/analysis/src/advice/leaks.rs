@@ -9,7 +9,7 @@ use clscope_opencl::ObjectKind;
 use super::evidence::{Evidence, LocalAdvice, MAX_PLACES};
 use crate::live_objects::{CountChange, LiveObject, LiveObjects, Name};
 use crate::units::{bytes, count, counted};
-use crate::{Advice, Rule};
+use crate::{Advice, Instances, Rule};
 
 /// How many objects have their histories told.
 const MAX_HISTORIES: usize = 4;
@@ -40,6 +40,8 @@ pub fn find(evidence: &Evidence, objects: &LiveObjects) -> Option<LocalAdvice> {
         0 => String::new(),
         total => format!(", holding {}", bytes(total)),
     };
+    let mut instances = Instances::default();
+    leaked.iter().for_each(|held| instances.add(held.value.creation.place));
     let advice = Advice {
         source: None,
         rule: Rule::LeakedObject,
@@ -51,6 +53,7 @@ pub fn find(evidence: &Evidence, objects: &LiveObjects) -> Option<LocalAdvice> {
         at_stake_ns: 0,
         count: total,
         places: ranked.iter().take(MAX_PLACES).map(|(_, held)| held.value.creation.place).collect(),
+        instances: vec![instances],
     };
     Some(LocalAdvice { subject: String::new(), advice })
 }

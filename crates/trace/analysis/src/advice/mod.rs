@@ -21,7 +21,7 @@ use evidence::MAX_PLACES;
 pub use evidence::{Evidence, LocalAdvice};
 
 use crate::live_objects::{LiveObjects, Storage};
-use crate::model::{Advice, Model, Rule};
+use crate::model::{Advice, Gaps, Model, Rule};
 use crate::observed::{DecodedCall, EnqueuedCommand};
 use crate::units;
 
@@ -78,10 +78,10 @@ impl Rules {
     }
 }
 
-/// The advice of the rules that look at a whole run.
-pub fn of_run(evidence: &Evidence) -> Vec<LocalAdvice> {
+/// The advice of the rules that look at a whole run. The gaps that it is about are added to `gaps`.
+pub fn of_run(evidence: &Evidence, gaps: &mut Gaps) -> Vec<LocalAdvice> {
     let mut found = failures::of_commands(evidence);
-    found.extend(idle::find(evidence));
+    found.extend(idle::find(evidence, gaps));
     found
 }
 
@@ -108,5 +108,6 @@ fn worst_of(model: &Model, mut group: Vec<Advice>) -> Advice {
         });
     }
     worst.places.extend(group.iter().filter_map(|other| other.places.first()).take(MAX_PLACES));
+    worst.instances.extend(group.into_iter().flat_map(|other| other.instances));
     worst
 }

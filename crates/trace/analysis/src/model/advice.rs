@@ -19,6 +19,9 @@ pub struct Advice {
     pub count: u64,
     /// The first few times that it happened.
     pub places: Vec<Place>,
+    /// Every time that it happened, process by process. The first is the process that the figures are of.
+    #[serde(skip)]
+    pub instances: Vec<Instances>,
     /// Where in a kernel's source, for the advice of `--explain`.
     #[serde(flatten)]
     pub source: Option<SourceLine>,
@@ -36,6 +39,26 @@ pub struct SourceLine {
     pub line: u32,
     /// The byte in the line, from 1, or 0 for the whole line.
     pub column: u32,
+}
+
+/// What a piece of advice is about in one process, as indices into the model's tables of the same names.
+#[derive(Clone, Debug, Default)]
+pub struct Instances {
+    /// There are none under [`Keep::Totals`](super::Keep).
+    pub calls: Vec<u32>,
+    pub commands: Vec<u32>,
+    pub gaps: Vec<u32>,
+}
+
+impl Instances {
+    /// Adds the command at `place`, or else the call there.
+    #[inline]
+    pub(crate) fn add(&mut self, place: Place) {
+        match place.command {
+            Some(command) => self.commands.push(command),
+            None => self.calls.extend(place.call),
+        }
+    }
 }
 
 /// Somewhere on the timeline.

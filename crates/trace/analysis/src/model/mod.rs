@@ -10,7 +10,7 @@ mod summary;
 mod tables;
 mod texts;
 
-pub use advice::{Advice, Place, Rule, SourceLine};
+pub use advice::{Advice, Instances, Place, Rule, SourceLine};
 pub use explanation::{
     Analysis, Bound, DeviceKind, ListedLine, Listing, OccupancyLimit, Peaks, Resources, Site, SiteKind,
     Utilisation,
@@ -21,7 +21,9 @@ pub use summary::{
     CallTotals, ContextTotals, Durations, Imbalance, KernelTotals, QueueTotals, RangeTotals, RankTotals,
     RunningCommand, Summary, TransferTotals, WallTime,
 };
-pub use tables::{Call, Calls, Command, CommandKind, Commands, Launch, Mark, Marks, Range, Ranges, Timing};
+pub use tables::{
+    Call, Calls, Command, CommandKind, Commands, Gap, Gaps, Launch, Mark, Marks, Range, Ranges, Timing,
+};
 pub use texts::{Text, TextList, Texts};
 
 /// How much a model keeps beyond its summary and advice.
@@ -64,6 +66,8 @@ pub struct Model {
     /// Run by run, in the order in which they ended.
     pub ranges: Ranges,
     pub marks: Marks,
+    /// Those that `device-idle` advice is about.
+    pub gaps: Gaps,
     /// One for each process that allocated device memory.
     pub memory: Vec<MemoryUse>,
     pub summary: Summary,

@@ -127,6 +127,15 @@ table! {
     }
 }
 
+table! {
+    /// A time in which a process gave its devices nothing to do, and was not held up by a long call.
+    Gaps of Gap {
+        process: u32,
+        start_ns: u64,
+        end_ns: u64,
+    }
+}
+
 impl Commands {
     /// A command's queued, submit, start and end times.
     #[inline]

@@ -364,6 +364,7 @@ impl<'a> RunReader<'a> {
         let time = self.wall_time();
         let Builder { model, totals, advice: found, is_filtered, .. } = self.builder;
         let commands = self.first_command..model.commands.len();
+        let mut gaps = std::mem::take(&mut model.gaps);
         let evidence = Evidence {
             model,
             run: &self.run,
@@ -372,12 +373,13 @@ impl<'a> RunReader<'a> {
             is_filtered: *is_filtered,
             long_calls: &self.long_calls,
         };
-        found.extend(advice::of_run(&evidence));
+        found.extend(advice::of_run(&evidence, &mut gaps));
         let is_whole = integrity.is_complete() && self.closed_ns.is_none();
         for process in &mut self.processes {
             let leftovers = (is_whole && process.has_exited).then_some(&process.objects);
             found.extend(std::mem::take(&mut process.rules).finish(&evidence, leftovers));
         }
+        model.gaps = gaps;
 
         let Run { label, rank, host, .. } = self.run.clone();
         let mut rank = RankTotals { label, rank, host, time, ..RankTotals::default() };

@@ -5,11 +5,12 @@ use std::thread;
 use clscope_analysis::{MemoryUse, Model, Span};
 
 use super::codec::{Column, TextBlocks, pack};
-use super::fields;
 use super::labels::{Label, Labels};
 use super::lanes::{Group, Kind, Lane, Times};
 use super::merging::{Bundle, Granularities, Granularity, bundles};
 use super::options::{DEFAULT_LIMIT, Options};
+use super::tables::Target;
+use super::{fields, holdups, instances};
 
 /// With the default limit, texts are left out rather than let the data grow past this.
 const MAX_DATA_BYTES: usize = 29_000_000;
@@ -24,15 +25,17 @@ pub struct Data {
     /// Named texts, each safe inside a `script` element.
     pub sections: Vec<(&'static str, String)>,
     pub labels: Labels,
-    pub places: SliceIndex,
+    /// One for each piece of the model's advice.
+    pub advice_targets: Vec<Option<Target>>,
     /// A sentence for each thing that did not fit.
     pub omissions: Vec<String>,
 }
 
-/// Which slice shows each call and command.
+/// Which slice shows each call, command and gap.
 pub struct SliceIndex {
     calls: Vec<u32>,
     commands: Vec<u32>,
+    gaps: Vec<u32>,
 }
 
 impl SliceIndex {
@@ -42,6 +45,10 @@ impl SliceIndex {
 
     pub fn command(&self, command: u32) -> Option<u32> {
         self.commands.get(command as usize).copied().filter(|&slice| slice != NO_SLICE)
+    }
+
+    pub fn gap(&self, gap: u32) -> Option<u32> {
+        self.gaps.get(gap as usize).copied().filter(|&slice| slice != NO_SLICE)
     }
 }
 
@@ -59,12 +66,16 @@ pub fn encode(
 
     let mut slices = SliceColumns::new(model);
     let [mut memory_time, mut memory_bytes] = Default::default();
+    let mut holdups = Vec::new();
     for lane in lanes {
         if lane.kind == Kind::Memory {
             let window = options.window.unwrap_or(Span::new(0, model.end_ns));
             lane.rows =
                 encode_memory(&model.memory[lane.source], window, &mut memory_time, &mut memory_bytes);
             continue;
+        }
+        if lane.kind == Kind::Queue {
+            holdups.extend(holdups::find(model, lane));
         }
         lane.rows.push(slices.gap.len());
         for row in &lane.items {
@@ -77,13 +88,18 @@ pub fn encode(
     let mut columns = vec![("memoryTime", memory_time), ("memoryBytes", memory_bytes)];
     columns.extend(slices.command_columns());
     columns.extend(slices.dependency_columns(options.call_limit(), &mut omissions));
+    columns.push(("holder", slices.holder_column(holdups)));
     let SliceColumns { gap, duration, idle, label, merged, texts, labels, places, .. } = slices;
+    let mut instances = Column::default();
+    let advice_targets =
+        model.advice.iter().map(|advice| instances::encode(model, advice, &places, &mut instances)).collect();
     columns.extend([
         ("gap", gap),
         ("duration", duration),
         ("idle", idle),
         ("label", label),
         ("merged", merged),
+        ("instances", instances),
     ]);
     let mut sections = pack_all(columns);
     sections.push(("labels", pack(&labels.to_json(model))));
@@ -95,7 +111,7 @@ pub fn encode(
     if !is_whole {
         omissions.push("The page leaves out the arguments of later calls, to stay small. To see them, give `clscope view` --from and --to.".to_owned());
     }
-    Data { sections, labels, places, omissions }
+    Data { sections, labels, advice_targets, omissions }
 }
 
 fn pack_all(columns: Vec<(&'static str, Column)>) -> Vec<(&'static str, String)> {
@@ -132,6 +148,7 @@ impl<'a> SliceColumns<'a> {
         let places = SliceIndex {
             calls: vec![NO_SLICE; model.calls.len()],
             commands: vec![NO_SLICE; model.commands.len()],
+            gaps: vec![NO_SLICE; model.gaps.len()],
         };
         let (texts, labels, starts, commands) = Default::default();
         Self {
@@ -180,6 +197,7 @@ impl<'a> SliceColumns<'a> {
                     items.iter().for_each(|&command| self.places.commands[command as usize] = slice);
                 }
                 Kind::Calls => items.iter().for_each(|&call| self.places.calls[call as usize] = slice),
+                Kind::Gaps => items.iter().for_each(|&gap| self.places.gaps[gap as usize] = slice),
                 _ => {}
             }
             self.items_done += items.len() as u64;
@@ -211,12 +229,31 @@ impl<'a> SliceColumns<'a> {
         [("call", calls), ("queued", queued), ("submit", submit), ("bytes", bytes)]
     }
 
+    /// The slice of a command that is shown by itself.
+    fn alone(&self, command: u32) -> Option<u32> {
+        self.places.command(command).filter(|&slice| self.commands[slice as usize].len() == 1)
+    }
+
+    /// For each command, how many slices before it the one that held it up is, or 0 if none did.
+    fn holder_column(&self, holdups: Vec<(u32, u32)>) -> Column {
+        let mut distances = vec![0; self.commands.len()];
+        for (command, holder) in holdups {
+            if let (Some(slice), Some(holder)) = (self.alone(command), self.places.command(holder)) {
+                distances[slice as usize] = i64::from(slice) - i64::from(holder);
+            }
+        }
+        let mut column = Column::default();
+        distances.into_iter().for_each(|distance| column.push_signed(distance));
+        column
+    }
+
     /// The dependencies between commands that are shown one by one.
     fn dependency_columns(&self, limit: usize, omissions: &mut Vec<String>) -> [(&'static str, Column); 2] {
-        let alone =
-            |command| self.places.command(command).filter(|&slice| self.commands[slice as usize].len() == 1);
-        let shown =
-            self.model.dependencies.iter().filter_map(|&(waiter, awaited)| alone(waiter).zip(alone(awaited)));
+        let shown = self
+            .model
+            .dependencies
+            .iter()
+            .filter_map(|&(waiter, awaited)| self.alone(waiter).zip(self.alone(awaited)));
         let mut pairs: Vec<(u32, u32)> = shown.take(limit.saturating_add(1)).collect();
         if pairs.len() > limit {
             pairs.pop();

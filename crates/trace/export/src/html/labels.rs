@@ -21,6 +21,7 @@ pub enum Subject {
     Call(Function),
     Range(Text),
     Mark(Text),
+    Gap,
     /// Items with different labels, called by this plural.
     Mixed(&'static str),
 }
@@ -40,11 +41,14 @@ enum Category {
     Call,
     Range,
     Mark,
+    Gap,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Problem {
     Status(i32),
+    /// Some of the items that one slice stands for have an error code.
+    SomeFailed,
     Other(&'static str),
 }
 
@@ -77,6 +81,7 @@ impl Label {
                 category: Category::Range,
                 problem: None,
             },
+            Kind::Gaps => Self { subject: Subject::Gap, category: Category::Gap, problem: None },
             Kind::Marks | Kind::Memory => Self {
                 subject: Subject::Mark(model.marks.name[item]),
                 category: Category::Mark,
@@ -99,15 +104,20 @@ impl Label {
             Kind::Queue => "various commands",
             Kind::Calls => "various calls",
             Kind::Ranges => "various ranges",
-            Kind::Marks | Kind::Memory => "various marks",
+            Kind::Marks | Kind::Gaps | Kind::Memory => "various marks",
         };
         Self {
             subject: Subject::Mixed(plural),
             category: Self::of(model, kind, longest).category,
-            problem: labels
-                .any(|label| label.problem.is_some())
-                .then_some(Problem::Other("not all succeeded")),
+            problem: match labels.clone().any(Self::has_failed) {
+                true => Some(Problem::SomeFailed),
+                false => labels.find_map(|label| label.problem).map(|_| Problem::Other("not all finished")),
+            },
         }
+    }
+
+    fn has_failed(self) -> bool {
+        matches!(self.problem, Some(Problem::Status(_) | Problem::SomeFailed))
     }
 
     pub fn name(self, model: &Model) -> &str {
@@ -118,6 +128,7 @@ impl Label {
             // Without its prefix, a command is not taken for the call that enqueued it.
             Subject::Command(_, function) => model.text(function).trim_start_matches("clEnqueue"),
             Subject::Call(function) => function.name(),
+            Subject::Gap => "device idle",
             Subject::Mixed(plural) => plural,
         }
     }
@@ -169,14 +180,18 @@ impl Labels {
             category: Category,
             #[serde(skip_serializing_if = "Option::is_none")]
             problem: Option<String>,
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            failed: bool,
         }
         let stored = self.all.iter().map(|label| Stored {
             name: label.name(model),
             category: label.category,
             problem: label.problem.map(|problem| match problem {
                 Problem::Status(status) => units::status(status),
+                Problem::SomeFailed => "not all succeeded".into(),
                 Problem::Other(text) => text.into(),
             }),
+            failed: label.has_failed(),
         });
         serde_json::to_vec(&stored.collect::<Vec<_>>()).expect("labels are plain data")
     }

@@ -16,6 +16,8 @@ const MAX_ROWS: usize = 128;
 pub struct Group {
     pub title: String,
     pub subtitle: String,
+    /// An index into [`Model::runs`].
+    pub run: u32,
     pub lanes: Vec<Lane>,
 }
 
@@ -42,6 +44,7 @@ pub enum Kind {
     Calls,
     Ranges,
     Marks,
+    Gaps,
     Memory,
 }
 
@@ -59,6 +62,7 @@ impl<'a> Times<'a> {
             Kind::Calls => (&model.calls.start_ns, &model.calls.end_ns),
             Kind::Ranges => (&model.ranges.start_ns, &model.ranges.end_ns),
             Kind::Marks => (&model.marks.time_ns, &model.marks.time_ns),
+            Kind::Gaps => (&model.gaps.start_ns, &model.gaps.end_ns),
             Kind::Memory => (&[], &[]),
         };
         Self { starts, ends }
@@ -80,17 +84,23 @@ pub fn arrange(model: &Model, window: Span) -> Vec<Group> {
             devices[device.process as usize].push(Group {
                 title: model.qualified(device.process, device.title()),
                 subtitle,
+                run: model.processes[device.process as usize].run,
                 lanes,
             });
         }
     }
+    // Gaps and memory are counted by process, so they can stand under a device only if there is just one.
+    let mut add = |process: usize, lane| match devices[process].as_mut_slice() {
+        [only] => only.lanes.push(lane),
+        _ => hosts[process].lanes.push(lane),
+    };
+    let times = Times::of(model, Kind::Gaps);
+    let gaps = distribute(&model.gaps.process, model.processes.len(), |gap| touches(times.span(gap), window));
+    for (process, gaps) in gaps.into_iter().enumerate().filter(|(_, gaps)| !gaps.is_empty()) {
+        add(process, Lane::new(Kind::Gaps, "idle", "no command", stack(gaps, times)));
+    }
     for (source, memory) in model.memory.iter().enumerate().filter(|(_, memory)| memory.peak_bytes > 0) {
-        // Memory is counted by process, so it can stand under a device only if there is just one.
-        let group = match devices[memory.process as usize].as_mut_slice() {
-            [only] => only,
-            _ => &mut hosts[memory.process as usize],
-        };
-        group.lanes.push(Lane { source, ..Lane::new(Kind::Memory, "memory", "", Vec::new()) });
+        add(memory.process as usize, Lane { source, ..Lane::new(Kind::Memory, "memory", "", Vec::new()) });
     }
     let groups = hosts.into_iter().zip(devices).flat_map(|(host, devices)| [host].into_iter().chain(devices));
     groups.filter(|group| !group.lanes.is_empty()).collect()
@@ -115,7 +125,7 @@ fn host_groups(model: &Model, window: Span) -> Vec<Group> {
         .map(|(process, index)| {
             let (pid, host) = (format!("pid {}", process.pid), &model.runs[process.run as usize].host);
             let subtitle = joined(&[&pid, host, &process.command.join(" ")]);
-            Group { title: model.qualified(index, "Host"), subtitle, lanes: Vec::new() }
+            Group { title: model.qualified(index, "Host"), subtitle, run: process.run, lanes: Vec::new() }
         })
         .collect();
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clscope_analysis::{Model, Place, Span, units};
+use clscope_analysis::{Model, Span, units};
 use serde::Serialize;
 
 use super::encode::Data;
@@ -23,9 +23,17 @@ pub struct Manifest<'a> {
     span: [u64; 2],
     pauses: Vec<[u64; 2]>,
     split: [(&'static str, u64); 5],
+    runs: Vec<Run<'a>>,
     groups: &'a [Group],
     tables: Vec<Table>,
     advice: Vec<Advice<'a>>,
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    label: &'a str,
+    pauses: Vec<[u64; 2]>,
+    split: [(&'static str, u64); 5],
 }
 
 #[derive(Serialize)]
@@ -49,13 +57,18 @@ impl<'a> Manifest<'a> {
         data: &Data,
         omissions: &[String],
     ) -> Self {
-        let advice = model.advice.iter().map(|advice| Advice {
+        let advice = model.advice.iter().zip(&data.advice_targets).map(|(advice, target)| Advice {
             rule: advice.rule.name(),
             message: &advice.message,
             evidence: &advice.evidence,
             fix: &advice.fix,
             stake_ns: advice.at_stake_ns,
-            target: target_of(&advice.places, data, span),
+            target: target.clone(),
+        });
+        let runs = model.runs.iter().zip(&model.summary.ranks).map(|(run, totals)| Run {
+            label: &run.label,
+            pauses: run.pauses.iter().copied().map(edges).collect(),
+            split: totals.time.parts(),
         });
         Self {
             title: title(model),
@@ -67,6 +80,7 @@ impl<'a> Manifest<'a> {
             span: edges(span),
             pauses: shared_pauses(model).into_iter().map(edges).collect(),
             split: model.summary.time.parts(),
+            runs: runs.collect(),
             groups,
             tables: linked_tables(model, groups, &data.labels),
             advice: advice.collect(),
@@ -168,19 +182,4 @@ fn shared_pauses(model: &Model) -> Vec<Span> {
         overlaps.filter(|overlap| overlap.duration_ns() > 0).collect()
     };
     model.runs.iter().map(|run| run.pauses.clone()).reduce(overlaps).unwrap_or_default()
-}
-
-/// The slices at `places`, or else the longest of those that are only a stretch of time.
-fn target_of(places: &[Place], data: &Data, window: Span) -> Option<Target> {
-    let slice_at = |place: &Place| {
-        let command = place.command.and_then(|command| data.places.command(command));
-        command.or_else(|| data.places.call(place.call?))
-    };
-    let slices: BTreeSet<u32> = places.iter().filter_map(slice_at).collect();
-    if !slices.is_empty() {
-        return Some(Target::Slices(slices.into_iter().collect()));
-    }
-    let spans = places.iter().map(|place| place.span);
-    let shown = spans.filter(|span| span.start_ns <= window.end_ns && span.end_ns >= window.start_ns);
-    shown.max_by_key(|span| span.duration_ns()).map(|span| Target::Span(edges(span)))
 }

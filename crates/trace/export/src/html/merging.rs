@@ -46,7 +46,7 @@ impl Granularities {
                 .unwrap_or(Granularity { ns: u64::MAX, ..Granularity::default() }),
         };
         let commands = fit(&rows_of(&[Kind::Queue]), options.limit);
-        let ranges = fit(&rows_of(&[Kind::Ranges, Kind::Marks]), options.limit / 2);
+        let ranges = fit(&rows_of(&[Kind::Ranges, Kind::Marks, Kind::Gaps]), options.limit / 2);
         let call_rows = rows_of(&[Kind::Calls]);
         let sparing =
             (commands.ns == 0).then(|| call_rows.finest_within(options.call_limit(), Scope::MinorCalls));
@@ -58,7 +58,7 @@ impl Granularities {
         match kind {
             Kind::Queue => self.commands,
             Kind::Calls => self.calls,
-            Kind::Ranges | Kind::Marks | Kind::Memory => self.ranges,
+            Kind::Ranges | Kind::Marks | Kind::Gaps | Kind::Memory => self.ranges,
         }
     }
 

@@ -8,6 +8,8 @@ mod codec;
 mod document;
 mod encode;
 mod fields;
+mod holdups;
+mod instances;
 mod labels;
 mod lanes;
 mod manifest;

@@ -13,6 +13,7 @@ const MAX_ROWS: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Table {
+    id: TableId,
     title: &'static str,
     columns: Vec<Column>,
     rows: Vec<Row>,
@@ -27,15 +28,15 @@ struct Row {
 }
 
 /// Something on the timeline.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
     /// The slices with any of these labels.
     Labels(Vec<u32>),
     /// The slices of some lanes, each from its first until before its last number.
     Lanes(Vec<[u32; 2]>),
-    Slices(Vec<u32>),
-    Span([u64; 2]),
+    /// A part of the column `instances`: where it begins, where the worst process's slices end, and where it ends.
+    Instances([u32; 3]),
 }
 
 pub fn linked_tables(model: &Model, groups: &[Group], labels: &Labels) -> Vec<Table> {
@@ -46,7 +47,7 @@ pub fn linked_tables(model: &Model, groups: &[Group], labels: &Labels) -> Vec<Ta
             let target = if let Cell::Text(name) = &cells[0] { targets.remove(name) } else { None };
             Row { cells, target }
         });
-        Table { title: table.title, columns: table.columns, rows: rows.collect(), omitted }
+        Table { id: table.id, title: table.title, columns: table.columns, rows: rows.collect(), omitted }
     };
     tables::all(model).into_iter().map(link).collect()
 }
