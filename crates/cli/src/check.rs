@@ -78,6 +78,7 @@ fn run_program(args: &Args, simulation: &Simulation) -> Result<Ending> {
         launch.redirect_loader(&SIMULATOR)?;
     }
     offer_as_only_driver(launch.command(), &SIMULATOR.library()?);
+    steer_sycl(launch.command());
     pass_through_tox(launch.command());
     launch.offer_fork_server(session.address().folder())?;
     if Path::new(&args.program[0]).ends_with("valgrind") {
@@ -135,6 +136,17 @@ fn offer_as_only_driver(command: &mut Command, simulator: &Path) {
     }
 }
 
+/// A SYCL runtime prefers its other back ends, on which the program would run unchecked.
+fn steer_sycl(command: &mut Command) {
+    command.env("ONEAPI_DEVICE_SELECTOR", "opencl:*").env("ACPP_VISIBILITY_MASK", "ocl");
+    // These choose among the machine's real devices.
+    for variable in ["SYCL_DEVICE_FILTER", "SYCL_DEVICE_ALLOWLIST", "UR_ADAPTERS_FORCE_LOAD"] {
+        command.env_remove(variable);
+    }
+    // Its cache knows a device only by name, so the device that the simulator poses as would get our binaries.
+    command.env("SYCL_CACHE_PERSISTENT", "0");
+}
+
 /// The optimised code of the simulator's compiler branches on bytes that do not matter, which Valgrind would report
 /// among the program's own errors. The engine is not exempt, since the bytes that it uses are the program's.
 fn quieten_valgrind(command: &mut Command, folder: &Path) -> Result<()> {
@@ -150,7 +162,8 @@ fn quieten_valgrind(command: &mut Command, folder: &Path) -> Result<()> {
 
 /// tox drops the variables above, and a loader that a Python wheel brings would then find the real drivers.
 fn pass_through_tox(command: &mut Command) {
-    const VARIABLES: &str = "OCL_ICD_*,OPENCL_LAYERS,LD_AUDIT,CLSCOPE_*";
+    const VARIABLES: &str =
+        "OCL_ICD_*,OPENCL_LAYERS,LD_AUDIT,CLSCOPE_*,ONEAPI_DEVICE_SELECTOR,ACPP_VISIBILITY_MASK";
     // The sections are those of tox.ini, tox.toml and pyproject.toml.
     let sections = ["testenv", "env_run_base", "tool.tox.env_run_base"];
     let added = sections.map(|section| OsString::from(format!("{section}.pass_env+={VARIABLES}")));

@@ -61,5 +61,6 @@ programs!(
     programs,
     scale,
     svm,
-    unchecked
+    unchecked,
+    usm
 );

@@ -49,7 +49,8 @@ const LANGUAGE_EXTENSIONS: &[(&str, ListedBy)] = &[
     ("cl_arm_integer_dot_product_accumulate_int8", ListedBy::Profiles),
     ("cl_arm_integer_dot_product_accumulate_saturate_int8", ListedBy::Profiles),
     ("cl_arm_integer_dot_product_int8", ListedBy::Profiles),
-    ("cl_intel_required_subgroup_size", ListedBy::Profiles),
+    // Without it, SYCL's runtime tells programs that a sub-group has one work-item.
+    ("cl_intel_required_subgroup_size", ListedBy::Default),
     ("cl_intel_subgroup_buffer_prefetch", ListedBy::Profiles),
     ("cl_intel_subgroup_local_block_io", ListedBy::Profiles),
     ("cl_intel_subgroups", ListedBy::Profiles),
@@ -94,10 +95,14 @@ const FEATURES: &[(&str, ListedBy)] = &[
     ("__opencl_c_work_group_collective_functions", ListedBy::Default),
 ];
 
+/// Unified shared memory. The default device lists it, although it is a vendor's, because SYCL programs need it.
+pub(crate) const USM: &str = "cl_intel_unified_shared_memory";
+
 /// The extensions of the host API, and those that only add queries or build options.
 const HOST_EXTENSIONS: &[&str] = &[
     "cl_amd_device_attribute_query",
     "cl_intel_device_attribute_query",
+    USM,
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
@@ -118,9 +123,9 @@ pub fn is_implemented(name: &str) -> bool {
     LANGUAGE_EXTENSIONS.iter().chain(FEATURES).any(|row| row.0 == name) || is_of_host(name)
 }
 
-/// The extensions of the default device that kernels can see.
+/// The extensions of the default device.
 pub(crate) fn default_extensions() -> Vec<String> {
-    listed_by_default(LANGUAGE_EXTENSIONS)
+    [listed_by_default(LANGUAGE_EXTENSIONS), vec![USM.to_owned()]].concat()
 }
 
 /// The features of the default device.

@@ -221,6 +221,11 @@ impl DeviceProfile {
         self.has(name) || self.left_out.iter().any(|other| other == name)
     }
 
+    /// Whether it has unified shared memory.
+    pub fn has_usm(&self) -> bool {
+        self.has(extensions::USM)
+    }
+
     /// Whether kernels can ask about sub-groups.
     pub fn has_sub_groups(&self) -> bool {
         ["cl_khr_subgroups", "cl_intel_subgroups", "__opencl_c_subgroups"].iter().any(|name| self.has(name))

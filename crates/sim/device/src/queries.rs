@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use clscope_opencl as cl;
 
 use crate::answer::{Answer, Version, stated_version};
+use crate::extensions::USM;
 use crate::profile::DeviceProfile;
 use crate::reported::unregistered;
 
@@ -74,6 +75,7 @@ fn extension_of_query(query: u32) -> Option<&'static str> {
         cl::CL_DEVICE_IP_VERSION_INTEL..=cl::CL_DEVICE_FEATURE_CAPABILITIES_INTEL => {
             "cl_intel_device_attribute_query"
         }
+        cl::CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => USM,
         cl::CL_DEVICE_SUB_GROUP_SIZES_INTEL => "cl_intel_required_subgroup_size",
         cl::CL_DEVICE_PAGE_SIZE_QCOM | cl::CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM => "cl_qcom_ext_host_ptr",
         cl::CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM => "cl_arm_core_id",
@@ -84,7 +86,11 @@ fn extension_of_query(query: u32) -> Option<&'static str> {
 const ICD: &str = "cl_khr_icd";
 
 fn extension_versions<'a>(names: impl Iterator<Item = &'a str>) -> Vec<u8> {
-    let version = |name| if name == "cl_khr_integer_dot_product" { (2, 0, 0) } else { (1, 0, 0) };
+    let version = |name| match name {
+        "cl_khr_integer_dot_product" => (2, 0, 0),
+        USM => (1, 2, 0),
+        _ => (1, 0, 0),
+    };
     names.map(|name| (name, version(name))).collect::<Vec<_>>().to_bytes()
 }
 
@@ -184,6 +190,13 @@ impl DeviceProfile {
             | cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
                 [true; 6].to_bytes()
             }
+            cl::CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+                ..=cl::CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+                (cl::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | cl::CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL)
+                    .to_bytes()
+            }
+            cl::CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL
+            | cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => 0_u64.to_bytes(),
             cl::CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => self.float_atomics(16).to_bytes(),
             cl::CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => self.float_atomics(32).to_bytes(),
             cl::CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => self.float_atomics(64).to_bytes(),

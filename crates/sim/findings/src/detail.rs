@@ -229,12 +229,29 @@ pub enum ObjectKind {
     SubBuffer,
     Image,
     Svm,
+    /// An allocation of `cl_intel_unified_shared_memory`.
+    Usm(UsmKind),
     /// A variable of the kernel, or a `local` argument.
     Variable,
     /// Any other OpenCL object, such as a queue or an event.
     Handle,
     /// The result of a built-in, where the specification leaves it undefined. The name is the function's.
     Call,
+}
+
+impl ObjectKind {
+    /// Whether the host and kernels know it by one address: it is SVM or USM.
+    pub fn is_named_by_address(self) -> bool {
+        matches!(self, Self::Svm | Self::Usm(_))
+    }
+}
+
+/// Whose memory an allocation of USM is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UsmKind {
+    Host,
+    Device,
+    Shared,
 }
 
 /// The allocation that a fault concerns.

@@ -137,9 +137,9 @@ impl Finding {
 
     /// Every frame that the finding names, in the kernel and on the host.
     pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
-        let other = self.detail.other_site().into_iter().flat_map(|site| &site.stack);
+        let other = self.detail.other_site().into_iter().flat_map(Site::frames);
         let host = self.host.iter().flat_map(|site| site.stack.iter().chain(&site.wrappers));
-        self.site.stack.iter().chain(other).chain(&self.parted).chain(host)
+        self.site.frames().chain(other).chain(&self.parted).chain(host)
     }
 
     /// Every location whose line a message may quote.

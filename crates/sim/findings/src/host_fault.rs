@@ -20,7 +20,9 @@ pub enum HostFault {
     UnwrittenRead { function: String, offset: u64, size: u64 },
     /// A launch used an SVM allocation that was neither an argument nor declared.
     UndeclaredSvm,
-    /// `function` was given SVM of the context `owner` for use in the context `user`.
+    /// The same for a USM allocation.
+    UndeclaredUsm,
+    /// `function` was given SVM or USM of the context `owner` for use in the context `user`.
     ForeignSvm { function: String, owner: String, user: String },
     /// `count` objects from one call were never released. `noun` is what one of them is, and `release` frees it.
     Leak { noun: String, release: String, count: u64 },
@@ -31,6 +33,8 @@ pub enum HostFault {
 pub enum HostWrite {
     /// It wrote a `CL_MEM_USE_HOST_PTR` array or coarse-grained SVM that it had not mapped.
     WithoutMap,
+    /// It wrote a device allocation of USM, which it never may.
+    ToDeviceUsm,
     /// It wrote through a mapping for reading.
     ThroughReadOnlyMap,
     /// The same, in a `CL_MEM_ALLOC_HOST_PTR` buffer that no command has used. Programs take such a buffer only as
@@ -72,7 +76,7 @@ impl HostFault {
             Self::Write { .. } | Self::ChangedDestination { .. } => Kind::HostAccess,
             Self::SharedHostMemory { .. } | Self::Aliasing { .. } => Kind::Aliasing,
             Self::UnwrittenRead { .. } => Kind::Uninitialized,
-            Self::UndeclaredSvm | Self::ForeignSvm { .. } => Kind::InvalidOperation,
+            Self::UndeclaredSvm | Self::UndeclaredUsm | Self::ForeignSvm { .. } => Kind::InvalidOperation,
             Self::Leak { .. } => Kind::Leak,
         }
     }
@@ -96,7 +100,7 @@ impl HostFault {
             | Self::UnwrittenRead { function, .. }
             | Self::ForeignSvm { function, .. } => (None, [function, ""]),
             Self::Leak { noun, .. } => (None, [noun, ""]),
-            Self::SharedHostMemory { .. } | Self::UndeclaredSvm => (None, ["", ""]),
+            Self::SharedHostMemory { .. } | Self::UndeclaredSvm | Self::UndeclaredUsm => (None, ["", ""]),
         }
     }
 }

@@ -100,7 +100,14 @@ impl Finding {
 
     /// The key of its variant. `context` is what only the reporter knows, such as the host's callers.
     pub(crate) fn variant_key(&self, context: &impl Hash) -> u64 {
-        hash(&("variant", context, self.detail.variety(), &self.site.stack, self.kernel()))
+        hash(&(
+            "variant",
+            context,
+            self.detail.variety(),
+            &self.site.stack,
+            &self.site.wrappers,
+            self.kernel(),
+        ))
     }
 
     /// The key of its group, once its source lines and host sites are filled in.

@@ -48,7 +48,7 @@ pub use cause::{Cause, Link, Mistake, Subject};
 pub use detail::{
     Access, AccessKind, Arithmetic, AsyncFault, Bounds, Command, Detail, Difference, Divergence,
     EarlierStore, Effect, Hang, Harmless, Lifetime, Object, ObjectKind, Origin, RaceScope, Space, SyncKind,
-    Use, Violation,
+    Use, UsmKind, Violation,
 };
 pub use error::Error;
 pub use finding::Finding;

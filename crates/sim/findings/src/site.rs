@@ -121,11 +121,20 @@ pub struct WorkItem {
 pub struct Site {
     /// The call stack, innermost first: the operation itself, then each caller up to the kernel.
     pub stack: Vec<Frame>,
+    /// The frames that are left out of the stack because they are in SYCL's headers or a standard library. A
+    /// suppression may name them.
+    #[serde(skip)]
+    pub wrappers: Vec<Frame>,
     /// The work-item, where one is known.
     pub work_item: Option<WorkItem>,
 }
 
 impl Site {
+    /// The stack, and then the frames that are left out of it.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame> {
+        self.stack.iter().chain(&self.wrappers)
+    }
+
     /// Where the operation itself is.
     pub fn location(&self) -> Option<&Location> {
         self.stack.first().map(|frame| &frame.location)

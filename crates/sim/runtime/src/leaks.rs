@@ -53,6 +53,7 @@ fn words(label: &Label) -> (&'static str, &'static str) {
         (Kind::Program, _) => ("program", "clReleaseProgram"),
         (Kind::Kernel, _) => ("kernel", "clReleaseKernel"),
         (Kind::Event, _) => ("event", "clReleaseEvent"),
+        (Kind::Svm, Some((ObjectKind::Usm(_), _))) => ("USM allocation", "clMemFreeINTEL"),
         (Kind::Svm, _) => ("SVM allocation", "clSVMFree"),
     }
 }

@@ -167,7 +167,7 @@ fn find(arrival: &Arrival<'_>, reporter: &Reporter<'_>) -> Option<Divergence> {
     let site_of =
         |member, site: Option<SiteId>| plan.site(site, plan.geometry.locate(reporter.position.team, member));
     if let Some((member, elsewhere)) = arrival.absent {
-        let location = |site: SiteId| plan.code.sites[site as usize].location;
+        let location = |site: SiteId| plan.location_of(site);
         if elsewhere.map(location) == Some(location(site)) {
             return Some(Divergence::CallPath { other: site_of(member, elsewhere) });
         }

@@ -7,7 +7,7 @@ use super::memo::KernelMemo;
 use crate::lanes::RegisterFile;
 use crate::lanes::geometry::Geometry;
 use crate::memory::{Junk, ObjectTable, Request};
-use crate::prepare::code::{Code, Fenced, Op, SiteId, Tag};
+use crate::prepare::code::{Code, Fenced, Op, Site, SiteId, Tag};
 use crate::prepare::insight::Insight;
 
 /// Which faults are reported. A bad access is never performed, and `hang`, `trap` and `unsupported`, which
@@ -79,8 +79,19 @@ impl LaunchPlan<'_> {
         findings::Location::new(file, location.line, location.column).in_file(location.file.index())
     }
 
+    /// Where the user's own code is at a site: the site itself, or the call that led into a library.
     pub fn location_of(&self, site: SiteId) -> findings::Location {
-        self.location(self.code.sites[site as usize].location)
+        let own = self.code.stack([site]).find(|site| !self.is_in_library(site));
+        self.location(own.unwrap_or(&self.code.sites[site as usize]).location)
+    }
+
+    /// Whether a site is in SYCL's headers or a standard library. The file decides if it is known, because an
+    /// optimiser moves the user's code into a library's functions.
+    fn is_in_library(&self, site: &Site) -> bool {
+        match self.module.files.get(site.location.file).filter(|_| site.location.line > 0) {
+            Some(file) => clscope_names::is_library_file(&file.name),
+            None => clscope_names::is_library_function(&self.module.functions[site.function].name),
+        }
     }
 
     /// The kernel's code, ready for questions. The first call takes as long as preparing the kernel.
@@ -119,11 +130,17 @@ impl LaunchPlan<'_> {
         sites: impl IntoIterator<Item = SiteId>,
         (group, item): (u64, usize),
     ) -> findings::Site {
-        let stack = self.code.stack(sites).map(|site| Frame {
+        let (mut wrappers, mut stack): (Vec<_>, Vec<_>) =
+            self.code.stack(sites).partition(|site| self.is_in_library(site));
+        if stack.is_empty() {
+            std::mem::swap(&mut stack, &mut wrappers);
+        }
+        let frame = |site: &Site| Frame {
             function: self.module.functions[site.function].name.clone(),
             location: self.location(site.location),
-        });
-        findings::Site { stack: stack.collect(), work_item: Some(self.geometry.work_item(group, item)) }
+        };
+        let [stack, wrappers] = [stack, wrappers].map(|sites| sites.into_iter().map(frame).collect());
+        findings::Site { stack, wrappers, work_item: Some(self.geometry.work_item(group, item)) }
     }
 
     /// What findings say of one lane's access.

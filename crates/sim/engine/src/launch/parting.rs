@@ -33,6 +33,8 @@ enum Step {
 struct Recorder<'a> {
     module: &'a Module,
     operation: &'a findings::Location,
+    /// Whether the operation may be inside a library, so that its location is that of a call.
+    may_be_call: bool,
     /// The global ids of the two work-items.
     ids: [[u64; 3]; 2],
     paths: Mutex<[Vec<Step>; 2]>,
@@ -47,8 +49,13 @@ pub fn parting(launch: &Launch<'_>, inputs: &Inputs, finding: &Finding, deadline
     let (arrived, other) = (finding.site.work_item?, finding.detail.other_site()?.work_item?);
     let module = launch.program.module();
     let operation = finding.site.location()?.as_compiled();
-    let recorder =
-        Recorder { module, operation, ids: [arrived.global, other.global], paths: Mutex::default() };
+    let recorder = Recorder {
+        module,
+        operation,
+        may_be_call: !finding.site.wrappers.is_empty(),
+        ids: [arrived.global, other.global],
+        paths: Mutex::default(),
+    };
     on_copies(launch, inputs, deadline, |rerun, copies| {
         copies.reset();
         let options = Options { only_group: Some(arrived.group), ..rerun.options };
@@ -70,7 +77,9 @@ impl Observer for Recorder<'_> {
                 let (at, operation) = (instruction.location, self.operation);
                 let is_there = (Some(at.file.index() as u32), at.line, at.column)
                     == (operation.file_index, operation.line, operation.column);
-                (is_there && matches!(instruction.op, Op::CallBuiltin(..))).then_some(Step::Arrive)
+                let is_call = self.may_be_call && matches!(instruction.op, Op::Call(..));
+                (is_there && (is_call || matches!(instruction.op, Op::CallBuiltin(..))))
+                    .then_some(Step::Arrive)
             }
             None => Some(Step::Leave(function, block)),
         };

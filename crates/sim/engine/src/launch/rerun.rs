@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use clscope_builtins::Scalar;
-use clscope_findings::{Difference, Effect, ObjectKind};
+use clscope_findings::{Difference, Effect};
 
 use super::engine::{Engine, usual_plan};
 use super::inputs::Inputs;
@@ -74,7 +74,8 @@ pub(super) fn on_copies<T>(
     work: impl FnOnce(&Launch<'_>, &Copies<'_>) -> Option<T>,
 ) -> Option<T> {
     let (written, own_program) = (launch.written(), launch.program.with_own_variables().ok()?);
-    let has_svm = launch.arguments.iter().filter_map(Argument::binding).any(|it| it.kind == ObjectKind::Svm);
+    let has_svm =
+        launch.arguments.iter().filter_map(Argument::binding).any(|it| it.kind.is_named_by_address());
     let size = written.iter().map(|allocation| allocation.size()).fold(0, usize::saturating_add);
     if size > launch.memory_limit / 4
         || (launch.program.follows_pointers(launch.kernel) && (has_svm || own_program.is_some()))

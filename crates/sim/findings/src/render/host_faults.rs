@@ -46,16 +46,24 @@ pub(super) fn explain<'a>(fault: &HostFault, object: &str, size: u64) -> Explana
                 "on a device they hold whatever was there before; if the host uses them, fill the buffer first",
             ],
         ),
-        HostFault::UndeclaredSvm => (
+        HostFault::UndeclaredSvm | HostFault::UndeclaredUsm => (
             format!("the kernel follows a pointer into {object}, which is neither an argument nor declared"),
             &[
                 "a driver makes only the allocations that it knows of available to a launch",
-                "list it with `clSetKernelExecInfo` and CL_KERNEL_EXEC_INFO_SVM_PTRS",
+                match fault {
+                    HostFault::UndeclaredSvm => {
+                        "list it with `clSetKernelExecInfo` and CL_KERNEL_EXEC_INFO_SVM_PTRS"
+                    }
+                    _ => {
+                        "list it with `clSetKernelExecInfo` and CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, or allow \
+                          indirect access to its kind"
+                    }
+                },
             ],
         ),
         HostFault::ForeignSvm { function, owner, user } => (
             format!("`{function}` uses {object} in `{user}`, but it was allocated in `{owner}`"),
-            &["SVM is shared only with the devices of the context that was given to `clSVMAlloc`"],
+            &["an allocation is shared only with the devices of the context in which it was made"],
         ),
         HostFault::Leak { noun, release, count } => {
             let verb = if *count == 1 { "is" } else { "are" };
@@ -86,6 +94,10 @@ fn write<'a>(how: HostWrite, object: &str, (offset, size): (i64, u64)) -> Explan
             " without mapping it",
             "a device may work on a copy, which only an unmap or a write brings up to date; map the memory for \
              writing first",
+        ),
+        HostWrite::ToDeviceUsm => (
+            ", which only the device can reach",
+            "on a GPU this crashes; write it with a copy or a fill, or allocate shared memory instead",
         ),
         HostWrite::ThroughReadOnlyMap => (
             " through a mapping for reading",

@@ -1,7 +1,7 @@
 //! The pieces from which messages are put together, and the words for accesses, objects and work-items.
 
 use super::{Explanation, RelatedLocation, counted, triple};
-use crate::{Access, Location, Object, ObjectKind, Site};
+use crate::{Access, Location, Object, ObjectKind, Site, UsmKind};
 
 pub(super) fn saying<'a>(message: impl Into<String>) -> Explanation<'a> {
     Explanation { message: message.into(), ..Explanation::default() }
@@ -48,6 +48,7 @@ pub(super) fn name(object: &Object) -> String {
         ObjectKind::SubBuffer => "a sub-buffer",
         ObjectKind::Image => "an image",
         ObjectKind::Svm => "an SVM allocation",
+        ObjectKind::Usm(_) => "a USM allocation",
         ObjectKind::Variable => "a temporary",
         ObjectKind::Handle => "an object",
         ObjectKind::Call => "a built-in",
@@ -63,6 +64,14 @@ pub(super) fn described(object: &Object) -> String {
         ObjectKind::SubBuffer => " sub-buffer",
         ObjectKind::Image => " image",
         ObjectKind::Svm => " SVM",
+        ObjectKind::Usm(kind) => {
+            let owner = match kind {
+                UsmKind::Host => "host",
+                UsmKind::Device => "device",
+                UsmKind::Shared => "shared",
+            };
+            return format!("{} ({}, {owner} USM)", name(object), counted(object.size, "byte"));
+        }
     };
     format!("{} ({}, {}{sort})", name(object), counted(object.size, "byte"), object.space)
 }

@@ -79,6 +79,7 @@ fn site(line: u32, column: u32) -> Site {
     let frame = Frame { function: "vecadd".into(), location: Location::new("vecadd.cl", line, column) };
     Site {
         stack: vec![frame],
+        wrappers: Vec::new(),
         work_item: Some(WorkItem { global: [16, 0, 0], local: [0; 3], group: [1, 0, 0] }),
     }
 }

@@ -11,7 +11,7 @@ use super::extension::CL_KERNEL_ARG_BASE_TYPE_NAME_CLSCOPE;
 use super::{argument_values, svm_rows};
 use crate::boundary::{Bytes, Query};
 use crate::call_site::CallSite;
-use crate::error::{Result, describe_token, fail, require};
+use crate::error::{Result, fail, require};
 use crate::memory::svm;
 use crate::objects::{Arg, InContext, Kernel, Mem, Object, Sampler, WeakArg, require_same_context};
 
@@ -165,8 +165,8 @@ pub fn set(kernel: Arc<Kernel>, index: usize, size: usize, value: Bytes<'_>) -> 
     Ok(())
 }
 
-/// `clSetKernelArgSVMPointer`.
-pub fn set_svm_pointer(kernel: Arc<Kernel>, index: usize, address: usize) -> Result<()> {
+/// `clSetKernelArgSVMPointer` and `clSetKernelArgMemPointerINTEL`.
+pub fn set_svm_pointer(function: Function, kernel: Arc<Kernel>, index: usize, address: usize) -> Result<()> {
     let slot = NamedParameter::new(&kernel, index)?;
     require!(
         matches!(slot.parameter.kind, ParameterKind::Pointer(space) if space != AddressSpace::Local),
@@ -175,55 +175,15 @@ pub fn set_svm_pointer(kernel: Arc<Kernel>, index: usize, address: usize) -> Res
     );
     match svm::find(address) {
         Some(block) => {
-            svm_rows::check_context(&block, kernel.context(), Function::clSetKernelArgSVMPointer);
+            svm_rows::check_context(&block, kernel.context(), function);
             slot.set(Arg::Svm(block, address));
         }
         None if address == 0 => slot.set(Arg::Null),
+        // Any pointer may be passed, as a lambda does with all that it captures. Only following it is a fault.
+        None if function == Function::clSetKernelArgMemPointerINTEL => slot.set(Arg::Unreachable(address)),
         None => fail!(
             cl::CL_INVALID_ARG_VALUE,
             "the value for {slot} is {address:#x}, which is not in memory from clSVMAlloc"
-        ),
-    }
-    Ok(())
-}
-
-/// `clSetKernelExecInfo`. A kernel can reach SVM that is not named here too, but that is reported.
-pub fn set_exec_info(kernel: Arc<Kernel>, name: u32, size: usize, value: Bytes<'_>) -> Result<()> {
-    require!(
-        size == 0 || !value.is_null(),
-        cl::CL_INVALID_VALUE,
-        "param_value_size is {size}, but param_value is NULL"
-    );
-    match name {
-        cl::CL_KERNEL_EXEC_INFO_SVM_PTRS => {
-            let is_whole = size.is_multiple_of(size_of::<usize>());
-            require!(
-                is_whole,
-                cl::CL_INVALID_VALUE,
-                "param_value_size is {size}, not a whole number of pointers"
-            );
-            let pointers = value.cast::<usize>();
-            let blocks = (0..size / size_of::<usize>()).filter_map(|index| svm::find(pointers.get(index)?));
-            let keys = blocks.map(|block| {
-                svm_rows::check_context(&block, kernel.context(), Function::clSetKernelExecInfo);
-                block.view.label.key()
-            });
-            let keys = Arc::new(keys.collect());
-            *kernel.declared_svm.lock() = Some(keys);
-        }
-        cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-            require!(
-                size == size_of::<cl::cl_bool>(),
-                cl::CL_INVALID_VALUE,
-                "param_value_size is {size}, not that of a cl_bool"
-            );
-            let is_off = value.cast::<cl::cl_bool>().at(0)? == cl::CL_FALSE;
-            require!(is_off, cl::CL_INVALID_OPERATION, "the device has no fine-grained system SVM");
-        }
-        _ => fail!(
-            cl::CL_INVALID_VALUE,
-            "param_name is {}, which this call does not take",
-            describe_token(name)
         ),
     }
     Ok(())

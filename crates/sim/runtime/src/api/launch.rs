@@ -202,6 +202,7 @@ fn try_launch(mut enqueue: Enqueue<'_>, kernel: &Arc<Kernel>, range: NdRange) ->
                 Operand::Plain(Argument::Sampler(modes))
             }
             Arg::Svm(block, address) => Operand::Svm(block, address),
+            Arg::Unreachable(address) => Operand::Unreachable(address),
             Arg::Mem(bound, image) => match bound.get() {
                 Some(mem) => Operand::Mem(mem),
                 None => {

@@ -1,4 +1,4 @@
-//! Shared virtual memory.
+//! Shared virtual memory, and the calls that work alike for [unified shared memory](super::usm).
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::{iter, ptr};
 
 use clscope_device::Limit;
 use clscope_engine::Allocation;
-use clscope_findings::AccessKind;
+use clscope_findings::{AccessKind, ObjectKind, UsmKind};
 use clscope_opencl::{self as cl, Function};
 
 use super::enqueue::Enqueue;
@@ -17,7 +17,8 @@ use crate::call_site::CallSite;
 use crate::commands::{Blocking, Copy, DeviceRows, Fill, FreeSvm, Unmap};
 use crate::error::{Error, Result, fail, require};
 use crate::leaks;
-use crate::memory::{MemFlags, View, svm};
+use crate::memory::svm::{self, Request};
+use crate::memory::{MemFlags, View};
 use crate::objects::{Context, InContext, Object, Queue, Retained};
 use crate::origin::Origin;
 use crate::region::{Rect, overlap};
@@ -38,6 +39,11 @@ pub fn allocate(context: Arc<Context>, flags: u64, size: usize, alignment: usize
         cl::CL_INVALID_VALUE,
         "the device does not support CL_MEM_SVM_FINE_GRAIN_BUFFER"
     );
+    allocate_block(&context, Request::Svm(flags), size, alignment)
+}
+
+/// Checks a size and an alignment, and returns the address of a new block.
+pub fn allocate_block(context: &Context, request: Request, size: usize, alignment: usize) -> Result<usize> {
     require!(size > 0, cl::CL_INVALID_BUFFER_SIZE, "size is 0");
     require!(
         alignment == 0 || alignment.is_power_of_two(),
@@ -48,8 +54,15 @@ pub fn allocate(context: Arc<Context>, flags: u64, size: usize, alignment: usize
         format!("size is {size}")
     });
     refusals::allocation(
-        fits.and_then(|()| svm::allocate(context.label(), flags, size, alignment.max(Allocation::ALIGNMENT))),
+        fits.and_then(|()| {
+            svm::allocate(context.label(), request, size, alignment.max(Allocation::ALIGNMENT))
+        }),
     )
+}
+
+/// Whether `function` belongs to the extension for USM.
+fn is_for_usm(function: Function) -> bool {
+    function.name().ends_with("INTEL")
 }
 
 /// The block, perhaps a freed one, that `address` points into.
@@ -58,7 +71,7 @@ fn block_at(address: usize, argument: &str) -> Result<View> {
     match svm::find(address) {
         Some(block) => Ok(block.view),
         None => {
-            fail!(cl::CL_INVALID_VALUE, "{argument} is {address:#x}, which is not in memory from clSVMAlloc")
+            fail!(cl::CL_INVALID_VALUE, "{argument} is {address:#x}, which is in no SVM or USM allocation")
         }
     }
 }
@@ -69,11 +82,19 @@ fn check_owners(addresses: impl IntoIterator<Item = usize>, context: &Context, f
 }
 
 /// The block that starts at `address`, which the program has not freed before.
-fn block_to_free(address: usize, argument: &str) -> Result<View> {
+fn block_to_free(function: Function, address: usize, argument: &str) -> Result<View> {
     let view = block_at(address, argument)?;
     if view.label.released.get().is_some() {
         return Err(Error::released(&view.label, &argument));
     }
+    let is_usm = matches!(view.label.memory, Some((ObjectKind::Usm(_), _)));
+    require!(
+        is_usm == is_for_usm(function),
+        cl::CL_INVALID_VALUE,
+        "{argument} is {}, which only {} frees",
+        view.label,
+        if is_usm { "clMemFreeINTEL" } else { "clSVMFree" }
+    );
     let offset = address - view.addresses.start;
     require!(
         offset == 0,
@@ -84,15 +105,22 @@ fn block_to_free(address: usize, argument: &str) -> Result<View> {
     Ok(view)
 }
 
-/// `clSVMFree`.
-pub fn free(function: Function, context: Arc<Context>, address: usize) -> Result<()> {
+/// Checks a call that frees the block at `address`, and returns the block unless that is null.
+pub fn give_up(function: Function, context: &Context, address: usize) -> Result<Option<View>> {
     if address == 0 {
-        return Ok(());
+        return Ok(None);
     }
-    let view = block_to_free(address, "svm_pointer")?;
-    check_owners([address], &context, function);
-    let site = view.label.released.get_or_init(CallSite::here).clone();
+    let view = block_to_free(function, address, function.params()[1].name)?;
+    check_owners([address], context, function);
+    view.label.released.get_or_init(CallSite::here);
     leaks::released(&view.label);
+    Ok(Some(view))
+}
+
+/// `clSVMFree` and `clMemFreeINTEL`.
+pub fn free(function: Function, context: Arc<Context>, address: usize) -> Result<()> {
+    let Some(view) = give_up(function, &context, address)? else { return Ok(()) };
+    let site = view.label.released.get().cloned().unwrap_or_default();
     // As a command that waits for nothing, it races with those that are not known to be done with the block.
     let work = Task::Run(Arc::new(FreeSvm::Blocks(vec![view])));
     schedule::submit(Arc::new(Origin::new(function, None, site)), work, iter::empty());
@@ -123,7 +151,8 @@ pub fn enqueue_free(
     }
     check_owners(addresses.iter().copied(), queue.context(), Function::clEnqueueSVMFree);
     let given = addresses.into_iter().enumerate().filter(|&(_, address)| address != 0);
-    let views = given.map(|(index, address)| block_to_free(address, &format!("svm_pointers[{index}]")));
+    let views = given
+        .map(|(index, address)| block_to_free(events.function, address, &format!("svm_pointers[{index}]")));
     let views = views.collect::<Result<Vec<_>>>()?;
     for view in &views {
         view.label.released.get_or_init(|| enqueue.origin.site.clone());
@@ -132,7 +161,7 @@ pub fn enqueue_free(
     enqueue.run(FreeSvm::Blocks(views))
 }
 
-/// `clEnqueueSVMMemcpy`.
+/// `clEnqueueSVMMemcpy` and `clEnqueueMemcpyINTEL`.
 pub fn copy(
     queue: Arc<Queue>,
     blocking: Blocking,
@@ -141,7 +170,9 @@ pub fn copy(
     size: usize,
     events: Events<'_>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MEMCPY, events)?;
+    let command =
+        if is_for_usm(events.function) { cl::CL_COMMAND_MEMCPY_INTEL } else { cl::CL_COMMAND_SVM_MEMCPY };
+    let enqueue = Enqueue::new(&queue, command, events)?;
     check_owners([destination.address(), source.address()], queue.context(), enqueue.origin.function);
     // SAFETY: the call describes `size` bytes at each pointer.
     let [to, from] = [destination, source].map(|pointer| unsafe { pointer.rows(Rect::line(0, size)) });
@@ -155,7 +186,7 @@ pub fn copy(
     enqueue.blocking(blocking).run(Copy::new(from, to, blocking))
 }
 
-/// `clEnqueueSVMMemFill`.
+/// `clEnqueueSVMMemFill` and `clEnqueueMemFillINTEL`.
 pub fn fill(
     queue: Arc<Queue>,
     address: usize,
@@ -163,11 +194,25 @@ pub fn fill(
     size: usize,
     events: Events<'_>,
 ) -> Result<()> {
-    let enqueue = Enqueue::new(&queue, cl::CL_COMMAND_SVM_MEMFILL, events)?;
-    check_owners([address], queue.context(), enqueue.origin.function);
-    let pattern = transfer::pattern(bytes, pattern_size, ("svm_ptr", address), size)?;
+    let pattern = transfer::pattern(bytes, pattern_size, (events.function.params()[1].name, address), size)?;
+    fill_with(&queue, address, pattern, size, events)
+}
+
+/// Enqueues a fill with a valid pattern.
+pub fn fill_with(
+    queue: &Arc<Queue>,
+    address: usize,
+    pattern: Vec<u8>,
+    size: usize,
+    events: Events<'_>,
+) -> Result<()> {
+    let (function, argument) = (events.function, events.function.params()[1].name);
+    let command =
+        if is_for_usm(function) { cl::CL_COMMAND_MEMFILL_INTEL } else { cl::CL_COMMAND_SVM_MEMFILL };
+    let enqueue = Enqueue::new(queue, command, events)?;
+    check_owners([address], queue.context(), function);
     let place =
-        rows_in(block_at(address, "svm_ptr")?, Rect::line(address, size), AccessKind::Write, "svm_ptr")?;
+        rows_in(block_at(address, argument)?, Rect::line(address, size), AccessKind::Write, argument)?;
     enqueue.run(Fill { place, pattern })
 }
 
@@ -190,6 +235,12 @@ pub fn map(
         if flags == cl::CL_MAP_READ { AccessKind::Read } else { AccessKind::Write },
         "svm_ptr",
     )?;
+    require!(
+        !matches!(place.view.label.memory, Some((ObjectKind::Usm(UsmKind::Device), _))),
+        cl::CL_INVALID_VALUE,
+        "svm_ptr is in {}, which is device USM and cannot be mapped",
+        place.view.label
+    );
     if place.view.storage.is_fine_grained() {
         enqueue.nothing()
     } else {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clscope_engine::{self as engine, Allocation, Checks, Footprint, ForwardProgress, Junk, NdRange};
 use clscope_findings::{AccessKind, Detail, Finding, HostRole, Kind, Outcome, PendingLaunch};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::follow_up::{FollowUp, Stage};
 use super::launch_memory::{Given, LaunchMemory};
@@ -13,7 +13,7 @@ use super::operand::{Operand, binding};
 use super::rows::check_host_ptr;
 use crate::call_site::CallSite;
 use crate::executable::Executable;
-use crate::memory::{View, arena, svm};
+use crate::memory::{Declared, View, arena, svm};
 use crate::objects::Queue;
 use crate::order::{MemoryUse, Usage};
 use crate::origin::Origin;
@@ -44,8 +44,8 @@ pub struct Launch {
     pub operands: Vec<Operand>,
     /// The calls that set its scalar arguments, by index.
     pub set_at: Vec<(u32, CallSite)>,
-    /// The keys of the SVM blocks that `clSetKernelExecInfo` has named.
-    pub declared_svm: Option<Arc<FxHashSet<u64>>>,
+    /// The blocks that `clSetKernelExecInfo` has named.
+    pub declared_svm: Option<Arc<Declared>>,
     /// Stands for it in the summary until it has ended. It is absent if `--kernel` leaves the launch unchecked.
     pub pending: Option<PendingLaunch>,
 }

@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clscope_engine::{Argument, Footprint, NdRange};
-use clscope_findings::{Detail, Finding, HostFault};
+use clscope_findings::{Bounds, Detail, Finding, HostFault, ObjectKind};
 use clscope_ir::{KernelParameter, Module};
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::allowance;
 use super::layout;
 use super::operand::Operand;
 use crate::executable::Executable;
-use crate::memory::{Records, View, arena, ownership};
+use crate::host_memory::ends_are_readable;
+use crate::memory::{Declared, Records, View, arena, ownership};
 use crate::origin::Origin;
 use crate::region::{Ranges, intersection};
 use crate::sync::Mutex;
@@ -29,8 +29,8 @@ pub struct Given<'a> {
     pub kernel: usize,
     pub range: &'a NdRange,
     pub operands: &'a [Operand],
-    /// The keys of the SVM blocks that `clSetKernelExecInfo` has named.
-    pub declared_svm: Option<&'a FxHashSet<u64>>,
+    /// The blocks that `clSetKernelExecInfo` has named.
+    pub declared_svm: Option<&'a Declared>,
 }
 
 /// The state of those checks for one launch.
@@ -89,6 +89,26 @@ fn footprint_of<'f>(footprints: &'f [Footprint], view: &View) -> Option<&'f Foot
     footprints.iter().find(|footprint| Arc::ptr_eq(&footprint.allocation, &allocation))
 }
 
+/// Says so if a kernel has followed a pointer into the host's own memory.
+fn explain_host_address(finding: &mut Finding) {
+    let Detail::OutOfBounds { access, object, bounds } = &mut finding.detail else { return };
+    // Every other buffer has the key of its memory object.
+    let is_unreachable =
+        |object: &mut clscope_findings::Object| object.kind == ObjectKind::Buffer && object.id.is_none();
+    if let Some(argument) = object.take_if(is_unreachable) {
+        *bounds = Bounds::Wild;
+        finding.notes.push(format!("the argument `{}` points into no SVM or USM allocation", argument.name));
+    }
+    let address = access.address as usize;
+    if *bounds == Bounds::Wild && ends_are_readable(&(address..address.saturating_add(1))) {
+        finding.notes.push(
+            "the address is in the host's own memory, such as a vector, a local variable or `this`, which a device \
+             cannot reach; use SVM or USM, as from `sycl::malloc_shared`"
+                .to_owned(),
+        );
+    }
+}
+
 impl<'a> LaunchMemory<'a> {
     /// Checks the arguments' memory before the launch starts.
     pub fn new(given: Given<'a>, origin: &'a Origin) -> Self {
@@ -100,6 +120,7 @@ impl<'a> LaunchMemory<'a> {
         for (index, operand) in given.operands.iter().enumerate() {
             let Some(view) = operand.view() else { continue };
             view.storage.note_use();
+            view.storage.begin_launch();
             let is_exposed = view.storage.is_exposed();
             if is_exposed {
                 let parts = allowance::afford(&view.addresses);
@@ -152,12 +173,14 @@ impl<'a> LaunchMemory<'a> {
     /// Checks an SVM block that a pointer has led the launch to for the first time.
     pub fn reach(&self, block: &View) {
         if !self.given.has_storage_of(block) {
+            block.storage.begin_launch();
             ownership::before_read(block, &block.whole(), self.origin);
         }
     }
 
     /// Adds to the finding of an overrun what the host has to do with it.
     pub fn explain(&self, finding: &mut Finding) {
+        explain_host_address(finding);
         let Detail::OutOfBounds { object: Some(object), .. } = &finding.detail else { return };
         let is_at_fault = |(_, parameter, view): &(_, &KernelParameter, &View)| {
             object.id == Some(view.label.key()) && parameter.name == object.name
@@ -197,7 +220,9 @@ impl<'a> LaunchMemory<'a> {
                 }
             }
         }
+        self.given.memory().for_each(|(.., view)| view.storage.end_launch());
         for block in reached {
+            block.storage.end_launch();
             block.storage.note_use();
             ownership::after_write(block, &block.addresses);
             if footprints.is_some_and(|footprints| footprint_of(footprints, block).is_some()) {
@@ -264,13 +289,15 @@ impl<'a> LaunchMemory<'a> {
     }
 
     fn check_declared(&self, block: &View) {
-        let is_declared = self.given.declared_svm.is_some_and(|keys| keys.contains(&block.label.key()));
+        let is_declared = self.given.declared_svm.is_some_and(|declared| declared.includes(&block.label));
         if !is_declared
             && !self.given.has_storage_of(block)
             && !block.storage.is_freed()
             && host_rules::are_checked()
         {
-            let detail = host_rules::detail(HostFault::UndeclaredSvm, &block.label);
+            let is_usm = matches!(block.label.memory, Some((ObjectKind::Usm(_), _)));
+            let fault = if is_usm { HostFault::UndeclaredUsm } else { HostFault::UndeclaredSvm };
+            let detail = host_rules::detail(fault, &block.label);
             self.origin.report(detail).about(Some(&block.label)).send();
         }
     }

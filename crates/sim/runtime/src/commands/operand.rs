@@ -1,9 +1,10 @@
 //! A launch's arguments, and how the engine sees them.
 
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use clscope_builtins::image::ImageDesc;
-use clscope_engine::{self as engine, Argument, Binding};
+use clscope_engine::{self as engine, Allocation, Argument, Binding};
 use clscope_findings::ObjectKind;
 
 use crate::memory::{MemFlags, View, svm};
@@ -19,13 +20,15 @@ pub enum Operand {
     Placeholder(View, Option<ImageDesc>),
     /// An address in an SVM block.
     Svm(svm::Block, usize),
+    /// An address that is not null, and is in no memory which the device can reach.
+    Unreachable(usize),
 }
 
 impl Operand {
     /// The memory that it refers to.
     pub(super) fn view(&self) -> Option<&View> {
         match self {
-            Self::Plain(_) => None,
+            Self::Plain(_) | Self::Unreachable(_) => None,
             Self::Mem(mem) => Some(&mem.view),
             Self::Placeholder(view, _) | Self::Svm(svm::Block { view, .. }, _) => Some(view),
         }
@@ -45,6 +48,12 @@ impl Operand {
                     binding(&block.view, block.flags),
                     address - block.view.addresses.start,
                 );
+            }
+            Self::Unreachable(address) => {
+                let start =
+                    NonNull::new(ptr::without_provenance_mut(*address)).expect("the address is not null");
+                // SAFETY: it has no bytes, so every access is out of bounds and is not made.
+                return Argument::Buffer(Binding::whole(unsafe { Allocation::over_host_memory(start, 0) }));
             }
             Self::Mem(mem) => (&mem.view, mem.flags, mem.image),
             Self::Placeholder(view, image) => (view, MemFlags(0), *image),

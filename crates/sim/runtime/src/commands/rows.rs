@@ -3,9 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clscope_findings::{
-    Access, AccessKind, Bounds, Detail, HostRole, Lifetime, Object, ObjectKind, Space, Violation,
-};
+use clscope_findings::{Access, AccessKind, Bounds, Detail, HostRole, Lifetime, Object, Space, Violation};
 
 use crate::host_memory::ends_are_readable;
 use crate::memory::{Mapping, View, ownership};
@@ -85,7 +83,7 @@ impl DeviceRows {
 
     /// Whether it is named by an SVM pointer, and not through a memory object.
     pub fn is_svm(&self) -> bool {
-        matches!(self.view.label.memory, Some((ObjectKind::Svm, _)))
+        self.view.label.memory.is_some_and(|(kind, _)| kind.is_named_by_address())
     }
 
     /// Checks an access by the command, and returns it.

@@ -231,6 +231,7 @@ impl Work for Copy {
         }
         if let Side::Device(DeviceRows { view, rect, .. }) = &self.to {
             // Mapped SVM can be a destination, and the host may yet overwrite what came undefined.
+            view.storage.define_if_fine_grained();
             let mappings = view.storage.mappings.lock();
             mappings.active.writable_at(&rect.hull()).for_each(|mapping| view.storage.define_mapped(mapping));
         }
@@ -330,6 +331,7 @@ impl Work for Migrate {
         self.places.iter().for_each(|place| check_not_freed(&place.view, origin));
         let discard = |place: &DeviceRows| {
             place.rows().for_each(|row| place.view.storage.allocation().mark_undefined(row));
+            place.view.storage.define_if_fine_grained();
             place.view.memory_use(AccessKind::Write, place.rect.ranges())
         };
         if self.discards { self.places.iter().map(discard).collect() } else { Vec::new() }

@@ -1,5 +1,7 @@
 //! The dispatch table, and the symbols that a loader has.
 
+use std::ffi::c_void;
+
 use clscope_opencl::{self as cl, Dispatch, Function, Word};
 
 use super::availability;
@@ -50,18 +52,35 @@ unsafe fn enter(function: Function, words: &[u64]) -> u64 {
     returned.unwrap_or(failure)
 }
 
+/// The C function that enters the handler of a function of the API.
+macro_rules! entry_point {
+    ($name:ident($($param:ident: $type:ty),*) -> $returns:ty) => {{
+        #[allow(clippy::too_many_arguments, reason = "the API's own signatures")]
+        unsafe extern "C-unwind" fn entry($($param: $type),*) -> $returns {
+            // SAFETY: the program answers for its arguments, and no function returns a callback.
+            unsafe { Word::from_word(enter(Function::$name, &[$($param.to_word()),*])) }
+        }
+        entry
+    }};
+}
+
+macro_rules! extension_entry_points {
+    ($(fn $name:ident($($param:ident: $type:ty),*) -> $returns:ty;)*) => {
+        /// The entry point of a function that has no place in the dispatch table.
+        pub(super) fn address_of(function: Function) -> *const c_void {
+            match function {
+                $(Function::$name => entry_point!($name($($param: $type),*) -> $returns) as *const c_void,)*
+            }
+        }
+    };
+}
+cl::with_all_functions!(extension_entry_points);
+
 macro_rules! entry_points {
     ($(fn $name:ident($($param:ident: $type:ty),*) -> $returns:ty;)*) => {
-        /// Every entry point.
+        /// Every entry point of the dispatch table.
         pub(super) static DISPATCH: Dispatch = Dispatch {$(
-            $name: {
-                #[allow(clippy::too_many_arguments, reason = "the API's own signatures")]
-                unsafe extern "C-unwind" fn entry($($param: $type),*) -> $returns {
-                    // SAFETY: the program answers for its arguments, and no function returns a callback.
-                    unsafe { Word::from_word(enter(Function::$name, &[$($param.to_word()),*])) }
-                }
-                Some(entry)
-            },
+            $name: Some(entry_point!($name($($param: $type),*) -> $returns)),
         )*};
     };
 }

@@ -5,8 +5,9 @@ use std::ptr;
 
 use clscope_opencl::{self as cl, Function};
 
+use super::exports;
 use super::failure::{failed_call, guarded};
-use crate::api::{extension, platform};
+use crate::api::{extension, platform, usm};
 use crate::boundary::{Bytes, Out, Text};
 use crate::error::Result;
 use crate::objects::handles;
@@ -31,7 +32,12 @@ pub fn address(name: Text<'_>) -> Result<usize> {
         "clCreateProgramWithLlvmCLSCOPE" => create_program_with_llvm as *const c_void,
         "clGetEventProgressCLSCOPE" => get_event_progress as *const c_void,
         "clExemptHostCLSCOPE" => exempt_host as *const c_void,
-        _ => ptr::null(),
+        other => {
+            let of_usm = usm::FUNCTIONS.into_iter().find(|function| function.name() == other);
+            of_usm
+                .filter(|_| startup::start() && process::device().has_usm())
+                .map_or(ptr::null(), exports::address_of)
+        }
     };
     Ok(address.expose_provenance())
 }

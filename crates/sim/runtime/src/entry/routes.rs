@@ -6,8 +6,8 @@ use clscope_opencl::Function;
 
 use super::extension;
 use crate::api::{
-    absent, arguments, buffer, build, context, device, event, image, image_transfer, kernel, launch, mapping,
-    memory, platform, program, queue, sampler, svm, transfer,
+    absent, arguments, buffer, build, context, device, event, exec_info, image, image_transfer, kernel,
+    launch, mapping, memory, platform, program, queue, sampler, svm, transfer, usm,
 };
 use crate::boundary::Visitor;
 use crate::error::Result;
@@ -100,13 +100,22 @@ routes! {
     clEnqueueUnmapMemObject => mapping::unmap,
 
     clSVMAlloc => svm::allocate,
-    clSVMFree => svm::free,
+    clSVMFree | clMemFreeINTEL => svm::free,
     clEnqueueSVMFree => svm::enqueue_free,
-    clEnqueueSVMMemcpy => svm::copy,
-    clEnqueueSVMMemFill => svm::fill,
+    clEnqueueSVMMemcpy | clEnqueueMemcpyINTEL => svm::copy,
+    clEnqueueSVMMemFill | clEnqueueMemFillINTEL => svm::fill,
     clEnqueueSVMMap => svm::map,
     clEnqueueSVMUnmap => svm::unmap,
     clEnqueueSVMMigrateMem => svm::migrate,
+
+    clHostMemAllocINTEL => usm::allocate_on_host,
+    clDeviceMemAllocINTEL => usm::allocate_on_device,
+    clSharedMemAllocINTEL => usm::allocate_shared,
+    clMemBlockingFreeINTEL => usm::free_when_unused,
+    clGetMemAllocInfoINTEL => usm::info,
+    clEnqueueMemsetINTEL => usm::set_bytes,
+    clEnqueueMigrateMemINTEL => usm::migrate,
+    clEnqueueMemAdviseINTEL => usm::advise,
 
     clCreateSampler => sampler::create,
     clCreateSamplerWithProperties => sampler::create_with_properties,
@@ -134,8 +143,8 @@ routes! {
     clGetKernelSubGroupInfo | clGetKernelSubGroupInfoKHR => kernel::sub_group_info,
     clGetKernelArgInfo => arguments::info,
     clSetKernelArg => arguments::set,
-    clSetKernelArgSVMPointer => arguments::set_svm_pointer,
-    clSetKernelExecInfo => arguments::set_exec_info,
+    clSetKernelArgSVMPointer | clSetKernelArgMemPointerINTEL => arguments::set_svm_pointer,
+    clSetKernelExecInfo => exec_info::set,
 
     clEnqueueNDRangeKernel => launch::nd_range,
     clEnqueueTask => launch::task,

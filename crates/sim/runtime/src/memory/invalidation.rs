@@ -30,8 +30,13 @@ impl Marked {
         Self(parts)
     }
 
-    /// Makes the words that still hold the marker undefined.
-    pub fn undefine_unwritten(self, allocation: &Allocation) {
+    /// The work of searching them, in bytes. Each part costs as much as some bytes do.
+    pub fn cost(&self) -> usize {
+        self.0.iter().map(|part| part.len() + 256).sum()
+    }
+
+    /// Makes the words that still hold the marker undefined, and returns them.
+    pub fn undefine_unwritten(self, allocation: &Allocation) -> Self {
         let (mut unwritten, mut buffer) = (Vec::<Range<usize>>::new(), [0; CHUNK]);
         for part in &self.0 {
             for start in part.clone().step_by(CHUNK) {
@@ -47,8 +52,10 @@ impl Marked {
             }
         }
         let total = |parts: &[Range<usize>]| parts.iter().map(Range::len).sum::<usize>();
-        if total(&self.0) <= MAX_CERTAIN_BYTES || total(&unwritten) > CHANCE_WORDS * WORD {
-            unwritten.into_iter().for_each(|run| allocation.mark_undefined(run));
+        if total(&self.0) > MAX_CERTAIN_BYTES && total(&unwritten) <= CHANCE_WORDS * WORD {
+            unwritten.clear();
         }
+        unwritten.iter().for_each(|run| allocation.mark_undefined(run.clone()));
+        Self(unwritten)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod arena;
 mod cache;
+mod declared;
 mod exposure;
 mod flags;
 mod invalidation;
@@ -13,8 +14,10 @@ mod residence;
 mod snapshot;
 mod storage;
 pub mod svm;
+mod unwritten;
 mod view;
 
+pub use self::declared::Declared;
 pub use self::flags::MemFlags;
 pub use self::mappings::{MapPurpose, Mapping};
 pub use self::pool::{Renewal, renewals_exist};

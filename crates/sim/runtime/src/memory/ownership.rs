@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use clscope_findings::{HostFault, HostRole, HostWrite};
+use clscope_findings::{HostFault, HostRole, HostWrite, ObjectKind};
 use rangemap::RangeMap;
 
 use super::exposure::Exposure;
@@ -199,6 +199,7 @@ pub fn stray_write(view: &View, address: usize, ending: Option<&Arc<Mapping>>) -
             }
             (Some(mapping), ..) => (HostWrite::ThroughReadOnlyMap, Some(mapping)),
             (_, Some(mapping), _) => (HostWrite::OutsideMap, Some(mapping)),
+            _ if matches!(view.label.memory, Some((ObjectKind::Usm(_), _))) => (HostWrite::ToDeviceUsm, None),
             _ if !matches!(storage.sharing, Sharing::Mapped) => (HostWrite::WithoutMap, None),
             (.., Some(mapping)) if !has_byte(mapping) => (HostWrite::OutsideMap, Some(mapping)),
             (.., mapping) => (HostWrite::AfterUnmap, mapping),

@@ -17,6 +17,7 @@ use super::pool::Renewals;
 use super::records::Records;
 use super::residence::Residence;
 use super::snapshot::{Lifetime, Snapshot};
+use super::unwritten::Unwritten;
 use crate::error::{Error, Result};
 use crate::host_memory::{HostMemory, ends_are_readable};
 use crate::order::Owner;
@@ -32,9 +33,9 @@ pub enum Sharing {
     Mapped,
     /// It is the program's own memory: `CL_MEM_USE_HOST_PTR`.
     Lent(HostMemory),
-    /// Through a mapping at its own address: coarse-grained SVM.
+    /// Through a mapping at its own address: coarse-grained SVM. Device USM is the same, but cannot be mapped.
     Coarse,
-    /// At any time, even during a launch: fine-grained SVM.
+    /// At any time, even during a launch: fine-grained SVM, and host and shared USM.
     Fine,
 }
 
@@ -65,6 +66,8 @@ pub struct Storage {
     pub renewals: Renewals,
     /// The records with padding that a kernel last stored in it.
     pub records: Mutex<Option<Records>>,
+    /// For host and shared USM, the words that nothing may have written yet.
+    unwritten: Mutex<Option<Unwritten>>,
     /// Whether the host has been warned of reading bytes of it that nothing wrote.
     pub was_read_unwritten: AtomicBool,
     /// That warning while it can be taken back, and the address that the host read the bytes to.
@@ -89,10 +92,19 @@ impl Storage {
 
     /// New SVM, which is undefined unless it is fine-grained.
     pub fn svm(size: usize, alignment: usize, sharing: Sharing) -> Result<Arc<Self>> {
-        let span = arena::allocate(size, alignment).ok_or_else(|| out_of_memory(OutOfMemory(size)))?;
-        let start = pointer_to(span.addresses.start);
         let host_writes =
             if matches!(sharing, Sharing::Fine) { HostWrites::Unseen } else { HostWrites::Seen };
+        Self::in_arena(size, alignment, sharing, host_writes)
+    }
+
+    fn in_arena(
+        size: usize,
+        alignment: usize,
+        sharing: Sharing,
+        host_writes: HostWrites,
+    ) -> Result<Arc<Self>> {
+        let span = arena::allocate(size, alignment).ok_or_else(|| out_of_memory(OutOfMemory(size)))?;
+        let start = pointer_to(span.addresses.start);
         // SAFETY: the storage keeps the span, and every user of the allocation keeps the storage.
         let allocation = unsafe { Allocation::in_place(start, size, host_writes) };
         let storage = Self::new(allocation.map_err(out_of_memory)?, sharing, Some(span)).announced();
@@ -101,6 +113,40 @@ impl Storage {
             sanitizer::forbid(storage.extent());
         }
         Ok(storage)
+    }
+
+    /// New host or shared USM. See [`super::unwritten`].
+    pub fn usm_within_hosts_reach(size: usize, alignment: usize) -> Result<Arc<Self>> {
+        let storage = Self::in_arena(size, alignment, Sharing::Fine, HostWrites::Seen)?;
+        if host_rules::are_checked() && process::settings().uninitialized {
+            *storage.unwritten.lock() = Unwritten::new(&storage.allocation);
+        }
+        storage.define_if_fine_grained();
+        Ok(storage)
+    }
+
+    /// Hears that a launch is about to use it.
+    pub fn begin_launch(&self) {
+        if self.is_fine_grained() {
+            let mut unwritten = self.unwritten.lock();
+            *unwritten = unwritten.take().and_then(|unwritten| unwritten.undefine(&self.allocation));
+        }
+    }
+
+    /// Hears that the launch has ended.
+    pub fn end_launch(&self) {
+        // The work-groups that `--quick` has left out count as having written, although the marker is still there.
+        if self.is_fine_grained() && self.allocation.is_surely_defined(0, self.allocation.size()) {
+            *self.unwritten.lock() = None;
+        }
+        self.define_if_fine_grained();
+    }
+
+    /// Counts all its bytes as defined if the host may set any of them at any time, unseen.
+    pub fn define_if_fine_grained(&self) {
+        if self.is_fine_grained() && !self.allocation.is_surely_defined(0, self.allocation.size()) {
+            self.allocation.mark_defined(0..self.allocation.size());
+        }
     }
 
     /// Something for a command to use in place of the freed SVM at `addresses`, which lie in `span`.
@@ -147,6 +193,7 @@ impl Storage {
             lent_id: 0,
             renewals: Renewals::default(),
             records: Mutex::default(),
+            unwritten: Mutex::default(),
             was_read_unwritten: AtomicBool::new(false),
             held_read_back: Mutex::default(),
             freed: AtomicBool::new(false),

@@ -1,4 +1,4 @@
-//! Shared virtual memory: the process's allocations, found by address.
+//! Shared virtual memory and unified shared memory: the process's allocations, found by address.
 //!
 //! The addresses of a freed block are never given out again, so a use of it is caught however late it comes.
 
@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use clscope_findings::ObjectKind;
+use clscope_findings::{ObjectKind, UsmKind};
 
 use super::flags::MemFlags;
 use super::storage::{Sharing, Storage};
@@ -20,13 +20,32 @@ use crate::sync::Mutex;
 /// For how many freed blocks the name and call sites are kept. An older one is reported without them.
 const NAMED_FREED_BLOCKS: usize = 1 << 14;
 
-/// What `clSVMAlloc` returned.
+/// What an allocation of `cl_intel_unified_shared_memory` was asked to be.
+#[derive(Clone, Copy)]
+pub struct Usm {
+    pub kind: UsmKind,
+    /// `CL_MEM_ALLOC_FLAGS_INTEL`.
+    pub flags: u64,
+    /// Whether the call named the device.
+    pub has_device: bool,
+}
+
+/// Which sort of block to allocate.
+#[derive(Clone, Copy)]
+pub enum Request {
+    Svm(MemFlags),
+    Usm(Usm),
+}
+
+/// What `clSVMAlloc` or one of the functions for USM returned.
 #[derive(Clone)]
 pub struct Block {
     /// Its bytes.
     pub view: View,
     /// Its flags.
     pub flags: MemFlags,
+    /// Present if it is USM that has not been freed.
+    pub usm: Option<Usm>,
     /// The context that it was allocated in, unless it has been freed.
     pub context: Option<Arc<Label>>,
 }
@@ -50,18 +69,27 @@ static TABLE: Mutex<Table> =
     Mutex::new(Table { live: BTreeMap::new(), freed: BTreeMap::new(), freed_in_order: VecDeque::new() });
 
 /// Allocates a block, and returns its address.
-pub fn allocate(context: &Arc<Label>, flags: MemFlags, size: usize, alignment: usize) -> Result<usize> {
-    let is_fine_grained = flags.has(clscope_opencl::CL_MEM_SVM_FINE_GRAIN_BUFFER);
-    let storage =
-        Storage::svm(size, alignment, if is_fine_grained { Sharing::Fine } else { Sharing::Coarse })?;
+pub fn allocate(context: &Arc<Label>, request: Request, size: usize, alignment: usize) -> Result<usize> {
+    let (kind, flags, usm, is_fine_grained) = match request {
+        Request::Svm(flags) => {
+            (ObjectKind::Svm, flags, None, flags.has(clscope_opencl::CL_MEM_SVM_FINE_GRAIN_BUFFER))
+        }
+        Request::Usm(usm) => (ObjectKind::Usm(usm.kind), MemFlags(0), Some(usm), usm.kind != UsmKind::Device),
+    };
+    let storage = match (is_fine_grained, usm) {
+        (true, Some(_)) => Storage::usm_within_hosts_reach(size, alignment),
+        (true, None) => Storage::svm(size, alignment, Sharing::Fine),
+        (false, _) => Storage::svm(size, alignment, Sharing::Coarse),
+    }?;
     let address = storage.address();
-    let label = Label::next(Kind::Svm, Some((ObjectKind::Svm, size)), CallSite::here());
+    let label = Label::next(Kind::Svm, Some((kind, size)), CallSite::here());
     if !is_fine_grained {
         storage.residence.assign(&label);
     }
     let block = Block {
         view: View::new(storage, address..address + size, label),
         flags,
+        usm,
         context: Some(context.clone()),
     };
     TABLE.lock().live.insert(address, block);
@@ -123,5 +151,5 @@ pub fn find(address: usize) -> Option<Block> {
             View::new(storage, addresses, label)
         }
     };
-    Some(Block { view, flags: MemFlags(0), context: None })
+    Some(Block { view, flags: MemFlags(0), usm: None, context: None })
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Weak};
 
 use clscope_builtins::image::{self, ImageDesc};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::context::object;
 use super::mem::Mem;
@@ -14,7 +14,7 @@ use super::sampler::Sampler;
 use crate::call_site::CallSite;
 use crate::executable::Executable;
 use crate::label::{Kind, Label};
-use crate::memory::svm;
+use crate::memory::{Declared, svm};
 use crate::process;
 use crate::refusals::{self, KernelKey};
 use crate::sync::Mutex;
@@ -55,6 +55,8 @@ pub enum Arg {
     Mem(WeakArg<Mem>, Option<ImageDesc>),
     /// An address in an SVM block.
     Svm(svm::Block, usize),
+    /// An address that is in no memory which the device can reach.
+    Unreachable(usize),
     /// So many bytes of local memory.
     Local(usize),
     /// A sampler and its modes.
@@ -88,7 +90,7 @@ pub struct Kernel {
     /// One for each parameter; `None` until it is set.
     pub arguments: Mutex<Vec<Option<Arg>>>,
     /// The keys of the SVM blocks that `clSetKernelExecInfo` has named.
-    pub declared_svm: Mutex<Option<Arc<FxHashSet<u64>>>>,
+    pub declared_svm: Mutex<Option<Arc<Declared>>>,
 }
 object!(Kernel, Kernel, _cl_kernel, |kernel| kernel.program.context());
 

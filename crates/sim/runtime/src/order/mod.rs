@@ -149,16 +149,20 @@ impl Order {
 fn queue_race(origin: &Origin, memory_use: &MemoryUse, race: &Race<Arc<Origin>>) -> Option<Report> {
     let (label, object, other) =
         (memory_use.object.label.as_ref(), memory_use.object.describe(), &*race.other);
-    if let Some(user) = [(origin, other), (other, origin)]
+    if let Some((freer, user)) = [(origin, other), (other, origin)]
         .into_iter()
-        .find_map(|(freer, user)| (freer.function == Function::clSVMFree).then_some(user))
+        .find(|(freer, _)| [Function::clSVMFree, Function::clMemFreeINTEL].contains(&freer.function))
     {
         // The host has made its reads by the time that it frees the block, and the unmap touches nothing.
         if race.conflict == Conflict::EndOfReading {
             return None;
         }
         let detail = Detail::UseAfterFree { access: None, object, lifetime: Lifetime::Released };
-        let note = format!("clSVMFree does not wait, and `{}` was not known to be done", user.name());
+        let note = format!(
+            "{} does not wait, and `{}` was not known to be done",
+            freer.function.name(),
+            user.name()
+        );
         return Some(user.report(detail).note(note).about(label));
     }
     let detail = match race.conflict {

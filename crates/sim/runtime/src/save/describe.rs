@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use clscope_builtins::image::{self, ImageDesc};
 use clscope_engine::{self as engine, Allocation, Binding, Inputs, KernelAccess, Launch};
-use clscope_findings::ObjectKind;
 use clscope_simfile::{
     Access, Addressing, Argument, ChannelOrder, ChannelType, Data, Filter, Image, ImageType, Object, Sampler,
     SimFile, Svm,
@@ -184,7 +183,7 @@ impl Describer<'_> {
         if let Some(name) = self.find(&identity) {
             return name;
         }
-        let header = match self.sharers(binding).find(|other| other.kind == ObjectKind::Svm) {
+        let header = match self.sharers(binding).find(|other| other.kind.is_named_by_address()) {
             Some(block) => {
                 let svm = Svm { fine_grained: block.shared_with_host, address: Some(allocation.address()) };
                 Argument { access: access(block), ..header_of(Object::Svm(svm)) }

@@ -175,6 +175,13 @@ impl Graph {
         policy.choose(&mut self.ready.iter().copied().enumerate().filter(is_allowed)).map(Ready)
     }
 
+    /// The commands that have not ended and whose work is wanted.
+    pub fn unfinished(&self, is_wanted: impl Fn(&dyn Work) -> bool) -> Vec<Arc<Command>> {
+        let wanted =
+            self.nodes.values().filter(|node| node.work().is_some_and(|work| is_wanted(work.as_ref())));
+        wanted.map(|node| node.command.clone()).collect()
+    }
+
     /// What a ready command does.
     pub fn work(&self, Ready(position): &Ready) -> &dyn Work {
         self.nodes[&self.ready[*position]].work().expect("only work is ever ready").as_ref()

@@ -31,6 +31,7 @@ use self::hang::HangDetector;
 pub use self::work::{Addresses, Execution, Needs, Views, Work};
 use crate::error::internal_failure;
 use crate::origin::Origin;
+use crate::region::overlap;
 use crate::report::Report;
 use crate::sanitizer::{self, Lifted};
 use crate::sync::{Condvar, Mutex};
@@ -174,6 +175,19 @@ pub fn wait(target: &Arc<Command>, function: &'static str) {
     let mut state = block(STATE.lock(), target, function);
     state.graph.observe_status(target);
     unlock(callbacks::await_due(state));
+}
+
+/// Blocks the program's thread, which is in `function`, until the commands that may use `block` have ended.
+pub fn wait_for_users(block: &memory::View, function: &'static str) {
+    let may_use = |work: &dyn Work| {
+        work.views().iter().any(|view| Arc::ptr_eq(&view.storage, &block.storage))
+            || work.may_write().iter().any(|addresses| overlap(addresses, &block.addresses))
+    };
+    let users = STATE.lock().graph.unfinished(may_use);
+    users.iter().for_each(|user| wait(user, function));
+    let mut state = STATE.lock();
+    state.graph.observe(&block.users.clock());
+    unlock(state);
 }
 
 fn note_awaited(command: &Command) {
