@@ -1,0 +1,8 @@
+//! Verdicts on a device's results, as data: what `clscope kernel` asks of the simulator, what the simulator answers,
+//! and what the user is told.
+
+mod comparison;
+mod judgement;
+
+pub use comparison::{Comparison, Difference, Fault, Findings, Handle, Object, Request, Source};
+pub use judgement::{Judgement, Sample, Verdict};
