@@ -110,7 +110,8 @@ fn note_leftover(leftover: &Leftover, session: &Session) {
 }
 
 const TRY_ANOTHER_DEVICE: &str = "a program may pass over a device that it does not know: try `--like nvidia`, or \
-                                  another from `clscope devices`";
+                                  another from `clscope devices`, and `--device-type cpu` for a SYCL program that \
+                                  wants a CPU";
 
 const NEVER_REACHED: &str = "the program never reached clscope's OpenCL platform. If it does use OpenCL, then
   - it may have stopped first, or may need an option to choose OpenCL;

@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
     pub fn new(file: &'a SimFile, parameters: Vec<Parameter>) -> Result<Self> {
         let takes = format!(
             "kernel `{}` has {} parameter{}",
-            file.kernel,
+            clscope_names::display_name(&file.kernel),
             parameters.len(),
             if parameters.len() == 1 { "" } else { "s" }
         );

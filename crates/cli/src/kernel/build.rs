@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clscope_loader::info;
 use clscope_opencl::{self as cl, build_options};
 use clscope_settings::{Dialect, Settings};
@@ -14,7 +14,7 @@ use clscope_simfile::{LinkedSource, SimFile};
 use super::device::{Device, created, failed, succeeded};
 
 type SetSourceName = unsafe extern "C-unwind" fn(cl::cl_program, *const c_char) -> i32;
-type CreateWithLlvm =
+type CreateWithBytes =
     unsafe extern "C-unwind" fn(cl::cl_context, *const c_void, usize, *mut i32) -> cl::cl_program;
 
 pub struct Builder<'a> {
@@ -128,19 +128,49 @@ impl Builder<'_> {
     }
 }
 
+/// A file that is named as a module is taken for one, so that a damaged one is not compiled as text.
+fn is_spirv(path: &Path, bytes: &[u8]) -> bool {
+    const MAGIC: u32 = 0x0723_0203;
+    [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
+        || path.extension().is_some_and(|extension| extension == "spv")
+}
+
+fn create_with_il(device: &Device, module: &[u8]) -> Result<cl::cl_program> {
+    let Device { api, id, context, name, .. } = device;
+    let (start, length) = (module.as_ptr().cast(), module.len());
+    // SAFETY: `info` passes a buffer of the size that it states, the type is that of the extension's function, and
+    // the length is that of the module.
+    unsafe {
+        // A driver without SPIR-V may have no such function in its dispatch table, and the loader would crash.
+        let versions = info::text(|n, v, r| api.clGetDeviceInfo(*id, cl::CL_DEVICE_IL_VERSION, n, v, r));
+        ensure!(
+            versions.is_ok_and(|it| it.contains("SPIR-V")),
+            "the program is SPIR-V, which {name} does not take"
+        );
+        let of_extension = device.extension::<CreateWithBytes>(c"clCreateProgramWithILKHR");
+        created("clCreateProgramWithIL", |status| match of_extension {
+            Some(create) => create(*context, start, length, status),
+            None => api.clCreateProgramWithIL(*context, start, length, status),
+        })
+    }
+}
+
 fn create(device: &Device, path: &Path, bytes: &[u8], settings: &Settings) -> Result<cl::cl_program> {
     let is_llvm =
         bytes.starts_with(b"BC\xc0\xde") || path.extension().is_some_and(|extension| extension == "ll");
     // SAFETY: the types are those of the simulator's functions, and each length is that of its bytes.
     unsafe {
         if is_llvm {
-            let create = device.extension::<CreateWithLlvm>(c"clCreateProgramWithLlvmCLSCOPE");
+            let create = device.extension::<CreateWithBytes>(c"clCreateProgramWithLlvmCLSCOPE");
             let create = create.context(
                 "the program is LLVM IR, which only the simulator runs; a device needs its source",
             )?;
             return created("clCreateProgramWithLlvmCLSCOPE", |status| {
                 create(device.context, bytes.as_ptr().cast(), bytes.len(), status)
             });
+        }
+        if is_spirv(path, bytes) {
+            return create_with_il(device, bytes);
         }
         // A length of 0 would mean a C string, so an empty file gets a line break too.
         let source = clscope_simfile::to_text(bytes) + "\n";

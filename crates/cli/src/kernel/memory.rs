@@ -48,7 +48,19 @@ impl<'a> Objects<'a> {
             allocations: Vec::new(),
             relocations: Vec::new(),
         };
-        for entry in &plan.entries {
+        // Any value or buffer may point into an allocation, so those get their addresses first.
+        let allocate = |entry: &Entry| match &entry.argument.object {
+            Object::Svm(_) => {
+                objects.make(entry, None, None).map(Some).map_err(|error| plan.error(entry, error))
+            }
+            _ => Ok(None),
+        };
+        let allocated = plan.entries.iter().map(allocate).collect::<Result<Vec<_>, _>>()?;
+        for (entry, allocation) in plan.entries.iter().zip(allocated) {
+            if let Some(allocation) = allocation {
+                objects.created.push(allocation);
+                continue;
+            }
             if let Some(pattern) = large_fill(plan, entry) {
                 let object = objects.make(entry, None, None).and_then(|object| {
                     objects.fill(&object, entry.argument.size as usize, &pattern)?;
@@ -59,11 +71,14 @@ impl<'a> Objects<'a> {
             }
             let has_own_data =
                 matches!(entry.argument.object, Object::Plain | Object::Image { parent: None, .. });
-            let data = if has_own_data && entry.parameter.takes != Takes::Local {
+            let mut data = if has_own_data && entry.parameter.takes != Takes::Local {
                 objects.contents(plan, entry)?
             } else {
                 None
             };
+            if let (Object::Plain, Some(data)) = (&entry.argument.object, &mut data) {
+                objects.relocate(data, |it| (it.captured, it.current));
+            }
             let parent = plan.parent(entry.argument).map(|position| objects.created[position].clone());
             let object = match data.as_deref().zip(objects.written_runs(plan, entry)?) {
                 Some((data, runs)) => objects.make(entry, parent, None).and_then(|object| {
@@ -74,7 +89,6 @@ impl<'a> Objects<'a> {
             };
             objects.created.push(object.map_err(|error| plan.error(entry, error))?);
         }
-        // An allocation may point into a later one, so none is filled until all have their addresses.
         for (entry, object) in plan.entries.iter().zip(&objects.created) {
             if let (Object::Svm(_), Created::Svm(pointer)) = (&entry.argument.object, object)
                 && let Some(mut data) = objects.contents(plan, entry)?
@@ -252,11 +266,14 @@ impl<'a> Objects<'a> {
     /// Adjusts each aligned word that points into an allocation, or just past it. `bases` gives the allocation's
     /// old start and its new one.
     fn relocate(&self, data: &mut [u8], bases: fn(&Relocation) -> (u64, u64)) {
-        if self.relocations.is_empty() {
-            return;
-        }
+        let starts = || self.relocations.iter().map(|moved| (bases(moved).0, moved.size));
+        let Some(lowest) = starts().map(|(start, _)| start).min() else { return };
+        let highest = starts().map(|(start, size)| start.saturating_add(size)).fold(lowest, u64::max);
         for word in data.as_chunks_mut::<8>().0 {
             let address = u64::from_le_bytes(*word);
+            if !(lowest..=highest).contains(&address) {
+                continue;
+            }
             let candidates = self.relocations.iter().filter_map(|moved| {
                 let (from, to) = bases(moved);
                 Some((address.checked_sub(from).filter(|&offset| offset <= moved.size)?, to))
@@ -309,7 +326,7 @@ impl<'a> Objects<'a> {
         })
     }
 
-    /// The contents of the header at `position`. Pointers in SVM are given as they were when captured.
+    /// The contents of the header at `position`. Pointers into SVM are given as they were when captured.
     pub fn read(&self, plan: &Plan, position: usize) -> Result<Vec<u8>> {
         let Device { api, queue, .. } = self.device;
         let mut data = vec![0_u8; plan.entries[position].argument.size as usize];
@@ -331,6 +348,7 @@ impl<'a> Objects<'a> {
                         null_mut(),
                     );
                     succeeded("clEnqueueReadBuffer", status)?;
+                    self.relocate(&mut data, |it| (it.current, it.captured));
                 }
                 Created::Image(image, extent) => {
                     let (origin, region) = ([0; 3], extent.as_ptr());

@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clscope_findings::{Completion, Finding, Kind, LogReplacement, Process};
+use clscope_names::display_name;
 use clscope_opencl::cl_event;
 use clscope_settings::Dialect;
 use clscope_simfile::{Data, SimFile};
@@ -166,7 +167,7 @@ impl Job<'_> {
         if let Some(Excess { error, limit }) = limits::first_excess(&plan, simulator)? {
             let Some(limit) = limit else { bail!(error) };
             if limits::is_default(limit) && self.simulation.settings.dialect == Dialect::Clscope {
-                let what = format!("kernel `{}` never ran: {error}", self.file.kernel);
+                let what = format!("kernel `{}` never ran: {error}", display_name(&self.file.kernel));
                 let remedy = format!("if your devices allow it, raise the limit with `--{}`", limit.word());
                 let process = Process::new(std::process::id(), ["clscope", "kernel"]);
                 self.simulation.session.add_gap(Finding::incomplete(what, remedy), process);
@@ -247,7 +248,7 @@ impl Job<'_> {
             if times.len() == self.args.repeat as usize {
                 remark(format_args!(
                     "kernel `{}` took {} on {}",
-                    self.file.kernel,
+                    display_name(&self.file.kernel),
                     timing(&mut times),
                     device.name
                 ));
@@ -258,7 +259,7 @@ impl Job<'_> {
 
     fn wait(&self, device: &Device, launch: cl_event) -> Result<End> {
         let simulation = self.simulation;
-        wait::for_launch(device, launch, &self.file.kernel, &simulation.settings, &|| {
+        wait::for_launch(device, launch, &display_name(&self.file.kernel), &simulation.settings, &|| {
             remark("interrupted: the launch did not finish");
             if let Err(error) = self.conclude(Completion::Failed) {
                 remark(error);

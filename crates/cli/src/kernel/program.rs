@@ -6,6 +6,7 @@ use std::ptr::{null, null_mut};
 
 use anyhow::Result;
 use clscope_loader::info;
+use clscope_names::display_name;
 use clscope_opencl as cl;
 use clscope_settings::Settings;
 use clscope_simfile::{Element, SimFile};
@@ -28,19 +29,17 @@ impl<'a> Kernel<'a> {
     pub fn build(device: &'a Device, file: &SimFile, settings: &Settings) -> Result<Self> {
         let builder = Builder { device, file, settings };
         let (program, api) = (builder.program()?, &device.api);
-        let name = CString::new(file.kernel.as_str())?;
+        let name = CString::new(symbol_of(&file.kernel, device, program))?;
         // SAFETY: the program has been built, the name is a C string, and `info` passes a buffer of the size that
         // it states.
         unsafe {
             let handle =
                 created("clCreateKernel", |status| api.clCreateKernel(program, name.as_ptr(), status));
             let handle = handle.map_err(|error| {
-                let names =
-                    info::text(|n, v, r| api.clGetProgramInfo(program, cl::CL_PROGRAM_KERNEL_NAMES, n, v, r));
                 let path = file.locate(&file.program);
                 file.error(
                     file.lines.kernel,
-                    why_no_kernel(&file.kernel, &path, &names.unwrap_or_default(), &error),
+                    why_no_kernel(&file.kernel, &path, &kernel_names(device, program), &error),
                 )
             })?;
             Ok(Self { device, handle })
@@ -107,10 +106,32 @@ impl<'a> Kernel<'a> {
     }
 }
 
-fn why_no_kernel(wanted: &str, program: &Path, names: &str, error: &anyhow::Error) -> String {
-    let names: Vec<&str> = names.split(';').filter(|name| !name.is_empty()).collect();
+/// The names of the kernels of a program that has been built.
+fn kernel_names(device: &Device, program: cl::cl_program) -> Vec<String> {
+    // SAFETY: the program is the device's, and `info` passes a buffer of the size that it states.
+    let names = info::text(|n, v, r| unsafe {
+        device.api.clGetProgramInfo(program, cl::CL_PROGRAM_KERNEL_NAMES, n, v, r)
+    });
+    names.unwrap_or_default().split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// The name by which OpenCL knows the kernel. A file may give a C++ kernel's display name, if only one kernel has it.
+fn symbol_of(wanted: &str, device: &Device, program: cl::cl_program) -> String {
+    let mut names = kernel_names(device, program);
+    names.retain(|name| display_name(name) == wanted);
+    <[_; 1]>::try_from(names).map_or_else(|_| wanted.to_owned(), |[name]| name)
+}
+
+fn why_no_kernel(wanted: &str, program: &Path, symbols: &[String], error: &anyhow::Error) -> String {
+    let names: Vec<_> = symbols.iter().map(|symbol| display_name(symbol)).collect();
     match names.as_slice() {
-        _ if names.contains(&wanted) => error.to_string(),
+        _ if symbols.iter().any(|symbol| symbol == wanted) => error.to_string(),
+        _ if names.iter().any(|name| name == wanted) => {
+            format!(
+                "{} has several kernels that are shown as `{wanted}`; give the mangled name",
+                program.display()
+            )
+        }
         [] => format!("{} has no kernel `{wanted}`, nor any other", program.display()),
         _ => format!("{} has no kernel `{wanted}`; it has {}", program.display(), names.join(", ")),
     }

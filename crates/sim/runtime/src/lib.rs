@@ -42,6 +42,7 @@ mod save;
 mod schedule;
 mod startup;
 mod sub_group_size;
+mod sycl;
 mod sync;
 mod threads;
 mod tools;

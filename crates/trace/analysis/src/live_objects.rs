@@ -108,6 +108,11 @@ impl LiveObjects {
         self.held.get(handle).map(|entry| entry.value.storage).unwrap_or_default()
     }
 
+    /// The function that made an object.
+    pub fn maker(&self, handle: u64) -> Option<Function> {
+        self.held.get(handle).map(|entry| entry.value.creation.function)
+    }
+
     pub fn create(&mut self, decoded: &DecodedCall, handle: u64, name: Name, storage: Storage) {
         // If the handle is in use, its previous object has been destroyed, even if that release has not returned yet.
         self.destroy(handle, decoded.place.span.end_ns);

@@ -6,7 +6,7 @@ use super::platform;
 use crate::boundary::{Arguments, Handles, Out, Parameter, Query};
 use crate::error::{Error, Result, require};
 use crate::objects::handles;
-use crate::{device_type, process, schedule};
+use crate::{device_type, process, schedule, sycl};
 
 /// An argument that is the device's handle.
 pub struct Device;
@@ -90,7 +90,7 @@ pub fn both_timers(_: Device, device: Out<'_, u64>, host: Out<'_, u64>) -> Resul
 
 /// `clGetDeviceInfo`. What is not in the device's profile is the same whichever device the simulator poses as.
 pub fn info(_: Device, name: u32, query: Query<'_>) -> Result<()> {
-    if let Some(answer) = process::device().answer(name) {
+    if let Some(answer) = sycl::answering_device().answer(name) {
         return query.list(&answer);
     }
     match name {

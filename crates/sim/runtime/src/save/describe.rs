@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clscope_builtins::image::{self, ImageDesc};
 use clscope_engine::{self as engine, Allocation, Binding, Inputs, KernelAccess, Launch};
+use clscope_findings::ObjectKind;
 use clscope_simfile::{
     Access, Addressing, Argument, ChannelOrder, ChannelType, Data, Filter, Image, ImageType, Object, Sampler,
     SimFile, Svm,
@@ -24,6 +25,9 @@ pub fn launch(
         launch.arguments.iter().filter_map(engine::Argument::binding).chain(blocks).collect();
     if bindings.iter().any(|binding| binding.released || !binding.mappings.is_empty()) {
         return Err("it uses memory that is mapped or released, which a .sim file cannot express".to_owned());
+    }
+    if bindings.iter().any(|binding| binding.allocation.size() == 0) {
+        return Err("an argument points into no allocation, which a .sim file cannot express".to_owned());
     }
     let mut describer =
         Describer { stem, inputs, bindings, headers: Vec::new(), named: Vec::new(), data: Vec::new() };
@@ -185,7 +189,9 @@ impl Describer<'_> {
         }
         let header = match self.sharers(binding).find(|other| other.kind.is_named_by_address()) {
             Some(block) => {
-                let svm = Svm { fine_grained: block.shared_with_host, address: Some(allocation.address()) };
+                // Unlike fine-grained SVM, coarse-grained SVM has the unwritten bytes that USM can have.
+                let fine_grained = block.shared_with_host && block.kind == ObjectKind::Svm;
+                let svm = Svm { fine_grained, address: Some(allocation.address()) };
                 Argument { access: access(block), ..header_of(Object::Svm(svm)) }
             }
             None => Argument::default(),

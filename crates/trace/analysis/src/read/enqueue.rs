@@ -59,20 +59,39 @@ fn describe(
         let texts = &mut builder.model.texts;
         inherited.map(|name| texts.add_kernel(name)).unwrap_or_else(|| texts.add(call.function.name()))
     });
+    let (kind, memory) =
+        usm_copy(process, decoded).unwrap_or((params.kind, (arg(params.memory), arg(params.offset))));
     let queue = &builder.model.queues[known.index as usize];
     EnqueuedCommand {
         index: None,
         queue: known.index,
         is_in_order: !queue.out_of_order,
-        kind: params.kind,
+        kind,
         name,
         bytes,
         is_blocking: arg(params.blocking) != 0,
         event,
-        memory: (arg(params.memory), arg(params.offset)),
+        memory,
         launch,
         limits: limits.copied(),
         compute_units: builder.model.devices[queue.device as usize].compute_units,
+    }
+}
+
+/// A copy of USM that has the device on one side only is a write or a read. This gives that kind, and the allocation
+/// on the device with the offset into it.
+fn usm_copy(process: &Process, decoded: &DecodedCall) -> Option<(CommandKind, (u64, u64))> {
+    let call = (decoded.call.function == Function::clEnqueueMemcpyINTEL).then_some(decoded.call)?;
+    let on_device = |name| {
+        let address = call.arg(name)?;
+        let (.., offset) = decoded.names.region(address)?;
+        let maker = process.objects.maker(address - offset)?;
+        (maker != Function::clHostMemAllocINTEL).then_some((address - offset, offset))
+    };
+    match (on_device("dst_ptr"), on_device("src_ptr")) {
+        (Some(destination), None) => Some((CommandKind::Write, destination)),
+        (None, Some(source)) => Some((CommandKind::Read, source)),
+        _ => None,
     }
 }
 
