@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clscope_capture::{CaptureStatus, Ledger};
+use clscope_capture::{CaptureStatus, Contents, Launches, Request};
 use clscope_text::escape;
 use glob::Pattern;
 
 use crate::failure::remark;
 use crate::output;
+use crate::recorder::capturing::{self, Capture};
 use crate::recorder::{self, Recorder};
 
 /// Save launches from a real run as .sim files, for `clscope kernel`
@@ -21,12 +22,16 @@ pub struct Args {
     kernel: Pattern,
 
     /// Which launches of each kernel, counted from 1: N, A..B or all
-    #[arg(long, value_name = "N", default_value = "1", value_parser = launches)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = capturing::launches)]
     launch: RangeInclusive<u64>,
 
     /// The folder for KERNEL-N.sim, with its source and data
     #[arg(short, long, value_name = "DIR", default_value = "captures")]
     output: PathBuf,
+
+    /// Also save what the device computed, for `clscope kernel --compare saved`
+    #[arg(long)]
+    results: bool,
 
     /// Replace earlier captures of the same launches
     #[arg(long)]
@@ -34,15 +39,6 @@ pub struct Args {
 
     #[command(flatten)]
     program: recorder::Program,
-}
-
-fn launches(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
-    let (first, last) = if text == "all" { ("1", "") } else { text.split_once("..").unwrap_or((text, text)) };
-    let last = if last.is_empty() { Some(u64::MAX) } else { last.trim_start_matches('=').parse().ok() };
-    let range = first.parse().ok().zip(last).map(|(first, last)| first..=last);
-    range
-        .filter(|range| *range.start() > 0 && !range.is_empty())
-        .ok_or("give a number from 1, a range such as 2..5, or `all`")
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -59,16 +55,17 @@ pub fn run(args: &Args) -> Result<u8> {
         }
     }
 
-    recorder.options.capture = Some(clscope_record::Capture {
-        kernels: args.kernel.to_string(),
-        first: *args.launch.start(),
-        last: *args.launch.end(),
+    let request = Request {
+        kernels: args.kernel.clone(),
+        launches: Launches::Range(args.launch.clone()),
+        contents: if args.results { Contents::InputsAndResults } else { Contents::Inputs },
         folder: std::path::absolute(&folder)?,
-    });
-    let (run, _scratch) = recorder.create_transient_run()?;
-    let ending = recorder.start(&run)?.wait(|| run.has_writers());
-    recorder::end_run(&run, ending);
-    summarise(&Ledger::new(run.folder()), &folder, args);
+        supervision: None,
+    };
+    let capture = Capture::begin(&mut recorder, &request)?;
+    let ending = recorder.start(&capture.run)?.wait(|| capture.run.has_writers());
+    recorder::end_run(&capture.run, ending);
+    summarise(&capture, &request, &folder)?;
     Ok(ending.status())
 }
 
@@ -77,8 +74,12 @@ fn files_in_the_way(folder: &Path, args: &Args) -> impl Iterator<Item = PathBuf>
     let is_wanted = |path: &PathBuf| {
         let (kernel, rest) = path.file_name()?.to_str()?.split_once('-')?;
         let (number, _) = rest.split_once('.')?;
-        let is_ours = ["sim", "cl", "headers", "bin"].contains(&rest.rsplit('.').next()?);
-        Some(is_ours && args.kernel.matches(kernel) && args.launch.contains(&number.parse().ok()?))
+        let is_ours = ["sim", "cl", "headers", "bin", "toml"].contains(&rest.rsplit('.').next()?);
+        // The stem of a C++ kernel ends in a hash, and does not tell which patterns match the kernel.
+        let is_hash = |word: &str| word.len() == 8 && word.chars().all(|it| it.is_ascii_hexdigit());
+        let may_match =
+            args.kernel.matches(kernel) || kernel.rsplit_once('_').is_some_and(|(_, end)| is_hash(end));
+        Some(is_ours && may_match && args.launch.contains(&number.parse().ok()?))
     };
     fs::read_dir(folder)
         .into_iter()
@@ -88,46 +89,40 @@ fn files_in_the_way(folder: &Path, args: &Args) -> impl Iterator<Item = PathBuf>
         .filter(move |path| is_wanted(path) == Some(true))
 }
 
-fn summarise(ledger: &Ledger, folder: &Path, args: &Args) {
+fn summarise(capture: &Capture, request: &Request, folder: &Path) -> Result<()> {
     const LISTED: usize = 20;
-    let (counts, statuses) = (ledger.counts(), ledger.statuses());
+    let (counts, statuses) = capture.ledger.totals()?;
     let mut saved = 0;
     for (launch, status) in &statuses {
-        let (launch, file) =
-            (escape(launch), escape(folder.join(format!("{launch}.sim")).to_string_lossy().as_bytes()));
-        saved += usize::from(*status == CaptureStatus::Saved);
+        let stem = launch.stem();
+        let file = escape(folder.join(format!("{stem}.sim")).to_string_lossy().as_bytes());
+        let refuse =
+            |reason: &str| remark(format_args!("cannot capture {}: {}", escape(&stem), escape(reason)));
         match status {
-            CaptureStatus::Saved if saved <= LISTED => remark(format_args!("saved {file}")),
-            CaptureStatus::Saved => {}
-            CaptureStatus::Refused(reason) => {
-                remark(format_args!("cannot capture {launch}: {}", escape(reason)))
+            CaptureStatus::Saved { .. } => {
+                saved += 1;
+                if saved <= LISTED {
+                    remark(format_args!("saved {file}"));
+                }
             }
-            CaptureStatus::Waiting => remark(format_args!(
-                "cannot capture {launch}: the program ended before that launch could start"
-            )),
+            CaptureStatus::Refused(reason) => refuse(reason),
+            CaptureStatus::Empty => refuse("it has no work-items; choose another with --launch"),
+            CaptureStatus::Waiting => refuse("the program ended before that launch could start"),
+            CaptureStatus::Running | CaptureStatus::Hung => {
+                remark(format_args!(
+                    "saved {file} without results: the program ended before that launch did"
+                ));
+            }
+            CaptureStatus::Failed(status) => {
+                let status = clscope_opencl::status_name(*status).map_or(status.to_string(), str::to_owned);
+                remark(format_args!("saved {file} without results: the launch failed with {status}"));
+            }
         }
     }
     if saved > LISTED {
         remark(format_args!("saved {saved} launches in all"));
     }
-
-    let matching: Vec<_> = counts.iter().filter(|(kernel, _)| args.kernel.matches(kernel)).collect();
-    for (kernel, count) in matching.iter().filter(|(_, count)| *count < args.launch.start()) {
-        remark(format_args!(
-            "`{}` has no launch {}: its last was launch {count}",
-            escape(kernel),
-            args.launch.start()
-        ));
-    }
-    if counts.is_empty() && statuses.is_empty() {
-        remark(
-            "nothing was captured: the program launched no kernel that clscope could see; `clscope trace` shows its calls",
-        );
-    } else if matching.is_empty() && statuses.is_empty() {
-        let launched = counts.keys().map(escape).collect::<Vec<_>>().join(", ");
-        remark(format_args!(
-            "nothing was captured: no kernel matches `{}`; the program launched {launched}",
-            args.kernel
-        ));
-    }
+    capture.gap().inspect(|gap| remark(format_args!("launches may have been missed: {gap}")));
+    capturing::remark_misses(request, &counts, statuses.is_empty().then_some("nothing was captured"));
+    Ok(())
 }

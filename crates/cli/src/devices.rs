@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use std::ptr::{null, null_mut};
 
 use anyhow::{Context, Result, anyhow};
-use clscope_device::{Described, ImageFormats, Preset};
-use clscope_loader::devices::{self, Device};
-use clscope_loader::{Library, info};
-use clscope_opencl::{self as cl, Dispatch};
+use clscope_device::{Described, Preset};
+use clscope_loader::{Library, devices};
+use clscope_opencl as cl;
 use clscope_output::terminal::escape;
 use clscope_settings::Like;
 
@@ -65,38 +64,14 @@ fn ask_driver(wanted: &str) -> Result<Described> {
     let api = Library::open_loader()?.api;
     let list = devices::list(&api);
     let device = &list[devices::select(&list, wanted)?];
-    let ask = |query: u32| {
-        // SAFETY: the handles come from `api`, and `array` passes a buffer of the size that it states.
-        let answer = info::array::<u8>(|n, v, r| unsafe {
-            if query < cl::CL_DEVICE_TYPE {
-                api.clGetPlatformInfo(device.platform, query, n, v, r)
-            } else {
-                api.clGetDeviceInfo(device.id, query, n, v, r)
-            }
-        });
-        answer.ok()
-    };
-    let formats = image_formats(&api, device).unwrap_or_default();
-    let mut described = clscope_device::read_driver(&ask, formats).with_context(|| device.name.clone())?;
-    described.profile.source = "the answers of its driver".to_owned();
-    Ok(described)
-}
-
-/// The formats of the 2D images that kernels may read, which are the most that a device has.
-fn image_formats(api: &Dispatch, device: &Device) -> Option<ImageFormats> {
-    let mut formats = vec![cl::cl_image_format { image_channel_order: 0, image_channel_data_type: 0 }; 1024];
-    let (mut status, mut count) = (cl::CL_SUCCESS, 0);
-    // SAFETY: the device is one of `api`'s, and `formats` has the room that the call is told of.
-    unsafe {
+    let mut status = cl::CL_SUCCESS;
+    // SAFETY: the device is one of `api`'s, and the context is used only if it was made.
+    let described = unsafe {
         let context = api.clCreateContext(null(), 1, &raw const device.id, None, null_mut(), &raw mut status);
-        info::check(status).ok()?;
-        let (flags, kind, room) = (cl::CL_MEM_READ_ONLY, cl::CL_MEM_OBJECT_IMAGE2D, formats.len() as u32);
-        status =
-            api.clGetSupportedImageFormats(context, flags, kind, room, formats.as_mut_ptr(), &raw mut count);
-        api.clReleaseContext(context);
-    }
-    info::check(status).ok()?;
-    let pairs =
-        formats.iter().take(count as usize).map(|it| (it.image_channel_order, it.image_channel_data_type));
-    Some(ImageFormats::new(pairs))
+        let context = (status == cl::CL_SUCCESS).then_some(context);
+        let described = clscope_capture::describe_device(&api, device.id, context);
+        context.map(|context| api.clReleaseContext(context));
+        described
+    };
+    described.with_context(|| device.name.clone())
 }

@@ -24,6 +24,7 @@ mod report;
 mod scratch;
 mod simulation;
 mod trace;
+mod verify;
 mod view;
 
 use std::env;
@@ -54,6 +55,7 @@ enum Command {
     Diff(diff::Args),
     /// Run a program on the simulator and report its bugs
     Check(check::Args),
+    Verify(verify::Args),
     /// Run one launch from a .sim file, on the simulator or a real device
     Kernel(kernel::Args),
     /// List the devices that --like can pose as, or print the profile of one
@@ -117,6 +119,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Export(args) => export::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args, Dialect::Clscope),
+        Command::Verify(args) => verify::run(&args),
         Command::Kernel(args) => kernel::run(&args, Dialect::Clscope),
         Command::Devices(args) => devices::run(&args),
         Command::View(args) => view::run(&args),

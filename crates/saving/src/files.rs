@@ -62,6 +62,7 @@ pub fn write<'a>(
     }
     // The files are written beside their places first, so that an earlier launch survives a full disk.
     let write_all = || {
+        clscope_output::create_private_folder(folder)?;
         let draft = tempfile::Builder::new()
             .prefix(".capture")
             .permissions(Permissions::from_mode(0o700))

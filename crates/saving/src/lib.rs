@@ -5,7 +5,9 @@
 #![forbid(unsafe_code)]
 
 mod files;
+mod results;
 mod source;
 
 pub use files::{sim_file, value_header, write};
+pub use results::add_results;
 pub use source::{Source, WorkingFolder};

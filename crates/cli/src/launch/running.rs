@@ -98,6 +98,21 @@ impl Running {
         (self.last_in_use.max(since).elapsed() > GRACE).then_some(ending)
     }
 
+    pub fn pid(&self) -> u32 {
+        self.pid as u32
+    }
+
+    /// How the program itself has ended, if it has. Every other child of clscope that has ended is collected too.
+    pub fn ending(&mut self) -> Option<Ending> {
+        self.reap();
+        self.ended.map(|(ending, _)| ending)
+    }
+
+    /// Whether a signal such as that of Ctrl-C has come when there was no program to take it any more.
+    pub fn was_interrupted_after_its_end(&self) -> bool {
+        signals::came_after_the_end()
+    }
+
     /// Sleeps for `time`, or until a process ends or a signal comes.
     pub fn sleep(&self, time: Duration) {
         // SAFETY: no descriptors are passed. Unlike `thread::sleep`, this is not resumed after a signal.

@@ -1,5 +1,6 @@
 //! Runs a program with the agent in it: what `trace`, `profile` and `capture` share.
 
+pub mod capturing;
 pub mod folder;
 
 use std::ffi::OsString;

@@ -6,6 +6,7 @@ mod search;
 mod tokens;
 mod variables;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
 use clscope_opencl::build_options;
@@ -47,6 +48,7 @@ pub struct Source {
     pub vendor_options: Vec<String>,
     pub headers: Copies,
     lasting_state: OnceLock<Option<String>>,
+    fingerprint: OnceLock<u64>,
 }
 
 impl Source {
@@ -81,7 +83,17 @@ impl Source {
             }
         }
         let (text, headers) = files.finish()?;
-        Ok(Self { text, options: kept.join(" "), vendor_options, headers, lasting_state: OnceLock::new() })
+        let (lasting_state, fingerprint) = Default::default();
+        Ok(Self { text, options: kept.join(" "), vendor_options, headers, lasting_state, fingerprint })
+    }
+
+    /// A number that is the same, in any process, for sources with the same text and options.
+    pub fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            (&self.text, &self.options).hash(&mut hasher);
+            hasher.finish()
+        })
     }
 
     /// Words for what one launch can leave behind for the next, if the source has anything of the kind.

@@ -18,9 +18,14 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LINES: usize = 1 << 18;
 const MAX_LINE_BYTES: usize = 64 << 10;
 
+/// The verdicts of `clscope verify` that fail a run, which a rule can name like kinds.
+const VERDICTS: [&str; 6] = ["program-bug", "differs", "non-finite", "hang", "device-fault", UNCHECKED];
+const UNCHECKED: &str = "unchecked";
+
 #[derive(Debug, Default)]
 struct Rule {
     kinds: Vec<Kind>,
+    verdicts: Vec<&'static str>,
     kernel: Option<Pattern>,
     function: Option<Pattern>,
     file: Option<Pattern>,
@@ -40,7 +45,7 @@ impl Suppressions {
     }
 
     /// Adds the rules of one file, and gives its contents.
-    pub(crate) fn add_file(&mut self, path: &Path) -> Result<Vec<u8>, Error> {
+    pub fn add_file(&mut self, path: &Path) -> Result<Vec<u8>, Error> {
         let bytes = read(path).map_err(Error::file("read", path))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let lines = || (1..).zip(text.lines().flat_map(|line| line.split('\r')));
@@ -56,6 +61,20 @@ impl Suppressions {
     /// Whether any rule covers the finding.
     pub fn cover(&self, finding: &Finding) -> bool {
         self.0.iter().any(|rule| rule.covers(finding))
+    }
+
+    /// Whether any rule covers a verdict of `clscope verify`. One that accepts unchecked work as a finding also
+    /// accepts it as a verdict.
+    pub fn cover_verdict(&self, verdict: &str, kernel: Option<&str>, location: Option<&Location>) -> bool {
+        let frame = Frame {
+            function: kernel.unwrap_or_default().to_owned(),
+            location: location.cloned().unwrap_or_default(),
+        };
+        self.0.iter().any(|rule| {
+            let is_named = rule.verdicts.contains(&verdict)
+                || verdict == UNCHECKED && rule.kinds.iter().any(|it| it.is_gap());
+            is_named && rule.is_for(kernel) && rule.fits(&frame)
+        })
     }
 }
 
@@ -86,7 +105,13 @@ impl Rule {
         for name in kinds.split(',') {
             let pattern = glob(name)?;
             let fitting: Vec<_> = Kind::ALL.into_iter().filter(|kind| pattern.matches(kind.name())).collect();
-            rule.kinds.extend(if fitting.is_empty() { vec![name.parse()?] } else { fitting });
+            let verdicts: Vec<_> = VERDICTS.into_iter().filter(|verdict| pattern.matches(verdict)).collect();
+            rule.kinds.extend(if fitting.is_empty() && verdicts.is_empty() {
+                vec![name.parse()?]
+            } else {
+                fitting
+            });
+            rule.verdicts.extend(verdicts);
         }
         for condition in conditions {
             let repeated = match condition.split_once('=').filter(|(_, value)| !value.is_empty()) {
@@ -110,11 +135,13 @@ impl Rule {
         Ok(Some(rule))
     }
 
-    fn covers(&self, finding: &Finding) -> bool {
-        let kernel_fits = self
-            .kernel
+    fn is_for(&self, kernel: Option<&str>) -> bool {
+        self.kernel
             .as_ref()
-            .is_none_or(|pattern| finding.kernel().is_some_and(|name| clscope_names::matches(pattern, name)));
+            .is_none_or(|pattern| kernel.is_some_and(|name| clscope_names::matches(pattern, name)))
+    }
+
+    fn covers(&self, finding: &Finding) -> bool {
         let anywhere = self.function.is_none() && self.file.is_none() && self.line.is_none();
         // The OpenCL function counts as being where the finding is, and in each wrapper that has passed the call on.
         let wrappers =
@@ -124,7 +151,7 @@ impl Rule {
             .chain(wrappers.map(|frame| frame.location.clone()))
             .filter_map(|location| Some(Frame { function: finding.opencl_call()?.to_owned(), location }));
         self.kinds.contains(&finding.kind())
-            && kernel_fits
+            && self.is_for(finding.kernel())
             && (anywhere
                 || finding.frames().any(|frame| self.fits(frame))
                 || calls.any(|call| self.fits(&call)))

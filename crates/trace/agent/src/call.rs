@@ -204,6 +204,7 @@ impl<'a, const ID: u16> InterceptedCall<'a, ID> {
                 (function, _) if options.capture.is_some() && Capturer::launches(function) => {
                     guarded(session, || capture::launch(&session.run, route, args))
                 }
+                _ if options.capture.is_some() => Some(capture::call(&session.run, route, args)),
                 // Where the function is a constant, this copy lets the compiler call it with its own signature.
                 (function, _) => Some(Route { function, ..*route }.call(args)),
             };

@@ -1,28 +1,56 @@
-//! Hands calls to the capturer, in a run of `clscope capture`.
+//! Hands calls to the capturer, in a run of `clscope capture` or `clscope verify`.
 
-use std::sync::OnceLock;
+use std::io;
+use std::sync::{Once, OnceLock};
 
-use clscope_capture::{Capturer, FinishedCall, Ledger, Request};
-use clscope_opencl::{self as cl, Word};
+use clscope_capture::{Capturer, FinishedCall, Host, Ledger};
+use clscope_opencl as cl;
 use clscope_record::{Run, monotonic_ns};
 
 use crate::fork_local::ForkLocal;
-use crate::route::Route;
-use crate::{Args, peek};
+use crate::route::{Position, Route};
+use crate::{Args, peek, signals, thread};
 
-pub static CAPTURER: ForkLocal<OnceLock<Capturer>> = ForkLocal::new();
+pub static CAPTURER: ForkLocal<OnceLock<Option<Capturer>>> = ForkLocal::new();
 
 #[inline(always)]
 fn capturer(run: &Run) -> Option<&'static Capturer> {
-    let wanted = run.options().capture.as_ref()?;
-    Some(CAPTURER.get().get_or_init(|| {
-        Capturer::new(Request {
-            kernels: wanted.kernels.parse().unwrap_or_default(),
-            launches: wanted.first..=wanted.last,
-            folder: wanted.folder.clone(),
-            ledger: Ledger::new(run.folder()),
-        })
-    }))
+    let request = run.options().capture.as_ref()?;
+    let start = || -> io::Result<_> {
+        let host = Host { unobserved, spawn };
+        Ok(Capturer::new(serde_json::from_value(request.clone())?, Ledger::open(run.folder())?, host))
+    };
+    CAPTURER.get().get_or_init(|| start().inspect_err(|error| run.fail(error)).ok()).as_ref()
+}
+
+fn unobserved(work: &mut dyn FnMut()) {
+    match thread::current().position.get() {
+        Position::Outside => thread::between_calls(&mut |_, _| work()),
+        // The driver runs this inside one of the program's calls, so further calls count as the driver's.
+        _ => work(),
+    }
+}
+
+fn spawn(work: Box<dyn FnOnce() + Send>) {
+    signals::blocked(|| _ = std::thread::Builder::new().name("clscope".to_owned()).spawn(work));
+}
+
+extern "C" fn at_exit() {
+    CAPTURER.existing().and_then(|capturer| capturer.get()?.as_ref()).inspect(|capturer| capturer.at_exit());
+}
+
+/// Makes any call for which [`Capturer::launches`] does not hold.
+///
+/// # Safety
+/// `args` must be valid for the route's function.
+pub unsafe fn call(run: &Run, route: &Route, args: &Args) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match capturer(run).filter(|capturer| capturer.saves_results()) {
+            Some(capturer) => capturer.call(route.api, route.function, args, |args| route.call(args)),
+            None => route.call(args),
+        }
+    }
 }
 
 /// Makes a call for which [`Capturer::launches`] holds.
@@ -37,7 +65,11 @@ pub unsafe fn launch(run: &Run, route: &Route, args: &Args) -> u64 {
     unsafe {
         match capturer(run).filter(|_| is_readable) {
             Some(capturer) => {
-                capturer.launch(route.api, route.function, args, |args| route.call(args) as i32).to_word()
+                let result = capturer.launch(route.api, route.function, args, |args| route.call(args));
+                // Handlers run in reverse order, so one that is set after a launch runs before the driver's.
+                static AT_EXIT: Once = Once::new();
+                AT_EXIT.call_once(|| _ = libc::atexit(at_exit));
+                result
             }
             None => route.call(args),
         }

@@ -26,6 +26,13 @@ pub struct Description {
     pub reads: Vec<Read>,
 }
 
+impl Description {
+    /// The size of all its memory.
+    pub fn bytes(&self) -> u64 {
+        self.reads.iter().map(|read| read.bytes as u64).sum()
+    }
+}
+
 /// Memory whose contents go to a file.
 pub struct Read {
     pub file: String,

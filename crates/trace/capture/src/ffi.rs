@@ -1,6 +1,8 @@
-//! Copies what the program's pointers lead to, and words the driver's errors.
+//! What code inside the program's calls needs: copies of what its pointers lead to, words for the driver's errors,
+//! and locks that survive a panic.
 
 use std::ffi::{CStr, c_char};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clscope_loader::info::Plain;
 use clscope_opencl as cl;
@@ -26,4 +28,8 @@ pub unsafe fn text(start: *const c_char) -> String {
 /// Turns the status of a failed call into the reason for a refusal.
 pub fn failed(what: &str) -> impl Fn(i32) -> String {
     move |status| format!("{what} failed with {}", cl::status_name(status).unwrap_or("an unknown error"))
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

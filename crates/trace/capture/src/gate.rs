@@ -1,151 +1,112 @@
-//! Holds a launch back with a user event until its memory has been read and its files have been written.
+//! A user event that is set once a launch's memory has been read and written to files.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, OnceLock};
 
 use clscope_loader::info;
-use clscope_opencl::{self as cl, Call, Dispatch};
-use clscope_simfile::SimFile;
+use clscope_opencl::{self as cl, Dispatch};
 
-use crate::describe::Description;
-use crate::ffi::{array, failed};
-use crate::launch::Launch;
-use crate::ledger::CaptureStatus;
-use crate::limits;
-use crate::request::Request;
-use crate::staging::{Area, Pool, Pools};
+use crate::event::Event;
+use crate::ffi::failed;
+use crate::files::Files;
 
-/// A launch whose reads have been enqueued, and which is yet to be enqueued itself.
-pub struct Gate<'a> {
-    pending: Arc<Pending>,
-    launch: Launch,
-    _pool: Pool<'a>,
+/// Which side of the kernel a gate is on.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Inputs,
+    Results,
 }
 
-/// The [`Gate`] has one reference to this and each read has one. Whichever goes last writes the files.
-struct Pending {
+/// The thread that enqueues the launch has one reference to this, and each command that the gate follows has one.
+/// Whichever goes last writes the files and opens the gate.
+pub struct Gate {
     api: &'static Dispatch,
-    request: &'static Request,
-    description: Description,
-    /// One for each of the description's reads.
-    areas: Vec<Arc<Area>>,
-    /// The user event that the kernel waits for.
-    event: cl::cl_event,
-    /// The whole `.sim` file, once the driver has accepted the launch.
-    file: OnceLock<Result<SimFile, String>>,
-    has_failed_read: AtomicBool,
+    side: Side,
+    files: Option<Arc<Files>>,
+    pub event: Arc<Event>,
+    /// The status of the first command that failed, or else `CL_COMPLETE`.
+    status: AtomicI32,
 }
 
-// SAFETY: OpenCL's objects may be used from any thread.
-unsafe impl Send for Pending {}
-// SAFETY: as above.
-unsafe impl Sync for Pending {}
-
-impl<'a> Gate<'a> {
-    /// Enqueues the reads.
-    ///
+impl Gate {
     /// # Safety
-    /// The description's objects must be alive, and the launch's wait list readable.
+    /// `context` must be alive.
     pub unsafe fn new(
         api: &'static Dispatch,
-        request: &'static Request,
-        pools: &'a Pools,
-        launch: Launch,
-        description: Description,
-    ) -> Result<Self, String> {
-        let queue = launch.queue;
-        // SAFETY: the driver checks the queue and the wait list. Each area is kept by the reference that its
-        // read's callback drops.
-        unsafe {
-            let ask = |name| move |n, v, r| api.clGetCommandQueueInfo(queue, name, n, v, r);
-            let context = info::value(ask(cl::CL_QUEUE_CONTEXT)).map_err(failed("clGetCommandQueueInfo"))?;
-            let properties =
-                info::value(ask(cl::CL_QUEUE_PROPERTIES)).map_err(failed("clGetCommandQueueInfo"))?;
-            let mut pool = pools.borrow(queue, properties);
-            let areas = description
-                .reads
-                .iter()
-                .map(|read| pool.take(api, context, read))
-                .collect::<Result<_, _>>()?;
-            let mut status = cl::CL_SUCCESS;
-            let event = api.clCreateUserEvent(context, &raw mut status);
-            info::check(status).map_err(failed("clCreateUserEvent"))?;
-            let (file, has_failed_read) = Default::default();
-            let pending =
-                Arc::new(Pending { api, request, description, areas, event, file, has_failed_read });
-
-            for (read, area) in pending.description.reads.iter().zip(&pending.areas) {
-                let event = area.enqueue(read, &launch).map_err(failed("reading its memory"))?;
-                // If this fails, the reference is never dropped, so the driver can still write to the area.
-                let reference = Arc::into_raw(pending.clone()).cast_mut().cast();
-                let status = api.clSetEventCallback(event, cl::CL_COMPLETE, Some(on_read), reference);
-                api.clReleaseEvent(event);
-                info::check(status).map_err(failed("clSetEventCallback"))?;
-            }
-            api.clFlush(queue);
-            Ok(Self { pending, launch, _pool: pool })
-        }
+        context: cl::cl_context,
+        files: &Arc<Files>,
+        side: Side,
+    ) -> Result<Arc<Self>, String> {
+        // SAFETY: the caller's promise.
+        let event = Arc::new(unsafe { Event::user(api, context) }.map_err(failed("clCreateUserEvent"))?);
+        Ok(Arc::new(Self {
+            api,
+            side,
+            files: Some(files.clone()),
+            event,
+            status: AtomicI32::new(cl::CL_COMPLETE),
+        }))
     }
 
-    /// Enqueues the launch through `driver`, and gives the status.
+    /// Keeps the gate closed until `event` has ended.
+    pub fn follow(self: &Arc<Self>, event: &Event) -> Result<(), String> {
+        // If the call fails, the reference is never dropped, so the driver can still write to the areas.
+        let reference = Arc::into_raw(self.clone()).cast_mut().cast();
+        // SAFETY: the event is alive, and the callback takes the reference back.
+        let status =
+            unsafe { self.api.clSetEventCallback(event.handle, cl::CL_COMPLETE, Some(on_end), reference) };
+        info::check(status).map_err(failed("clSetEventCallback"))
+    }
+
+    /// Enqueues the reads of the launch's memory after `events`, and follows them.
     ///
     /// # Safety
-    /// The launch's wait list must be readable.
-    pub unsafe fn enqueue(self, driver: impl Fn(Call) -> i32) -> i32 {
-        let Self { pending, launch, .. } = &self;
-        // SAFETY: the caller vouches for the wait list, and the sizes are read after the driver has accepted them.
-        unsafe {
-            let events = [array(launch.wait_list, launch.wait_count as usize), vec![pending.event]].concat();
-            let status = driver(launch.waiting_for(&events));
-            if status == cl::CL_SUCCESS {
-                let file = launch.with_sizes(pending.description.file.clone()).and_then(|file| {
-                    let limits =
-                        limits::needed(pending.api, launch, &file).map_err(failed("asking for limits"))?;
-                    Ok(SimFile { limits, ..file })
-                });
-                let _ = pending.file.set(file);
-                pending.request.ledger.note(&pending.description.stem, &CaptureStatus::Waiting);
+    /// The launch's objects must be alive. Nothing else may use the areas from when `events` end until the gate opens.
+    pub unsafe fn read(
+        self: &Arc<Self>,
+        queue: cl::cl_command_queue,
+        events: &[cl::cl_event],
+    ) -> Result<(), String> {
+        if let Some(files) = &self.files {
+            for (read, area) in files.description.reads.iter().zip(&files.areas) {
+                // SAFETY: the driver checks the queue and the events. The callback's reference keeps the area.
+                self.follow(
+                    &unsafe { area.enqueue(read, queue, events) }.map_err(failed("reading its memory"))?,
+                )?;
             }
-            status
         }
+        Ok(())
     }
 }
 
-unsafe extern "C-unwind" fn on_read(_: cl::cl_event, status: i32, pending: *mut c_void) {
-    // SAFETY: this is the reference that `Gate::new` made for this callback.
-    let pending = unsafe { Arc::from_raw(pending.cast_const().cast::<Pending>()) };
-    pending.has_failed_read.fetch_or(status != cl::CL_COMPLETE, SeqCst);
-}
-
-impl Pending {
-    fn save(&self, file: &SimFile) -> Result<(), String> {
-        if self.has_failed_read.load(SeqCst) {
-            return Err("a command that it waited for failed".to_owned());
-        }
-        let reads = self.description.reads.iter().zip(&self.areas);
-        // SAFETY: every read has finished, and the next ones in these areas follow the kernel, which is held back.
-        let data = reads.map(|(read, area)| (read.file.as_str(), unsafe { area.contents(read) }));
-        let Description { stem, sources, .. } = &self.description;
-        clscope_saving::write(&self.request.folder, stem, sources, file, data)
+unsafe extern "C-unwind" fn on_end(_: cl::cl_event, status: i32, gate: *mut c_void) {
+    // SAFETY: this is the reference that `Gate::follow` made for this callback.
+    let gate = unsafe { Arc::from_raw(gate.cast_const().cast::<Gate>()) };
+    let _ = gate.status.compare_exchange(cl::CL_COMPLETE, status, SeqCst, SeqCst);
+    let Some(process) = gate.files.as_ref().map(|files| files.process) else { return };
+    if status != cl::CL_COMPLETE && process.is_exiting.load(SeqCst) {
+        // Intel's CPU runtime fails the commands that are left while it is torn down, and crashes if it is called then.
+        return std::mem::forget(gate);
     }
+    let mut gate = Some(gate);
+    (process.host.unobserved)(&mut || drop(gate.take()));
 }
 
-impl Drop for Pending {
+impl Drop for Gate {
     fn drop(&mut self) {
-        if let Some(file) = self.file.take() {
-            let saved = catch_unwind(AssertUnwindSafe(|| self.save(&file?)))
-                .unwrap_or_else(|_| Err("clscope failed while saving it".to_owned()));
-            let status = saved.map_or_else(CaptureStatus::Refused, |()| CaptureStatus::Saved);
-            self.request.ledger.note(&self.description.stem, &status);
+        // The areas are let go first, so that they are gone by the time the program sees the launch end.
+        if let Some(files) = self.files.take() {
+            let status = self.status.load(SeqCst);
+            // SAFETY: every read has ended, and what could disturb the areas waits for the event.
+            unsafe {
+                match self.side {
+                    Side::Inputs => files.save_inputs(status),
+                    Side::Results => files.save_results(status),
+                }
+            }
         }
-        self.areas.clear();
-        // SAFETY: the event is ours, and is set once.
-        unsafe {
-            self.api.clSetUserEventStatus(self.event, cl::CL_COMPLETE);
-            self.api.clReleaseEvent(self.event);
-        }
+        self.event.complete();
     }
 }

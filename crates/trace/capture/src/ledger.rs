@@ -2,71 +2,264 @@
 //! been launched, and what became of the launches that were wanted.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Seek, Write};
+use std::fs::{File, OpenOptions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
-const COUNT_SUFFIX: &str = ".launches";
+use serde::{Deserialize, Serialize};
+
+use crate::request::Purpose;
+use crate::shared::SharedWords;
+
+/// The positions of the shared words. A hash table of keys and their counts follows them.
+const BACKLOG: usize = 0;
+const IS_STOPPED: usize = 1;
+const LOST: usize = 2;
+const TABLE: usize = 4;
+const SLOTS: usize = 1 << 17;
+const WORDS: usize = TABLE + 2 * SLOTS;
+const MAX_PROBES: usize = 4096;
+
+/// A supervised program is held up while this many bytes of finished launches wait for the launcher.
+const MAX_BACKLOG: u64 = 1 << 30;
+/// What a launch counts for at least, which bounds the number of small ones.
+const MIN_WEIGHT: u64 = MAX_BACKLOG / 1024;
+
+/// One launch of a run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LaunchId {
+    pub kernel: String,
+    /// From 1, among the launches of that name. It is 0 for a launch that has not been counted.
+    pub number: u64,
+}
+
+impl LaunchId {
+    /// `KERNEL-N`, with which the name of each of its files begins.
+    pub fn stem(&self) -> String {
+        match (clscope_names::file_stem(&self.kernel), self.number) {
+            (kernel, 0) => kernel.into_owned(),
+            (kernel, number) => format!("{kernel}-{number}"),
+        }
+    }
+}
 
 /// What became of a launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CaptureStatus {
     /// It has been enqueued, and has not started.
     Waiting,
-    Saved,
+    /// Its inputs are saved, and its results are to follow.
+    Running,
+    /// All that was asked for is saved. The launcher passes `weight` to [`Ledger::take_from_backlog`].
+    Saved { weight: u64 },
+    /// It has no work-items.
+    Empty,
     /// It cannot be saved, for this reason.
     Refused(String),
+    /// It ended with this status of the driver's.
+    Failed(i32),
+    /// It was running when the supervision's time ran out.
+    Hung,
 }
 
-/// Files in a scratch folder, which are only ever appended to.
-pub struct Ledger(PathBuf);
+/// A change of a launch's status.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub launch: LaunchId,
+    pub purpose: Option<Purpose>,
+    pub status: CaptureStatus,
+    pub process: u32,
+}
+
+/// A line of the journal.
+#[derive(Serialize, Deserialize)]
+pub enum Note {
+    /// The first launch of a kernel with this name.
+    Kernel(String),
+    /// A process has begun to keep its [`Vitals`](crate::Vitals) in this file.
+    Process(PathBuf),
+    Launch(Entry),
+}
+
+/// Counters and a journal, in the run's folder.
+pub struct Ledger {
+    folder: PathBuf,
+    words: SharedWords,
+}
+
+/// What a counter is known by. It is never 0, which marks a free slot.
+pub fn key(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish().max(1)
+}
 
 impl Ledger {
-    pub fn new(folder: &Path) -> Self {
-        Self(folder.to_owned())
+    /// Begins a ledger. The caller counts as its launcher.
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        File::create_new(folder.join("journal"))?;
+        Ok(Self { folder: folder.to_owned(), words: SharedWords::create(&folder.join("counters"), WORDS)? })
     }
 
-    fn append(&self, name: &str, text: &str) -> io::Result<File> {
-        let mut file = OpenOptions::new().append(true).create(true).open(self.0.join(name))?;
-        file.write_all(text.as_bytes()).map(|()| file)
+    pub fn open(folder: &Path) -> io::Result<Self> {
+        Ok(Self { folder: folder.to_owned(), words: SharedWords::open(&folder.join("counters"), WORDS)? })
     }
 
-    /// Counts a launch of `kernel`, and gives its number. Appending is atomic, so no two get the same.
-    pub(crate) fn count(&self, kernel: &str) -> io::Result<u64> {
-        self.append(&format!("{kernel}{COUNT_SUFFIX}"), ".").and_then(|mut file| file.stream_position())
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
-    pub(crate) fn note(&self, launch: &str, status: &CaptureStatus) {
-        let (word, text) = match status {
-            CaptureStatus::Waiting => ("waiting", ""),
-            CaptureStatus::Saved => ("saved", ""),
-            CaptureStatus::Refused(text) => ("refused", text.as_str()),
+    /// The counter for `key`, unless the table is full. `on_first_use` runs in one process of the run, once.
+    pub(crate) fn counter(&self, key: u64, on_first_use: impl FnOnce()) -> Option<&AtomicU64> {
+        for probe in 0..MAX_PROBES {
+            let slot = TABLE + 2 * ((key as usize).wrapping_add(probe) % SLOTS);
+            match self.words[slot].compare_exchange(0, key, SeqCst, SeqCst) {
+                Ok(_) => on_first_use(),
+                Err(owner) if owner == key => {}
+                Err(_) => continue,
+            }
+            return Some(&self.words[slot + 1]);
+        }
+        None
+    }
+
+    /// Appends a line. One write to a file that is opened for appending is not mixed with others.
+    pub(crate) fn write(&self, note: &Note) {
+        let append = || {
+            let line = serde_json::to_string(note)? + "\n";
+            OpenOptions::new().append(true).open(self.folder.join("journal"))?.write_all(line.as_bytes())
         };
-        let _ = self.append("statuses", &format!("{launch}\t{word}\t{}\n", text.replace('\n', " ")));
+        if append().is_err() {
+            self.count_lost_note();
+        }
     }
 
-    /// Each kernel that was launched, with its count. Counting stops once no more of its launches are wanted.
-    pub fn counts(&self) -> BTreeMap<String, u64> {
-        let count = |entry: fs::DirEntry| {
-            Some((
-                entry.file_name().to_str()?.strip_suffix(COUNT_SUFFIX)?.to_owned(),
-                entry.metadata().ok()?.len(),
-            ))
-        };
-        fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(count).collect()
+    pub(crate) fn count_lost_note(&self) {
+        self.words[LOST].fetch_add(1, SeqCst);
     }
 
-    /// The last status of each launch, as `KERNEL-N`.
-    pub fn statuses(&self) -> BTreeMap<String, CaptureStatus> {
-        let status = |line: &str| {
-            let (launch, rest) = line.split_once('\t')?;
-            let status = match rest.split_once('\t')? {
-                ("saved", _) => CaptureStatus::Saved,
-                ("refused", text) => CaptureStatus::Refused(text.to_owned()),
-                _ => CaptureStatus::Waiting,
-            };
-            Some((launch.to_owned(), status))
-        };
-        fs::read_to_string(self.0.join("statuses")).unwrap_or_default().lines().filter_map(status).collect()
+    pub(crate) fn note(&self, launch: &LaunchId, purpose: Option<Purpose>, status: CaptureStatus) {
+        self.write(&Note::Launch(Entry {
+            launch: launch.clone(),
+            purpose,
+            status,
+            process: std::process::id(),
+        }));
+    }
+
+    /// The whole lines of the journal from the byte `position` on, which is moved past them.
+    pub fn read(&self, position: &mut u64) -> io::Result<Vec<Note>> {
+        let mut file = BufReader::new(File::open(self.folder.join("journal"))?);
+        file.seek(SeekFrom::Start(*position))?;
+        let (mut notes, mut line) = (Vec::new(), Vec::new());
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            *position += line.len() as u64;
+            match serde_json::from_slice(&line) {
+                Ok(note) => notes.push(note),
+                Err(_) => self.count_lost_note(),
+            }
+            line.clear();
+        }
+        Ok(notes)
+    }
+
+    /// How many notes could not be written or read, as happens on a full disk.
+    pub fn lost_notes(&self) -> u64 {
+        self.words[LOST].load(SeqCst)
+    }
+
+    /// How often kernels of this name have been launched.
+    pub fn launches_of(&self, kernel: &str) -> u64 {
+        self.counter(key(kernel), || ()).map_or(0, |count| count.load(SeqCst))
+    }
+
+    /// Each kernel that was launched with its count, and the last status of each launch.
+    pub fn totals(&self) -> io::Result<(BTreeMap<String, u64>, BTreeMap<LaunchId, CaptureStatus>)> {
+        let (mut counts, mut statuses) = (BTreeMap::new(), BTreeMap::new());
+        for note in self.read(&mut 0)? {
+            match note {
+                Note::Kernel(name) => _ = counts.insert(name.clone(), self.launches_of(&name)),
+                Note::Launch(entry) => _ = statuses.insert(entry.launch, entry.status),
+                Note::Process(_) => {}
+            }
+        }
+        Ok((counts, statuses))
+    }
+
+    /// Tells the program's processes that no more launches are wanted.
+    pub fn stop(&self) {
+        self.words[IS_STOPPED].store(1, SeqCst);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.words[IS_STOPPED].load(SeqCst) != 0
+    }
+
+    pub(crate) fn has_lost_its_launcher(&self) -> bool {
+        self.words.has_lost_its_creator()
+    }
+
+    /// Counts a finished launch of so many bytes as waiting for the launcher, and gives its weight.
+    pub(crate) fn add_to_backlog(&self, bytes: u64) -> u64 {
+        let weight = bytes.max(MIN_WEIGHT);
+        self.words[BACKLOG].fetch_add(weight, SeqCst);
+        weight
+    }
+
+    /// Says that a launch's files have been removed.
+    pub fn take_from_backlog(&self, weight: u64) {
+        self.words[BACKLOG].fetch_sub(weight, SeqCst);
+    }
+
+    /// Waits until the launcher has caught up. The backlog holds only finished launches, so the launcher needs
+    /// nothing from the program to work it off, and this cannot deadlock.
+    pub(crate) fn wait_for_room(&self) {
+        while self.words[BACKLOG].load(SeqCst) >= MAX_BACKLOG && !self.is_stopped() {
+            if self.has_lost_its_launcher() {
+                self.stop();
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::Ordering::SeqCst;
+    use std::thread;
+    use std::time::Duration;
+
+    use super::{Ledger, MAX_BACKLOG};
+
+    #[test]
+    fn keys_that_share_a_slot_have_their_own_counts() {
+        let folder = tempfile::tempdir().unwrap();
+        let (launcher, program) =
+            (Ledger::create(folder.path()).unwrap(), Ledger::open(folder.path()).unwrap());
+        let count = |ledger: &Ledger, key| ledger.counter(key, || ()).unwrap().fetch_add(1, SeqCst);
+        assert_eq!([count(&launcher, 5), count(&program, 5 + (1 << 40)), count(&program, 5)], [0, 0, 1]);
+    }
+
+    #[test]
+    fn a_full_backlog_holds_the_program_until_it_shrinks_or_the_launcher_is_gone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (launcher, program) =
+            (Ledger::create(folder.path()).unwrap(), Ledger::open(folder.path()).unwrap());
+        let weight = program.add_to_backlog(MAX_BACKLOG);
+        thread::scope(|scope| {
+            let waiter = scope.spawn(|| program.wait_for_room());
+            thread::sleep(Duration::from_millis(30));
+            assert!(!waiter.is_finished());
+            launcher.take_from_backlog(weight);
+        });
+        assert!(!program.is_stopped());
+        program.add_to_backlog(MAX_BACKLOG);
+        drop(launcher);
+        program.wait_for_room();
+        assert!(program.is_stopped());
     }
 }

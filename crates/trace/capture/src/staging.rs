@@ -8,14 +8,14 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::slice;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Dispatch};
 
 use crate::describe::{Read, Storage};
-use crate::ffi::failed;
-use crate::launch::Launch;
+use crate::event::{Event, wait_list};
+use crate::ffi::{failed, lock};
 
 /// Room for one read.
 pub struct Area {
@@ -57,14 +57,14 @@ impl Area {
         read.bytes <= self.capacity && (read.is_readable || !self.on_device.is_null())
     }
 
-    /// Starts `read` once all that `launch` waits for is done, and gives its event.
+    /// Starts `read` once `events` are done, and gives its own event.
     ///
     /// # Safety
     /// The area must have been taken for `read`, and be kept until the event has finished.
     #[rustfmt::skip]
-    pub unsafe fn enqueue(&self, read: &Read, launch: &Launch) -> Result<cl::cl_event, i32> {
+    pub unsafe fn enqueue(&self, read: &Read, queue: cl::cl_command_queue, events: &[cl::cl_event]) -> Result<Event, i32> {
         let Self { api, on_device, .. } = *self;
-        let Launch { queue, wait_count: count, wait_list: after, .. } = *launch;
+        let (count, after) = wait_list(events);
         let (target, bytes, origin) = (self.start.cast::<c_void>(), read.bytes, [0; 3].as_ptr());
         let mut event = null_mut();
         let done = &raw mut event;
@@ -88,8 +88,8 @@ impl Area {
                 api.clReleaseEvent(copied);
                 info::check(status)?;
             }
+            Ok(Event::adopt(api, event))
         }
-        Ok(event)
     }
 
     /// # Safety
@@ -133,8 +133,7 @@ impl Pools {
         properties: cl::cl_command_queue_properties,
     ) -> Pool<'_> {
         let queue = (properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0).then_some(queue as usize);
-        let areas =
-            queue.and_then(|queue| self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&queue));
+        let areas = queue.and_then(|queue| lock(&self.0).remove(&queue));
         let mut unused: Vec<_> = areas.iter().flatten().filter_map(Weak::upgrade).collect();
         unused.sort_by_key(|area| area.capacity);
         Pool { pools: self, queue, unused, used: Vec::new() }
@@ -164,7 +163,7 @@ impl Drop for Pool<'_> {
     fn drop(&mut self) {
         if let Some(queue) = self.queue {
             let areas = self.unused.iter().chain(&self.used).map(Arc::downgrade).collect();
-            self.pools.0.lock().unwrap_or_else(PoisonError::into_inner).insert(queue, areas);
+            lock(&self.pools.0).insert(queue, areas);
         }
     }
 }

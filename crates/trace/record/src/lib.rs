@@ -20,7 +20,7 @@ pub use event::{CommandStatus, CommandTimes, DeviceFacts, Event, ModuleFacts, No
 pub use layout::{MAX_PART_BYTES, Part, VERSION};
 pub use os::{monotonic_ns, unix_ns};
 pub use read::{Follower, Integrity, Recording, dropped_in_handlers, files, trim};
-pub use run::{Capture, Description, Ending, Options, Process, Run, State};
+pub use run::{Description, Ending, Options, Process, Run, State};
 pub use write::{Record, Stream, Visibility};
 
 /// The variable through which a program learns the folder to record into.

@@ -63,17 +63,8 @@ pub struct Options {
     pub library: Option<PathBuf>,
     /// The only device to show: its platform's name, its own, and how many with those names precede it.
     pub device: Option<(String, String, usize)>,
-    /// Launches are saved, and no call is recorded.
-    pub capture: Option<Capture>,
-}
-
-/// The launches to save: those numbered `first..=last` of each kernel that matches the glob `kernels`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Capture {
-    pub kernels: String,
-    pub first: u64,
-    pub last: u64,
-    pub folder: PathBuf,
+    /// Launches are saved, and no call is recorded. The value is the capturer's request.
+    pub capture: Option<serde_json::Value>,
 }
 
 impl Options {

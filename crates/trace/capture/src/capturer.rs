@@ -1,0 +1,287 @@
+//! Takes the program's calls from the agent, and decides which launches are saved.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, Once};
+
+use clscope_loader::info;
+use clscope_opencl::{self as cl, Call, Class, Dispatch, Function, MAX_PARAMS, ObjectKind, Type, Word};
+
+use crate::describe;
+use crate::ffi::lock;
+use crate::launch::Launch;
+use crate::ledger::{CaptureStatus, LaunchId, Ledger, key};
+use crate::numbering::{Claim, Numbering};
+use crate::objects::{FinishedCall, Objects};
+use crate::process::{Host, Process};
+use crate::program::Program;
+use crate::request::{Contents, Launches, Purpose, Request};
+use crate::saver::Saver;
+use crate::standby::Allowance;
+use crate::vitals::{LaunchKey, Vitals};
+use crate::watch::{Progress, Watch};
+use crate::watchdog::Watchdog;
+
+type Args = [u64; MAX_PARAMS];
+
+/// The state of one process's capture.
+pub struct Capturer {
+    process: Process,
+    objects: Mutex<Objects>,
+    numbering: Numbering,
+    standby: Allowance,
+    watchdog: Watchdog,
+    first_launch: Once,
+}
+
+/// A launch's number among the kernels of its name, and among those of its program if that matters.
+struct Numbers {
+    by_name: Claim,
+    by_program: Option<Claim>,
+}
+
+impl Capturer {
+    pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
+        let (objects, numbering, watchdog) = Default::default();
+        let process = Process::new(request, ledger, host);
+        Self { process, objects, numbering, standby: Allowance::new(), watchdog, first_launch: Once::new() }
+    }
+
+    /// Whether calls of `function` must be made through [`launch`](Self::launch).
+    pub fn launches(function: Function) -> bool {
+        matches!(function, Function::clEnqueueNDRangeKernel | Function::clEnqueueTask)
+    }
+
+    /// Whether all other calls must be made through [`call`](Self::call).
+    pub fn saves_results(&self) -> bool {
+        self.process.request.contents == Contents::InputsAndResults
+    }
+
+    /// Lets the launches that are still queued be saved. It must run before the driver's own exit handlers.
+    pub fn at_exit(&self) {
+        self.watchdog.at_exit(&self.process);
+    }
+
+    /// Takes note of a call.
+    ///
+    /// # Safety
+    /// The driver must have accepted it.
+    pub unsafe fn observe(&self, api: &Dispatch, call: &FinishedCall) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Call::clCommandNDRangeKernelKHR { kernel, .. } = Call::new(call.function, call.args) {
+                if let Some(kernel) = lock(&self.objects).kernel(kernel) {
+                    kernel.program.has_run.store(true, SeqCst);
+                }
+                if let Some(name) = kernel_name(api, kernel) {
+                    self.refuse_uncounted(
+                        name,
+                        "a launch in a command buffer cannot be captured; enqueue the kernel directly",
+                    );
+                }
+            }
+            lock(&self.objects).observe(api, call);
+        }
+    }
+
+    /// Makes any call but a launch through `driver`, and gives its result.
+    ///
+    /// # Safety
+    /// `args` must be the program's arguments to `function`, and `driver` must pass them to `api`.
+    pub unsafe fn call(
+        &self,
+        api: &'static Dispatch,
+        function: Function,
+        args: &Args,
+        driver: impl Fn(&Args) -> u64,
+    ) -> u64 {
+        let Process { queues, turnstile, disguises, watch, .. } = &self.process;
+        let makes_queue = function.row().returns == Some(Type::Object(ObjectKind::Queue));
+        let waits =
+            function.is(Class::WAIT) || function.blocking_param().is_some_and(|flag| args[flag] as u32 != 0);
+        // SAFETY: the caller's promise.
+        let call = unsafe { Call::new(function, args) };
+        queues.before(call);
+        let result = {
+            let _inside = (function.is(Class::ENQUEUE) || makes_queue).then(|| turnstile.enter());
+            let is_with_device = function.is(Class::ENQUEUE | Class::WAIT) || function == Function::clFlush;
+            let _in_call = watch.get().filter(|_| is_with_device).map(|watch| watch.vitals.enter_call());
+            // SAFETY: the caller's promise. A queue that the driver has just returned is alive.
+            unsafe {
+                let result = disguises.call(call, |call| driver(&call.args()));
+                if makes_queue && result != 0 {
+                    queues.add(api, result as _);
+                }
+                result
+            }
+        };
+        queues.after(call, result);
+        // Some drivers keep a buffer for as long as the event of a launch that used it.
+        let frees_memory = matches!(function, Function::clReleaseMemObject | Function::clReleaseContext);
+        if let Some(watch) = watch.get().filter(|_| waits || frees_memory) {
+            self.process.poll_launches();
+            watch.release_ended();
+        }
+        result
+    }
+
+    /// Makes a launch through `driver`, and saves it if it is wanted. It gives the call's result.
+    ///
+    /// # Safety
+    /// `args` must be the program's arguments to `function`, and `driver` must pass them to `api`. The wait list among
+    /// them must be readable.
+    pub unsafe fn launch(
+        &'static self,
+        api: &'static Dispatch,
+        function: Function,
+        args: &Args,
+        driver: impl Fn(&Args) -> u64,
+    ) -> u64 {
+        // SAFETY: the caller's promise. A kernel that is known here is alive, as is one that the driver has accepted.
+        unsafe {
+            // The driver rejects a wait list that lacks its events or its count, and must see it unchanged.
+            let launch = Launch::new(Call::new(function, args))
+                .filter(|it| (it.wait_count == 0) == it.wait_list.is_null());
+            let Some(launch) = launch else { return driver(args) };
+            let program = lock(&self.objects).kernel(launch.kernel).map(|kernel| kernel.program.clone());
+            let known = program.and_then(|program| {
+                let name = kernel_name(api, launch.kernel)?;
+                Some((self.number(&name, &program)?, name, program))
+            });
+            let Some((numbers, kernel, program)) = known else {
+                let result = driver(args);
+                if result == cl::CL_SUCCESS.to_word() {
+                    let name = kernel_name(api, launch.kernel).unwrap_or_else(|| "?".to_owned());
+                    self.refuse_uncounted(
+                        name,
+                        "clscope did not see the kernel being made, or has no room to count it",
+                    );
+                }
+                return result;
+            };
+
+            let id = LaunchId { kernel, number: numbers.by_name.number };
+            let watch = self.watch();
+            let _in_call = watch.map(|watch| watch.vitals.enter_call());
+            watch.inspect(|watch| watch.vitals.set_enqueuing(Some(LaunchKey::new(&id.kernel, id.number))));
+            let purpose = self.purpose(&id.kernel, &numbers);
+            let enqueued = self.enqueue(api, launch, id, purpose, |call| driver(&call.args()));
+            if let Some(watch) = watch {
+                watch.vitals.set_enqueuing(None);
+                watch.release_ended();
+                self.watchdog.wake(&self.process, watch);
+            }
+            match enqueued {
+                Ok(()) => program.has_run.store(true, SeqCst),
+                Err(_) => [Some(numbers.by_name), numbers.by_program]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|claim| self.numbering.give_back(&self.process.ledger, claim)),
+            }
+            enqueued.err().unwrap_or(cl::CL_SUCCESS).to_word()
+        }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch). The kernel must be alive.
+    unsafe fn enqueue(
+        &'static self,
+        api: &'static Dispatch,
+        launch: Launch,
+        id: LaunchId,
+        purpose: Option<Purpose>,
+        driver: impl Fn(Call) -> u64,
+    ) -> Result<(), i32> {
+        let process = &self.process;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let saver = purpose.map(|purpose| {
+                let snapshot = lock(&self.objects).snapshot(launch.kernel)?;
+                let description = describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem())?;
+                if purpose == Purpose::Standby && !self.standby.permits_saving(description.bytes()) {
+                    return Err("there is no time to save it".to_owned());
+                }
+                Saver::new(api, process, launch, (id.clone(), purpose), description)
+            });
+            let refusal = match saver {
+                Some(Ok(saver)) => return saver.enqueue(driver),
+                Some(Err(reason)) if purpose != Some(Purpose::Standby) => Some(reason),
+                _ => None,
+            };
+
+            let _inside = process.turnstile.enter();
+            let watch = process.watch.get();
+            let event = if watch.is_some() {
+                Some(launch.enqueue(api, driver)?)
+            } else {
+                info::check(driver(launch.call) as i32).map(|()| None)?
+            };
+            if let Some(reason) = refusal {
+                process.ledger.note(&id, purpose, CaptureStatus::Refused(reason));
+            }
+            if let Some((watch, event)) = watch.zip(event) {
+                launch.give_event(|| event.share());
+                watch.add(id, launch.place(api), Arc::new(event), Progress::Unknown);
+            }
+            Ok(())
+        }
+    }
+
+    fn number(&self, name: &str, program: &Program) -> Option<Numbers> {
+        let Process { request, ledger, .. } = &self.process;
+        let by_name = self.numbering.by_name(ledger, name)?;
+        let by_program = (request.launches == Launches::Doubling).then(|| {
+            let sources = program.sources().unwrap_or_default();
+            let fingerprint = sources.iter().fold(0, |others, source| key((others, source.fingerprint())));
+            self.numbering.by_program(ledger, name, fingerprint)
+        });
+        Some(Numbers { by_name, by_program: by_program.flatten() })
+    }
+
+    /// Why this launch of `kernel` is to be saved, if it is.
+    fn purpose(&self, kernel: &str, numbers: &Numbers) -> Option<Purpose> {
+        let Process { request, ledger, .. } = &self.process;
+        let is_chosen = match &request.launches {
+            Launches::Range(range) => range.contains(&numbers.by_name.number),
+            Launches::Doubling => numbers
+                .by_program
+                .iter()
+                .chain([&numbers.by_name])
+                .any(|claim| claim.number.is_power_of_two()),
+        };
+        let is_wanted = !ledger.is_stopped() && request.wants(kernel);
+        match request.supervision {
+            _ if is_wanted && is_chosen => Some(Purpose::Chosen),
+            Some(supervision) if is_wanted && supervision.screens_the_rest => Some(Purpose::Screening),
+            Some(_) if self.standby.permits_a_look() => Some(Purpose::Standby),
+            _ => None,
+        }
+    }
+
+    /// The watch over this process's launches, if it is supervised.
+    fn watch(&self) -> Option<&Watch> {
+        let Process { request, ledger, watch, .. } = &self.process;
+        request.supervision?;
+        self.first_launch.call_once(|| match Vitals::create(ledger) {
+            Ok(vitals) => _ = watch.set(Watch::new(vitals)),
+            Err(_) => ledger.count_lost_note(),
+        });
+        watch.get()
+    }
+
+    fn refuse_uncounted(&self, kernel: String, reason: &str) {
+        let Process { request, ledger, .. } = &self.process;
+        if request.wants(&kernel) {
+            let status = CaptureStatus::Refused(reason.to_owned());
+            ledger.note(&LaunchId { kernel, number: 0 }, Some(Purpose::Chosen), status);
+        }
+    }
+}
+
+/// # Safety
+/// `kernel` must be alive.
+unsafe fn kernel_name(api: &Dispatch, kernel: cl::cl_kernel) -> Option<String> {
+    // SAFETY: the caller vouches for the kernel, and `info` passes buffers of the size that it states.
+    let name =
+        info::text(|n, v, r| unsafe { api.clGetKernelInfo(kernel, cl::CL_KERNEL_FUNCTION_NAME, n, v, r) });
+    name.ok().filter(|name| !name.is_empty())
+}

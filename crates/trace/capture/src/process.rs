@@ -1,0 +1,116 @@
+//! What one process knows of its capture, and shares with the driver's callbacks and the watchdog.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clscope_opencl::{self as cl, Dispatch};
+
+use crate::device::Device;
+use crate::disguise::Disguises;
+use crate::ffi::lock;
+use crate::ledger::{CaptureStatus, Ledger};
+use crate::queues::Queues;
+use crate::request::Request;
+use crate::staging::Pools;
+use crate::turnstile::Turnstile;
+use crate::watch::Watch;
+
+/// What the capturer needs from the library that holds it.
+#[derive(Clone, Copy)]
+pub struct Host {
+    /// Runs work whose OpenCL calls must not be taken for the program's.
+    pub unobserved: fn(&mut dyn FnMut()),
+    /// Starts a thread that takes none of the program's signals.
+    pub spawn: fn(Box<dyn FnOnce() + Send>),
+}
+
+pub struct Process {
+    pub request: Request,
+    pub ledger: Ledger,
+    pub host: Host,
+    pub pools: Pools,
+    pub queues: Queues,
+    pub turnstile: Turnstile,
+    pub disguises: Disguises,
+    /// It is there under supervision, from the first launch on.
+    pub watch: OnceLock<Watch>,
+    /// The launches whose reads have been enqueued, and whose files are not all written.
+    pub unsaved: Census,
+    /// The threads that are writing files, or waiting for room to.
+    pub writers: Census,
+    /// The exit handlers have begun, so the driver may be torn down at any moment.
+    pub is_exiting: AtomicBool,
+    devices: Mutex<HashMap<usize, Result<Arc<Device>, String>>>,
+}
+
+impl Process {
+    pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
+        let (pools, queues, turnstile, disguises, watch, unsaved, writers, is_exiting, devices) =
+            Default::default();
+        Self {
+            request,
+            ledger,
+            host,
+            pools,
+            queues,
+            turnstile,
+            disguises,
+            watch,
+            unsaved,
+            writers,
+            is_exiting,
+            devices,
+        }
+    }
+
+    /// # Safety
+    /// The objects must be `api`'s, and be alive.
+    pub unsafe fn device(
+        &self,
+        api: &Dispatch,
+        id: cl::cl_device_id,
+        context: cl::cl_context,
+    ) -> Result<Arc<Device>, String> {
+        let known = lock(&self.devices).get(&(id as usize)).cloned();
+        known.unwrap_or_else(|| {
+            // SAFETY: the caller's promise.
+            let device = unsafe { Device::new(api, id, context) }.map(Arc::new);
+            lock(&self.devices).insert(id as usize, device.clone());
+            device
+        })
+    }
+
+    /// Finds out which launches have ended, and reports one that the driver has failed.
+    pub fn poll_launches(&self) {
+        if let Some((launch, status)) = self.watch.get().and_then(Watch::poll)
+            && !self.queues.has_cancelled()
+        {
+            self.ledger.note(&launch, None, CaptureStatus::Failed(status));
+        }
+    }
+}
+
+/// Counts the [`Member`]s that are alive.
+#[derive(Default)]
+pub struct Census(AtomicUsize);
+
+pub struct Member<'a>(&'a Census);
+
+impl Census {
+    pub fn join(&self) -> Member<'_> {
+        self.0.fetch_add(1, SeqCst);
+        Member(self)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.load(SeqCst)
+    }
+}
+
+impl Drop for Member<'_> {
+    fn drop(&mut self) {
+        self.0.0.fetch_sub(1, SeqCst);
+    }
+}

@@ -1,0 +1,215 @@
+//! Follows every launch of a supervised process to its end, so that a hang, a fault or a crash can name one.
+//!
+//! Each launch has an event, which is looked at after the program's waits and, by the watchdog, a few times a second.
+//! No callback is set, since that would make a small launch four times as slow on NVIDIA's driver. The driver is never
+//! called while the list is locked, because its callbacks lock the list too.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clscope_opencl as cl;
+
+use crate::event::Event;
+use crate::ffi::lock;
+use crate::ledger::LaunchId;
+use crate::vitals::{LaunchKey, Suspect, Vitals};
+
+/// How many unfinished launches of an out-of-order queue are asked about in one round.
+const BATCH: usize = 32;
+
+/// How far a launch is known to have come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    /// It cannot have started, since its inputs are not saved yet.
+    Held,
+    Unknown,
+    /// All that it waits for is done.
+    Started,
+}
+
+/// Where a launch has been enqueued.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub queue: usize,
+    pub is_in_order: bool,
+    pub is_on_cpu: bool,
+}
+
+/// A launch that has been enqueued and is not known to have ended.
+pub struct Flight {
+    pub launch: LaunchId,
+    key: LaunchKey,
+    /// Its position among all launches of the process.
+    order: u64,
+    place: Place,
+    event: Arc<Event>,
+    progress: AtomicU8,
+    /// The folder of its inputs, if they are to go when it has ended well.
+    standby: OnceLock<PathBuf>,
+}
+
+impl Flight {
+    fn is(&self, progress: Progress) -> bool {
+        self.progress.load(SeqCst) == progress as u8
+    }
+
+    pub fn remove_at_its_end(&self, folder: PathBuf) {
+        let _ = self.standby.set(folder);
+    }
+}
+
+#[derive(Default)]
+struct Flights {
+    /// No list is empty.
+    by_queue: BTreeMap<usize, VecDeque<Arc<Flight>>>,
+    /// These have ended, and their events are yet to be released.
+    ended: Vec<Arc<Flight>>,
+}
+
+pub struct Watch {
+    pub vitals: Vitals,
+    flights: Mutex<Flights>,
+    enqueued: AtomicU64,
+    ended: AtomicU64,
+    has_seen_a_failure: AtomicBool,
+}
+
+impl Watch {
+    pub fn new(vitals: Vitals) -> Self {
+        let (flights, enqueued, ended, has_seen_a_failure) = Default::default();
+        Self { vitals, flights, enqueued, ended, has_seen_a_failure }
+    }
+
+    pub fn add(&self, launch: LaunchId, place: Place, event: Arc<Event>, progress: Progress) -> Arc<Flight> {
+        let (key, order) =
+            (LaunchKey::new(&launch.kernel, launch.number), self.enqueued.fetch_add(1, SeqCst));
+        let progress = AtomicU8::new(progress as u8);
+        let flight =
+            Arc::new(Flight { launch, key, order, place, event, progress, standby: OnceLock::new() });
+        let mut flights = lock(&self.flights);
+        flights.by_queue.entry(place.queue).or_default().push_back(flight.clone());
+        self.publish(&flights);
+        flight
+    }
+
+    /// Notes that a held launch is let go. In an in-order queue, those before it have therefore ended.
+    pub fn start(&self, flight: &Flight) {
+        flight.progress.store(Progress::Started as u8, SeqCst);
+        self.end(flight.place.queue, |it| flight.place.is_in_order && it.order < flight.order);
+    }
+
+    /// Notes that a launch has ended well.
+    pub fn finish(&self, flight: &Flight) {
+        self.end(flight.place.queue, |it| {
+            it.order == flight.order || flight.place.is_in_order && it.order < flight.order
+        });
+    }
+
+    /// Takes the launches that `has_ended` off the list of `queue`. In an in-order queue they are at its front.
+    fn end(&self, queue: usize, has_ended: impl Fn(&Flight) -> bool) {
+        let mut flights = lock(&self.flights);
+        let mut ended = Vec::new();
+        if let Some(list) = flights.by_queue.get_mut(&queue) {
+            let (mut position, reach) = (0, if list[0].place.is_in_order { 1 } else { BATCH });
+            while position < reach.min(list.len()) {
+                if has_ended(&list[position]) { ended.extend(list.remove(position)) } else { position += 1 }
+            }
+            if list.is_empty() {
+                flights.by_queue.remove(&queue);
+            }
+        }
+        self.publish(&flights);
+        self.ended.fetch_add(ended.len() as u64, SeqCst);
+        let folders: Vec<_> = ended.iter().filter_map(|it| it.standby.get().cloned()).collect();
+        flights.ended.append(&mut ended);
+        drop(flights);
+        if !self.has_seen_a_failure.load(SeqCst) {
+            folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+        }
+    }
+
+    /// Asks the driver which launches have ended. Gives the process's first launch that failed, once, with its status.
+    pub fn poll(&self) -> Option<(LaunchId, i32)> {
+        let mut failure = None;
+        let queues: Vec<_> = lock(&self.flights).by_queue.keys().copied().collect();
+        for queue in queues {
+            loop {
+                let batch = lock(&self.flights)
+                    .by_queue
+                    .get(&queue)
+                    .map(|it| it.iter().take(BATCH).cloned().collect());
+                let (batch, mut ended): (Vec<Arc<Flight>>, _) = (batch.unwrap_or_default(), Vec::new());
+                for flight in &batch {
+                    let status = flight.event.status();
+                    if status < 0 && !self.has_seen_a_failure.swap(true, SeqCst) {
+                        failure = Some((flight.launch.clone(), status));
+                    }
+                    if status == cl::CL_RUNNING {
+                        flight.progress.store(Progress::Started as u8, SeqCst);
+                    }
+                    match status {
+                        ..=cl::CL_COMPLETE => ended.push(flight.order),
+                        _ if flight.place.is_in_order => break,
+                        _ => {}
+                    }
+                }
+                self.end(queue, |flight| ended.contains(&flight.order));
+                if ended.is_empty() || batch.len() < BATCH {
+                    break;
+                }
+            }
+        }
+        failure
+    }
+
+    /// Lets go of the events of launches that have ended. The watchdog leaves this to the program's threads, because
+    /// NVIDIA's driver makes a release wait for a blocking transfer, which may be waiting for the launch that hangs.
+    pub fn release_ended(&self) {
+        let ended = std::mem::take(&mut lock(&self.flights).ended);
+        drop(ended);
+    }
+
+    /// How many launches are known to have ended.
+    pub fn ended(&self) -> u64 {
+        self.ended.load(SeqCst)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        lock(&self.flights).by_queue.is_empty()
+    }
+
+    /// The launch that is most likely the one on the device, and whether it is known to have started.
+    pub fn suspect(&self) -> Option<(LaunchId, Progress)> {
+        let flights = lock(&self.flights);
+        let flight = flights.suspect()?;
+        Some((
+            flight.launch.clone(),
+            if flight.is(Progress::Started) { Progress::Started } else { Progress::Unknown },
+        ))
+    }
+
+    fn publish(&self, flights: &Flights) {
+        let possible = |list: &VecDeque<Arc<Flight>>| {
+            let held = list.iter().take(BATCH).position(|it| it.is(Progress::Held));
+            held.filter(|_| list[0].place.is_in_order).unwrap_or(list.len()) as u64
+        };
+        self.vitals.set_suspect(flights.suspect().map(|flight| Suspect {
+            launch: flight.key,
+            others: flights.by_queue.values().map(possible).sum::<u64>() - 1,
+            is_on_cpu: flight.place.is_on_cpu,
+        }));
+    }
+}
+
+impl Flights {
+    fn suspect(&self) -> Option<&Arc<Flight>> {
+        let fronts = self
+            .by_queue
+            .values()
+            .flat_map(|list| list.iter().take(if list[0].place.is_in_order { 1 } else { BATCH }));
+        fronts.filter(|it| !it.is(Progress::Held)).min_by_key(|it| (!it.is(Progress::Started), it.order))
+    }
+}
