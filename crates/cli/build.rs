@@ -30,6 +30,7 @@ const SHARED: &[&str] = &[
     "crates/saving",
     "crates/simfile",
     "crates/stack",
+    "crates/workload",
 ];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

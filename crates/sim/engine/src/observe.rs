@@ -17,6 +17,23 @@ pub trait Observer: Sync {
     fn one_at_a_time(&self) -> bool {
         false
     }
+
+    /// How much of a launch it wants to hear.
+    fn interest(&self) -> Interest {
+        Interest::Everything
+    }
+}
+
+/// How much of a launch an observer wants to hear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interest {
+    /// Every event.
+    Everything,
+    /// Enough to estimate costs, which runs several times faster. Only terminators and the instructions that may
+    /// access shared memory have a `Before`, without operands. There is no `After`, and no `Access` to private
+    /// memory. The work-groups run in a scattered order, so that the observer can abort after any of them and have
+    /// a fair sample.
+    Sample,
 }
 
 /// An instruction of the IR.

@@ -9,7 +9,7 @@ mod sources;
 pub mod steps;
 mod tool;
 
-pub use counts::Counts;
+pub use counts::{Counts, Workloads};
 pub use plugins::Plugins;
 pub use sources::{ProgramSources, short_name};
 pub use tool::{MemoryEvent, Services, Tool, Tools, WatchedLaunch, Watcher, Watchers};

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use clscope_engine::observe::Position;
 use clscope_ir::{
-    BinaryOp, Block, CastOp, Constant, Function, Location, Module, Op, Terminator, Type, ValueId,
+    BinaryOp, Block, CastOp, Constant, Function, Handle, Location, Module, Op, Terminator, Type, ValueId,
 };
 
 /// What stands at a [`Position`].
@@ -35,6 +35,11 @@ impl<'m> Step<'m> {
                     .map(move |index| Self::at(module, Position { function, block, index }))
             })
         })
+    }
+
+    /// The module that holds it.
+    pub(crate) fn module(&self) -> &'m Module {
+        self.module
     }
 
     /// Its operation, unless it is a terminator.
@@ -168,6 +173,20 @@ fn cast_opcode(op: CastOp) -> &'static str {
         CastOp::AddressSpace => "addrspacecast",
         CastOp::Bitcast => "bitcast",
     }
+}
+
+/// The functions that a kernel reaches, each before its callers.
+pub fn reachable(module: &Module, kernel: Handle<Function>) -> Vec<Handle<Function>> {
+    let mut is_reached = vec![false; module.functions.len()];
+    is_reached[kernel.index()] = true;
+    for (handle, function) in module.functions.iter().rev() {
+        for instruction in function.instructions() {
+            if let Op::Call(callee, _) = instruction.op {
+                is_reached[callee.index()] |= is_reached[handle.index()];
+            }
+        }
+    }
+    module.functions.handles().filter(|handle| is_reached[handle.index()]).collect()
 }
 
 /// One `T` for each step of a module.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clscope_engine::observe::{Event, Observer, View};
+use clscope_engine::observe::{Event, Interest, Observer, View};
 use clscope_engine::{Allocation, Launch};
 use clscope_findings::{Detail, Finding, Outcome};
 use clscope_ir::{Kernel, Module};
@@ -135,5 +135,10 @@ impl Observer for Watchers<'_> {
 
     fn one_at_a_time(&self) -> bool {
         self.0.iter().any(|watcher| watcher.one_at_a_time())
+    }
+
+    fn interest(&self) -> Interest {
+        let all_sample = self.0.iter().all(|watcher| watcher.interest() == Interest::Sample);
+        if all_sample { Interest::Sample } else { Interest::Everything }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use clscope_debugger::Debugger;
 use clscope_findings::{Detail, Reporter};
-use clscope_observers::{Counts, Plugins, Services, Tool, Tools};
+use clscope_observers::{Counts, Plugins, Services, Tool, Tools, Workloads};
 use clscope_output::terminal;
 
 use crate::report::Report;
@@ -37,6 +37,9 @@ fn attach_tools() -> bool {
     let mut attached: Vec<Box<dyn Tool>> = Vec::new();
     if let Some(counts) = Counts::new(settings, SERVICES) {
         attached.push(Box::new(counts));
+    }
+    if let Some(workloads) = Workloads::new(settings, SERVICES) {
+        attached.push(Box::new(workloads));
     }
     if !settings.plugins.is_empty() {
         match Plugins::load(&settings.plugins, SERVICES) {

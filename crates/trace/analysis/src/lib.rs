@@ -10,6 +10,7 @@ mod clock;
 mod coverage;
 mod diff;
 mod distribution;
+mod explain;
 mod live_objects;
 mod model;
 mod observed;
@@ -18,12 +19,14 @@ mod totals;
 pub mod units;
 
 pub use diff::{Change, Diff, Gate};
+pub use explain::shapes::Saved;
+pub use explain::stored::{Counted, Explained, Explanation, LaunchKey, Machine, Room};
 pub use model::{
     Advice, Analysis, Bound, Call, CallTotals, Calls, ClockFit, Command, CommandKind, Commands,
     ContextTotals, Device, DeviceKind, Durations, Gap, Gaps, Imbalance, Instances, Keep, KernelTotals, Lane,
     LaneKind, Launch, ListedLine, Listing, Mark, Marks, MemoryUse, Model, OccupancyLimit, Peaks, Place,
     Process, Queue, QueueTotals, Range, RangeTotals, Ranges, RankTotals, Resources, Rule, Run,
     RunningCommand, Site, SiteKind, SourceLine, Span, Summary, Text, TextList, Texts, Timing, TransferTotals,
-    Utilisation, WallTime,
+    Utilisation, WallTime, WorkingSet,
 };
-pub use read::load;
+pub use read::{choose_launches, load};

@@ -16,6 +16,8 @@ pub struct DecodedCall<'a> {
     pub place: Place,
     /// One frame a line, innermost first.
     pub stack: Text,
+    /// How much of its time went into saving launches for `--explain`.
+    pub saving_ns: u64,
 }
 
 impl<'a> DecodedCall<'a> {

@@ -71,12 +71,12 @@ impl Default for Totals {
 
 impl Totals {
     #[inline]
-    pub fn add_call(&mut self, call: &Call) {
+    pub fn add_call(&mut self, call: &Call, saving_ns: u64) {
         let row = &mut self.calls[call.function as usize];
         row.count += 1;
         row.errors += u64::from(call.failed());
         if call.end_ns.is_some() {
-            row.distribution.add(call.duration_ns());
+            row.distribution.add(call.duration_ns().saturating_sub(saving_ns));
         }
         self.current.calls += 1;
     }

@@ -15,6 +15,16 @@ pub fn bandwidth(bytes_per_second: f64) -> String {
     scaled(bytes_per_second, 1000.0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"])
 }
 
+/// `870 flop`, `2.15 Gflop`.
+pub fn flops(flops: f64) -> String {
+    scaled(flops, 1000.0, &["flop", "kflop", "Mflop", "Gflop", "Tflop", "Pflop"])
+}
+
+/// `51.2 Tflop/s`.
+pub fn flop_rate(flops_per_second: f64) -> String {
+    flops(flops_per_second) + "/s"
+}
+
 /// `1,234,567`.
 pub fn count(count: u64) -> String {
     match count {

@@ -23,6 +23,9 @@ pub use read::{Follower, Integrity, Recording, dropped_in_handlers, files, trim}
 pub use run::{Description, Ending, Options, Process, Run, State};
 pub use write::{Record, Stream, Visibility};
 
+/// The file of a recording that holds what `profile --explain` counted and measured.
+pub const EXPLANATION_FILE: &str = "explanation.json";
+
 /// The variable through which a program learns the folder to record into.
 pub const VARIABLE: &str = "CLSCOPE_RECORDING";
 

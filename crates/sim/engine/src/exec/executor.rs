@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clscope_findings::{AccessKind, Detail};
+use clscope_findings::{AccessKind, Detail, Space};
 
 use super::batch::{Batch, Batches};
 use super::context::{Context, ThreadState};
@@ -14,7 +14,7 @@ use crate::check::bounds::BoundsCheck;
 use crate::check::{Checkers, LaunchPlan, Position};
 use crate::lanes::{Inactive, Lanes, Mask, Reg, RegisterFile};
 use crate::memory::{Elements, OffsetTables, Provenance, Request, Shape, SharedMemory, Storage, Target};
-use crate::observe::Event;
+use crate::observe::{Event, Interest};
 use crate::prepare::code::{SiteId, Tag};
 
 /// The most bytes that are copied in one piece.
@@ -385,6 +385,10 @@ impl<'a> Executor<'a> {
     #[cold]
     fn announce_access(&mut self, target: &Target) {
         let Some(space) = self.plan().space_of(target.tag) else { return };
+        let wants_private = self.context.observer.is_some_and(|it| it.interest() == Interest::Everything);
+        if space == Space::Private && !wants_private {
+            return;
+        }
         let event = Event::Access { kind: target.request.kind, space, size: target.request.size };
         self.announce(
             &event,

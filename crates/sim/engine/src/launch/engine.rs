@@ -9,6 +9,7 @@ use crate::exec::Context;
 use crate::lanes::geometry::{Constraints, Geometry};
 use crate::lanes::simd::DefaultFloatMode;
 use crate::memory::{Bindings, ObjectTable, OutOfMemory};
+use crate::observe::{Interest, Observer};
 use crate::prepare::code::Code;
 use crate::prepare::{Markers, Tracing};
 use crate::schedule::{self, Host, Order, Policy, Shuffle, Workspace};
@@ -28,7 +29,11 @@ impl Engine {
     /// Runs a launch to its end on the calling thread. A long one is joined by threads that end with it.
     pub fn run(&mut self, launch: &Launch<'_>) -> Outcome {
         let _mode = DefaultFloatMode::enter();
-        let markers = if launch.observer.is_some() { Markers::Included } else { Markers::Omitted };
+        let markers = match launch.observer.map(Observer::interest) {
+            None => Markers::Omitted,
+            Some(Interest::Everything) => Markers::Included,
+            Some(Interest::Sample) => Markers::Sparse,
+        };
         let tracing = if launch.options.checks.non_finite { Tracing::NonFinite } else { Tracing::Off };
         let outcome = launch.program.traced_code(launch.kernel, markers, tracing).and_then(|code| {
             self.run_code(launch, code, launch.options.threads)
@@ -108,6 +113,7 @@ fn plan<'a>(launch: &Launch<'a>, code: &'a Code, policy: Policy) -> Result<Launc
         max_groups: options.max_groups,
         only_group: options.only_group,
         max_groups_per_team: policy.max_groups_per_team(),
+        is_scattered: launch.observer.is_some_and(|observer| observer.interest() == Interest::Sample),
         has_whole_warps: launch.observer.is_some(),
         frame_words: code.frame_words,
         local_size: objects.local_size(),

@@ -21,9 +21,9 @@ pub struct Program {
     module: Arc<Module>,
     variables: BTreeMap<Handle<Variable>, Binding>,
     subnormals: Subnormals,
-    /// Four preparations of each kernel: without and with an observer, and each of those without and with the
+    /// Six preparations of each kernel: one for each kind of [`Markers`], and each of those without and with the
     /// tracing of NaNs.
-    kernels: Vec<[[Prepared; 2]; 2]>,
+    kernels: Vec<[[Prepared; 2]; 3]>,
     memos: Vec<KernelMemo>,
 }
 

@@ -190,12 +190,13 @@ impl<'m> Expander<'m> {
         let rest = &instance.function.blocks[position.block].instructions[position.index..];
         let ir::Instruction { result, op, float_mode, .. } = &rest[0];
         self.builder.float_mode = *float_mode;
-        if matches!(op, ir::Op::Assign(..)) && self.markers == Markers::Omitted {
+        if matches!(op, ir::Op::Assign(..)) && self.markers != Markers::Included {
             return;
         }
         let mut operands = Vec::new();
         op.for_each_operand(|id| operands.push(instance.operand(&mut self.builder, &mut self.variables, id)));
-        self.markers.mark(&mut self.builder, Event::Before(position), &operands);
+        let [before, after] = self.markers.around(op, &operands);
+        before.mark(&mut self.builder, Event::Before(position), &operands);
         let (site, ty) = (self.builder.site, result.map(|result| instance.function.type_of(result)));
         let mut value = None;
         match (op, ty) {
@@ -216,7 +217,7 @@ impl<'m> Expander<'m> {
         }
         // An inlined call has moved the builder to other sites.
         self.builder.site = site;
-        self.markers.mark(&mut self.builder, Event::After(position), value.as_slice());
+        after.mark(&mut self.builder, Event::After(position), value.as_slice());
         if let Some((result, value)) = result.zip(value) {
             instance.define(result, value);
         }

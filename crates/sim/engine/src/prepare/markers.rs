@@ -1,6 +1,6 @@
 //! The steps that tell an observer what a kernel does. A kernel that has no observer gets none of them.
 
-use clscope_ir::{Handle, Variable};
+use clscope_ir::{self as ir, AddressSpace, Handle, Variable};
 
 use super::builder::{Builder, flatten};
 use super::code::{Input, Marker, Op};
@@ -12,15 +12,36 @@ use crate::observe::Event;
 pub(crate) enum Markers {
     Omitted,
     Included,
+    /// Those of [`Interest::Sample`](crate::observe::Interest).
+    Sparse,
 }
 
 impl Markers {
     /// Emits an event with its operands.
     pub(super) fn mark(self, builder: &mut Builder, event: Event<'static>, operands: &[Operand]) {
-        if self == Self::Included {
-            let (operands, inputs) = flatten(operands);
-            builder.push(Op::Mark(Box::new(Marker { event, operands })), &[], &inputs);
+        let (operands, inputs) = match self {
+            Self::Omitted => return,
+            Self::Included => flatten(operands),
+            Self::Sparse => flatten(&[]),
+        };
+        builder.push(Op::Mark(Box::new(Marker { event, operands })), &[], &inputs);
+    }
+
+    /// The markers before and after an instruction.
+    pub(super) fn around(self, op: &ir::Op, operands: &[Operand]) -> [Self; 2] {
+        if self != Self::Sparse {
+            return [self; 2];
         }
+        let is_shared = |operand: &Operand| operand.ty.space().is_some_and(|it| it != AddressSpace::Private);
+        let may_access = matches!(
+            op,
+            ir::Op::Load { .. }
+                | ir::Op::Store { .. }
+                | ir::Op::Copy { .. }
+                | ir::Op::Fill { .. }
+                | ir::Op::CallBuiltin(..)
+        );
+        [if may_access && operands.iter().any(is_shared) { self } else { Self::Omitted }, Self::Omitted]
     }
 }
 

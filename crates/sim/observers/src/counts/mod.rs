@@ -1,8 +1,11 @@
 //! `--inst-counts`, `--line-counts` and `--lcov`: three views of one tally of each launch.
 //!
-//! `tally` counts a launch's steps. `histogram`, `lines` and `listing` turn those counts into data by instruction
-//! and by line, and `text` and `lcov` render the data.
+//! `tally` counts a launch's steps. `histogram`, `lines`, `listing` and `weights` turn those counts into data by
+//! instruction, by line and by access, and `text` and `lcov` render the data. `workload` counts for `profile --explain`,
+//! and shares `model`, `divergence` and `excerpt` with the rest.
 
+mod divergence;
+mod excerpt;
 mod histogram;
 mod lcov;
 mod lines;
@@ -10,6 +13,8 @@ mod listing;
 mod model;
 mod tally;
 mod text;
+mod weights;
+mod workload;
 
 use std::path::PathBuf;
 
@@ -20,6 +25,7 @@ use parking_lot::Mutex;
 
 use self::listing::Listing;
 use self::tally::Tally;
+pub use self::workload::Workloads;
 use crate::{Services, Tool, WatchedLaunch, Watcher};
 
 /// Counts what launches execute.
@@ -81,9 +87,11 @@ impl Watcher for Counter<'_> {
             return;
         }
         let module = run.source_module();
-        let files = lines::gather(module, &steps);
+        let files = lines::gather(module, run.kernel().function, &steps);
         if let Some(listing) = &counts.listing {
-            listing.lock().add(&files, run.launch.options.sub_group_size);
+            let mut listing = listing.lock();
+            listing.add(&files, run.launch.options.sub_group_size);
+            listing.weights.add(module, &steps);
         }
         // This is done after each launch, so that the file is right however the process ends.
         if let Some(path) = &counts.lcov

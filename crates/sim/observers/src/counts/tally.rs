@@ -1,16 +1,18 @@
 //! Counts the events of one launch, step by step.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::AddAssign;
 
 use clscope_device::MemoryModel;
-use clscope_engine::observe::{Event, Member, Position, View};
-use clscope_findings::Space;
+use clscope_engine::observe::{Event, Position, View};
+use clscope_findings::{AccessKind, Space};
 use clscope_ir::{Module, Terminator};
+use clscope_workload::{Memory, Requests, Splits};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::model;
+use super::divergence::{Divergence, Layout};
+use super::model::{self, SameWord, Stride};
 use crate::WatchedLaunch;
 use crate::steps::{PerStep, Step};
 
@@ -60,6 +62,18 @@ pub struct StepCounts {
     /// For a branch or a switch, how often each of its successors was chosen.
     pub taken: Vec<u64>,
     pub costs: Costs,
+    /// If requests are judged: those of an access, and the lanes that a branch left idle.
+    pub requested: Vec<Requested>,
+    pub splits: Splits,
+}
+
+/// The requests of one kind that a step made.
+pub struct Requested {
+    /// `read`, `write` or `atomic`.
+    pub kind: &'static str,
+    pub memory: Memory,
+    pub requests: Requests,
+    pub stride: Stride,
 }
 
 /// The counts of each step. Each has a lock of its own, so that threads seldom wait.
@@ -69,8 +83,7 @@ pub type Steps = PerStep<Mutex<StepCounts>>;
 pub struct Tally<'m> {
     module: &'m Module,
     steps: Steps,
-    group_size: usize,
-    sub_group_size: usize,
+    layout: Layout,
     /// The model by which requests are judged, if they are. That takes most of the time of counting.
     memory_model: Option<MemoryModel>,
 }
@@ -78,6 +91,7 @@ pub struct Tally<'m> {
 thread_local! {
     /// The step that this thread is running, to which its accesses belong.
     static RUNNING: Cell<Option<Position>> = const { Cell::new(None) };
+    static DIVERGENCE: RefCell<Divergence> = RefCell::default();
 }
 
 impl<'m> Tally<'m> {
@@ -90,8 +104,10 @@ impl<'m> Tally<'m> {
         Self {
             module: run.module(),
             steps,
-            group_size: run.launch.range.local.iter().product::<u64>() as usize,
-            sub_group_size: run.launch.options.sub_group_size as usize,
+            layout: Layout {
+                group_size: run.launch.range.local.iter().product::<u64>() as usize,
+                sub_group_size: run.launch.options.sub_group_size as usize,
+            },
             memory_model,
         }
     }
@@ -102,34 +118,48 @@ impl<'m> Tally<'m> {
 
     pub fn add(&self, event: &Event<'_>, view: &dyn View) {
         match *event {
+            Event::GroupBegin(_) => DIVERGENCE.with_borrow_mut(Divergence::clear),
             Event::Before(position) => {
                 RUNNING.set(Some(position));
-                let mut counts = self.steps[position].lock();
+                let (step, mut counts) = (Step::at(self.module, position), self.steps[position].lock());
                 counts.executions += view.active().len() as u64;
-                if !counts.taken.is_empty() {
-                    self.branch(&Step::at(self.module, position).block.terminator, view, &mut counts);
+                let branches = !counts.taken.is_empty();
+                if branches {
+                    self.branch(&step.block.terminator, view, &mut counts);
+                }
+                drop(counts);
+                if step.op().is_none() && self.memory_model.is_some() {
+                    self.count_idle_lanes(step, branches.then_some(position), view);
                 }
             }
-            Event::Access { space, size, .. } => {
+            Event::Access { kind, space, size } => {
                 if let Some(position) = RUNNING.get() {
-                    self.access(space, size, view, &mut self.steps[position].lock().costs);
+                    self.access(kind, space, size, view, &mut self.steps[position].lock());
                 }
             }
             _ => {}
         }
     }
 
-    /// The active work-items, one sub-group at a time.
-    fn sub_groups<'v>(&self, view: &'v dyn View) -> impl Iterator<Item = &'v [Member]> {
-        let (group_size, sub_group_size) = (self.group_size, self.sub_group_size);
-        let sub_group = move |member: &Member| (member / group_size, member % group_size / sub_group_size);
-        view.active().chunk_by(move |a, b| sub_group(a) == sub_group(b))
+    /// Puts the lanes that missed a block down to their branches. `end` is the block's terminator.
+    fn count_idle_lanes(&self, end: Step<'_>, branch: Option<Position>, view: &dyn View) {
+        let instructions = (end.position.index + 1) as f64;
+        DIVERGENCE.with_borrow_mut(|divergence| {
+            for sub_group in self.layout.sub_groups(view.active()) {
+                divergence.ran(sub_group, branch, |idle| {
+                    let splits = &mut self.steps[idle.branch].lock().splits;
+                    splits.issues += instructions;
+                    splits.idle_issues +=
+                        instructions * f64::from(idle.lanes) / self.layout.sub_group_size as f64;
+                });
+            }
+        });
     }
 
     fn branch(&self, terminator: &Terminator, view: &dyn View, counts: &mut StepCounts) {
-        for members in self.sub_groups(view) {
+        for sub_group in self.layout.sub_groups(view.active()) {
             let (mut first, mut diverges) = (None, false);
-            for value in members.iter().filter_map(|&member| view.operand(member, 0)) {
+            for value in sub_group.members.iter().filter_map(|&member| view.operand(member, 0)) {
                 let choice = choice(terminator, value.components[0].value);
                 counts.taken[choice] += 1;
                 let target = terminator.successors().nth(choice);
@@ -139,21 +169,46 @@ impl<'m> Tally<'m> {
         }
     }
 
-    fn access(&self, space: Space, size: u64, view: &dyn View, costs: &mut Costs) {
+    fn access(&self, kind: AccessKind, space: Space, size: u64, view: &dyn View, counts: &mut StepCounts) {
+        let StepCounts { costs, requested, .. } = counts;
         if let Some(index) = SPACES.iter().position(|&known| known == space) {
             costs.bytes[index] += size * view.active().len() as u64;
         }
         let Some(memory_model) = self.memory_model else { return };
-        let (ratio, is_slow): (_, model::Judge) = match space {
-            Space::Global => (&mut costs.uncoalesced, model::is_uncoalesced),
-            Space::Local => (&mut costs.conflicting, model::has_bank_conflict),
+        let (ratio, memory) = match space {
+            Space::Global => (&mut costs.uncoalesced, Memory::Sectors),
+            Space::Local => (&mut costs.conflicting, Memory::Banks),
             _ => return,
         };
-        for members in self.sub_groups(view) {
+        let kind = match kind {
+            AccessKind::Read => "read",
+            AccessKind::Write => "write",
+            AccessKind::AtomicRead | AccessKind::AtomicWrite => "atomic",
+        };
+        let index =
+            requested.iter().position(|it| (it.kind, it.memory) == (kind, memory)).unwrap_or_else(|| {
+                requested.push(Requested {
+                    kind,
+                    memory,
+                    requests: Requests::default(),
+                    stride: Stride::default(),
+                });
+                requested.len() - 1
+            });
+        for sub_group in self.layout.sub_groups(view.active()) {
             let mut addresses: SmallVec<[u64; 64]> =
-                members.iter().filter_map(|&member| view.address(member)).collect();
+                sub_group.members.iter().filter_map(|&member| view.address(member)).collect();
+            requested[index].stride.vote_all(&addresses);
             addresses.sort_unstable();
-            ratio.count(is_slow(memory_model, &addresses, size));
+            let request = match memory {
+                Memory::Sectors => model::global(memory_model, &addresses, size),
+                Memory::Banks => model::local(memory_model, &addresses, size, SameWord::Shared),
+            };
+            ratio.count(match memory {
+                Memory::Sectors => request.sectors > request.ideal_sectors,
+                Memory::Banks => request.passes > request.ideal_passes,
+            });
+            requested[index].requests.add(&request, 1.0);
         }
     }
 }

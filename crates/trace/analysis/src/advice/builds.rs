@@ -72,6 +72,12 @@ impl Builds {
         }
     }
 
+    /// A hash of the text of the program that a call has built and of its options, if the recording shows the text.
+    pub fn recipe(&self, decoded: &DecodedCall) -> Option<u64> {
+        let program = self.programs.get(&decoded.call.args[0])?;
+        Some(hash((program.digest, decoded.call.pointee(3).map(|options| options.bytes))))
+    }
+
     pub fn built(&mut self, decoded: &DecodedCall) {
         let call = decoded.call;
         let Some(program) = self.programs.get(&call.args[0]).filter(|_| decoded.is_shown) else { return };

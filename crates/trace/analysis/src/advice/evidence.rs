@@ -28,6 +28,8 @@ pub struct Evidence<'a> {
     pub is_filtered: bool,
     /// When some thread was inside a long call.
     pub long_calls: &'a Coverage,
+    /// When launches were being saved.
+    pub savings: &'a Coverage,
 }
 
 impl Evidence<'_> {
@@ -98,6 +100,7 @@ impl Occurrences {
     #[inline]
     pub fn add_command(&mut self, decoded: &DecodedCall, command: &EnqueuedCommand) {
         self.add(Place { command: command.index, ..decoded.place }, decoded.stack);
+        self.host_ns = self.host_ns.saturating_sub(decoded.saving_ns);
     }
 
     /// How long each of their commands ran.

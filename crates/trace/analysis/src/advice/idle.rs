@@ -32,7 +32,7 @@ pub fn find(evidence: &Evidence, kept: &mut Gaps) -> Vec<LocalAdvice> {
         }
         Timing::Failed | Timing::NotAsked => None,
     });
-    let gaps: Vec<_> = Coverage::from_iter(busy.chain(run.pauses.iter().copied()))
+    let gaps: Vec<_> = Coverage::from_iter(busy.chain(run.pauses.iter().chain(&run.savings).copied()))
         .gaps()
         .filter(|gap| gap.duration_ns() >= MIN_GAP_NS)
         .map(|span| Gap { span, idle_ns: span.duration_ns() - evidence.long_calls.within(span) })
@@ -49,7 +49,7 @@ pub fn find(evidence: &Evidence, kept: &mut Gaps) -> Vec<LocalAdvice> {
         let span = working.entry(model.queues[command.queue as usize].process).or_insert(command.span());
         *span = Span::new(span.start_ns.min(command.start_ns), span.end_ns.max(command.end_ns));
     }
-    let pauses = run.pauses.iter().copied().collect();
+    let pauses = run.pauses.iter().chain(&run.savings).copied().collect();
     let running = timed().map(|command| command.span()).collect();
     let judge = |(process, working): (u32, Span)| {
         let later = &gaps[gaps.partition_point(|gap| gap.span.start_ns < working.start_ns)..];

@@ -17,8 +17,7 @@ mod transfers;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use evidence::MAX_PLACES;
-pub use evidence::{Evidence, LocalAdvice};
+pub use evidence::{Evidence, LocalAdvice, MAX_PLACES};
 
 use crate::live_objects::{LiveObjects, Storage};
 use crate::model::{Advice, Gaps, Model, Rule};

@@ -39,6 +39,7 @@ struct Batch {
 struct Wait {
     batch: Batch,
     place: Place,
+    own_ns: u64,
     stack: Text,
     function: &'static str,
 }
@@ -57,7 +58,7 @@ impl Step {
     /// Without the wait the device need not have stood still, and the host would have gained at most the wait.
     fn saving_ns(&self, evidence: &Evidence) -> Option<u64> {
         let gap = Span::new(evidence.ran(self.before)?.end_ns, evidence.ran(self.after)?.start_ns);
-        Some(gap.duration_ns().min(self.wait_ns))
+        Some((gap.duration_ns() - evidence.savings.within(gap)).min(self.wait_ns))
     }
 }
 
@@ -103,8 +104,7 @@ impl Syncs {
             self.needless.add(wait.place, wait.stack);
             self.function = wait.function;
             if let (Some(before), Some(after)) = (wait.batch.last_command, command.index) {
-                let (wait_ns, whole_ns) =
-                    (wait.place.span.duration_ns(), now_ns.saturating_sub(wait.batch.start_ns));
+                let (wait_ns, whole_ns) = (wait.own_ns, now_ns.saturating_sub(wait.batch.start_ns));
                 self.steps.push(Step { before, after, wait_ns, whole_ns });
             }
         }
@@ -147,6 +147,7 @@ impl Syncs {
             let wait = Wait {
                 batch,
                 place: decoded.place,
+                own_ns: decoded.place.span.duration_ns().saturating_sub(decoded.saving_ns),
                 stack: decoded.stack,
                 function: decoded.call.function.name(),
             };

@@ -102,6 +102,15 @@ pub enum DeviceKind {
     Cpu,
 }
 
+impl DeviceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "GPU",
+            Self::Cpu => "CPU",
+        }
+    }
+}
+
 /// What short built-in kernels reached on a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -126,6 +135,14 @@ pub struct Peaks {
     pub launch_ns: f64,
     /// The time of a read from memory that must wait for the one before.
     pub latency_ns: f64,
+    /// The bandwidth for data that are read again and again, by rising size.
+    pub working_sets: [WorkingSet; 5],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkingSet {
+    pub bytes: u64,
+    pub bytes_per_second: f64,
 }
 
 /// How busy one part of the device is.
@@ -171,7 +188,7 @@ pub struct Site {
     pub column: u32,
     /// The expression, as in `B[k * n + col]`. It does not go past the end of the line.
     pub text: String,
-    /// `global`, `constant` or `local`, for an access.
+    /// `global`, `constant`, `local` or `image`, for an access.
     pub space: Option<&'static str>,
     /// The parameter or variable that an access goes to, if that is known.
     pub array: Option<String>,
@@ -195,6 +212,13 @@ pub struct Site {
     pub idle_lanes: Option<f64>,
 }
 
+impl Site {
+    /// `FILE:LINE:COLUMN`.
+    pub fn place(&self) -> String {
+        format!("{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SiteKind {
@@ -203,6 +227,18 @@ pub enum SiteKind {
     Atomic,
     Branch,
     Double,
+}
+
+impl SiteKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Atomic => "atomic",
+            Self::Branch => "branch",
+            Self::Double => "double",
+        }
+    }
 }
 
 /// The lines of one file that belong to functions which ran, in order. Their numbers may have gaps.

@@ -13,7 +13,7 @@ mod texts;
 pub use advice::{Advice, Instances, Place, Rule, SourceLine};
 pub use explanation::{
     Analysis, Bound, DeviceKind, ListedLine, Listing, OccupancyLimit, Peaks, Resources, Site, SiteKind,
-    Utilisation,
+    Utilisation, WorkingSet,
 };
 use serde::Serialize;
 pub use span::Span;
@@ -106,6 +106,10 @@ pub struct Run {
     pub span: Span,
     /// When nothing was being recorded, in order.
     pub pauses: Vec<Span>,
+    /// Under `--explain`: when the program was held up while a launch was saved, in order. Wall time, and the totals of
+    /// calls and ranges, leave that out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub savings: Vec<Span>,
     /// The program's exit status, or 128 and the signal that killed it, if anyone saw it end.
     pub exit_status: Option<u8>,
 }

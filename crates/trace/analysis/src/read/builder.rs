@@ -4,6 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::timing::Timer;
 use crate::advice::LocalAdvice;
+use crate::coverage::Coverage;
+use crate::explain::ExplainedRun;
+use crate::explain::shapes::Launches;
 use crate::model::{Keep, Launch, Model, Range, Span, Text};
 use crate::totals::Totals;
 
@@ -18,6 +21,11 @@ pub struct Builder {
     /// For the current run.
     pub timer: Timer,
     pub advice: Vec<LocalAdvice>,
+    /// For the current run, if it is one of `--explain`.
+    pub launches_by_shape: Option<Launches>,
+    /// When the current run was saving launches.
+    pub savings: Coverage,
+    pub explained: Vec<ExplainedRun>,
     /// The index of each of the model's launches.
     launches: FxHashMap<Launch, u32>,
 }
@@ -25,8 +33,21 @@ pub struct Builder {
 impl Builder {
     pub fn new(start_unix_ns: u64, keep: Keep) -> Self {
         let (totals, timer, advice, launches) = Default::default();
+        let (launches_by_shape, savings, explained) = Default::default();
         let model = Model { start_unix_ns, ..Model::default() };
-        Self { model, keep, keeps_commands: false, is_filtered: false, totals, timer, advice, launches }
+        Self {
+            model,
+            keep,
+            keeps_commands: false,
+            is_filtered: false,
+            totals,
+            timer,
+            advice,
+            launches_by_shape,
+            savings,
+            explained,
+            launches,
+        }
     }
 
     #[inline]
@@ -42,7 +63,7 @@ impl Builder {
     }
 
     pub fn add_range(&mut self, lane: u32, name: Text, span: Span, depth: u32) {
-        self.totals.add_range(name, span.duration_ns());
+        self.totals.add_range(name, span.duration_ns() - self.savings.within(span));
         self.model.end_ns = self.model.end_ns.max(span.end_ns);
         if self.keeps_timeline() {
             self.model.ranges.push(Range { lane, name, start_ns: span.start_ns, end_ns: span.end_ns, depth });

@@ -7,6 +7,7 @@ use super::builder::Builder;
 use super::kernels::launch_of;
 use super::process::Process;
 use super::roles::Enqueue;
+use crate::explain::shapes::ShapeKey;
 use crate::model::{Command, CommandKind, Text, TextList, Texts, Timing};
 use crate::observed::{DecodedCall, EnqueuedCommand};
 
@@ -139,7 +140,7 @@ fn keep(
     let launch = command.launch.filter(|_| builder.keeps_timeline());
     let launch = launch.map_or(Command::NO_LAUNCH, |launch| builder.launch_index(launch));
     let (id, span) = (decoded.call.command(), decoded.place.span);
-    let Builder { model, timer, .. } = builder;
+    let Builder { model, timer, launches_by_shape, .. } = builder;
     let index = model.commands.push(Command {
         call: decoded.place.call.unwrap_or(0),
         queue: command.queue,
@@ -158,6 +159,12 @@ fn keep(
     });
     timer.enqueued(&mut model.commands, id, span.end_ns);
 
+    if let Some((launches, launch)) = launches_by_shape.as_mut().zip(command.launch) {
+        let program = process.kernels.get(&decoded.call.args[1]).map_or(0, |kernel| kernel.program);
+        let device =
+            model.texts.add(&model.devices[model.queues[command.queue as usize].device as usize].name);
+        launches.add(ShapeKey { kernel: command.name, program, device, launch }, index);
+    }
     let wait_list = params.wait_list.filter(|&list| decoded.call.args[list] != 0);
     for event in wait_list.into_iter().flat_map(|list| decoded.words(list)) {
         model.dependencies.extend(process.events.get(&event).map(|&before| (index, before)));

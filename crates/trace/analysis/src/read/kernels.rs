@@ -12,6 +12,8 @@ const MAX_ARGUMENTS: u64 = 4096;
 #[derive(Clone, Default)]
 pub struct Kernel {
     pub name: Text,
+    /// Equal for kernels of programs with the same text and options.
+    pub program: u64,
     /// One for each of its devices, in a profile.
     pub limits: Vec<KernelLimits>,
     arguments: Vec<String>,

@@ -15,12 +15,29 @@ use clscope_record::{Error, Recording, Run};
 use run::RunReader;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::advice;
+use crate::explain::shapes::Saved;
+use crate::explain::stored::LaunchKey;
 use crate::model::{Keep, Model};
+use crate::{advice, explain};
 
 /// Builds the model of `recordings`, which are aligned by their hosts' wall clocks. `progress` is told how many
 /// of all their [`bytes`](Recording::bytes) have been read.
 pub fn load(recordings: &[Recording], keep: Keep, progress: &mut dyn FnMut(u64)) -> Result<Model, Error> {
+    let Builder { mut model, totals, mut advice, explained, .. } = read(recordings, keep, progress)?;
+    label_processes(&mut model);
+    totals.finish(&mut model);
+    explain::apply(&mut model, &explained, &mut advice);
+    model.advice = advice::merge(&model, advice);
+    Ok(model)
+}
+
+/// The indices of those of `candidates` that a run of `--explain` should count, the most important first.
+pub fn choose_launches(recording: Recording, candidates: &[(LaunchKey, Saved)]) -> Result<Vec<usize>, Error> {
+    let Builder { model, explained, .. } = read(&[recording], Keep::Totals, &mut |_| ())?;
+    Ok(explained.first().map(|run| run.shapes.choose(&model, candidates)).unwrap_or_default())
+}
+
+fn read(recordings: &[Recording], keep: Keep, progress: &mut dyn FnMut(u64)) -> Result<Builder, Error> {
     let mut recordings: Vec<_> = recordings.iter().collect();
     recordings.sort_by_key(|recording| recording.run.description.rank);
     let start_unix_ns = recordings.iter().map(|recording| recording.run.start_unix_ns()).min().unwrap_or(0);
@@ -38,12 +55,7 @@ pub fn load(recordings: &[Recording], keep: Keep, progress: &mut dyn FnMut(u64))
         reader.finish(&integrity);
         bytes_before += recording.bytes();
     }
-
-    let Builder { mut model, totals, advice, .. } = builder;
-    label_processes(&mut model);
-    totals.finish(&mut model);
-    model.advice = advice::merge(&model, advice);
-    Ok(model)
+    Ok(builder)
 }
 
 /// Labels the recordings by rank if that tells them all apart, else by the name of the folder, else by its path.

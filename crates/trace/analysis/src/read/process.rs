@@ -32,6 +32,8 @@ pub struct Process {
     /// A command buffer's handle leads to its first queue.
     queues: FxHashMap<u64, KnownQueue>,
     pub kernels: FxHashMap<u64, Kernel>,
+    /// What tells each program that was built from those with another text or other options.
+    recipes: FxHashMap<u64, u64>,
     /// The command of each event.
     pub events: FxHashMap<u64, u32>,
     /// The number of each user event, as the timer knows it.
@@ -65,7 +67,10 @@ impl Process {
             Role::Release => self.release(decoded, call.args[0]),
             Role::Allocate => self.allocate_shared(&mut builder.model, decoded),
             Role::Free(address) => self.release(decoded, call.args[address]),
-            Role::Build => self.rules.builds.built(decoded),
+            Role::Build => {
+                self.recipes.extend(self.rules.builds.recipe(decoded).map(|recipe| (call.args[0], recipe)));
+                self.rules.builds.built(decoded);
+            }
             Role::Specialize => self.rules.builds.specialized(decoded),
             Role::Finish => {
                 let queue = self.queue(&mut builder.model, decoded, call.args[0]).index;
@@ -181,6 +186,10 @@ impl Process {
                 if let Some(label) = &object.label {
                     kernel.name = model.texts.add_kernel(label);
                 }
+                if call.function != Function::clCloneKernel {
+                    let number = || decoded.names.get(call.args[0]).map_or(0, |program| program.number);
+                    kernel.program = self.recipes.get(&call.args[0]).copied().unwrap_or_else(number);
+                }
                 kernel.limits.extend(call.kernel_limits().filter(|limits| limits.kernel == handle));
                 self.kernels.insert(handle, kernel);
             }
@@ -189,7 +198,10 @@ impl Process {
                 self.rules.allocated(decoded, &storage);
             }
             ObjectKind::Context => self.rules.builds.made_context(decoded),
-            ObjectKind::Program => self.rules.builds.made_program(decoded),
+            ObjectKind::Program => {
+                self.recipes.remove(&handle);
+                self.rules.builds.made_program(decoded);
+            }
             _ => {}
         }
         self.objects.create(decoded, handle, Name::Object(object.clone()), storage);

@@ -18,6 +18,9 @@ use super::roles::{self, Role};
 use super::timing::Timer;
 use crate::advice::{self, Evidence};
 use crate::coverage::{self, Coverage};
+use crate::explain::ExplainedRun;
+use crate::explain::shapes::Shapes;
+use crate::explain::stored::Explanation;
 use crate::observed::DecodedCall;
 use crate::{
     Call, CommandKind, Keep, LaneKind, Mark, Place, RankTotals, Run, Span, Text, TextList, WallTime,
@@ -58,6 +61,8 @@ pub struct RunReader<'a> {
     /// The thread of the last event, which is nearly always that of the next.
     last: Option<(Origin, Thread)>,
     first_command: usize,
+    /// What a run of `--explain` stored, or why that cannot be read.
+    explanation: Option<Result<Explanation, String>>,
     builds: Coverage,
     waits: Coverage,
     long_calls: Coverage,
@@ -82,13 +87,22 @@ impl<'a> RunReader<'a> {
             is_profile: options.profile,
             span: Span::new(start_ns, start_ns + length_ns.min(MAX_NS)),
             pauses: Vec::new(),
+            savings: Vec::new(),
             exit_status: recorded.end().and_then(|(_, ending)| match ending {
                 Ending::Exited(status) => Some(status),
                 Ending::Killed(signal) => Some(signal.wrapping_add(128)),
                 Ending::Unobserved => None,
             }),
         };
+        let explanation =
+            (options.profile && options.capture.is_some()).then(|| Explanation::read(recorded.folder()));
+        let on_clock =
+            |recorded_ns: u64| start_ns + recorded_ns.saturating_sub(recorded.start_ns()).min(MAX_NS);
+        let savings = explanation.iter().flatten().flat_map(|explanation| &explanation.savings);
+        builder.savings = savings.map(|&[start, end]| Span::new(on_clock(start), on_clock(end))).collect();
+        builder.launches_by_shape = explanation.is_some().then(Default::default);
         Self {
+            explanation,
             first_command: builder.model.commands.len(),
             builder,
             run,
@@ -303,9 +317,13 @@ impl<'a> RunReader<'a> {
                 stack,
             }));
         }
-        let decoded = DecodedCall { call, names, lane: thread.lane, place, stack, is_shown };
+        let saving_ns = if self.explanation.is_some() { builder.savings.within(span) } else { 0 };
+        if saving_ns > 0 {
+            self.run.savings.extend(builder.savings.parts_within(span));
+        }
+        let decoded = DecodedCall { call, names, lane: thread.lane, place, stack, is_shown, saving_ns };
         if is_shown {
-            builder.totals.add_call(call);
+            builder.totals.add_call(call, saving_ns);
             process.rules.called(&decoded);
         }
         match role {
@@ -361,8 +379,17 @@ impl<'a> RunReader<'a> {
         model.end_ns = model.end_ns.max(end_ns);
         std::mem::take(timer).finish(model);
 
-        let time = self.wall_time();
-        let Builder { model, totals, advice: found, is_filtered, .. } = self.builder;
+        let held: Coverage = self.run.savings.iter().copied().collect();
+        self.run.savings = held.parts_within(self.run.span).collect();
+        let time = self.wall_time(&held);
+        if let Some((explanation, launches)) =
+            self.explanation.take().zip(self.builder.launches_by_shape.take())
+        {
+            let offset_ns = self.run.span.start_ns.wrapping_sub(self.recorded_start_ns);
+            let shapes = Shapes::new(&self.builder.model, launches, offset_ns);
+            self.builder.explained.push(ExplainedRun { shapes, explanation });
+        }
+        let Builder { model, savings, totals, advice: found, is_filtered, .. } = self.builder;
         let commands = self.first_command..model.commands.len();
         let mut gaps = std::mem::take(&mut model.gaps);
         let evidence = Evidence {
@@ -372,6 +399,7 @@ impl<'a> RunReader<'a> {
             commands,
             is_filtered: *is_filtered,
             long_calls: &self.long_calls,
+            savings,
         };
         found.extend(advice::of_run(&evidence, &mut gaps));
         let is_whole = integrity.is_complete() && self.closed_ns.is_none();
@@ -394,7 +422,7 @@ impl<'a> RunReader<'a> {
         model.runs.push(self.run);
     }
 
-    fn wall_time(&self) -> WallTime {
+    fn wall_time(&self, held: &Coverage) -> WallTime {
         let commands = &self.builder.model.commands;
         let running = |is_wanted: fn(CommandKind) -> bool| -> Coverage {
             (self.first_command..commands.len())
@@ -404,9 +432,11 @@ impl<'a> RunReader<'a> {
         };
         let pauses = self.run.pauses.iter().copied().collect();
         let (kernels, transfers) = (running(CommandKind::is_compute), running(CommandKind::is_transfer));
-        let [paused_ns, kernel_ns, transfer_ns, build_ns, waiting_ns] =
-            coverage::share_out(self.run.span, [&pauses, &kernels, &transfers, &self.builds, &self.waits]);
-        let wall_ns = self.run.span.duration_ns() - paused_ns;
+        let [paused_ns, kernel_ns, transfer_ns, build_ns, held_ns, waiting_ns] = coverage::share_out(
+            self.run.span,
+            [&pauses, &kernels, &transfers, &self.builds, held, &self.waits],
+        );
+        let wall_ns = self.run.span.duration_ns() - paused_ns - held_ns;
         let idle_ns = wall_ns - kernel_ns - transfer_ns - build_ns - waiting_ns;
         WallTime { wall_ns, kernel_ns, transfer_ns, build_ns, waiting_ns, idle_ns }
     }

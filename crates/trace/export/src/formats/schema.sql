@@ -90,5 +90,48 @@ CREATE TABLE advice (
     message TEXT NOT NULL,
     evidence TEXT NOT NULL,
     fix TEXT NOT NULL,
-    at_stake_ns INTEGER NOT NULL
+    at_stake_ns INTEGER NOT NULL,
+    -- The place in a kernel, for the advice of `profile --explain`.
+    kernel TEXT,
+    file TEXT,
+    line INTEGER
+);
+
+-- One for each shape of launch that `profile --explain` analysed. Counts are those of one launch.
+CREATE TABLE analyses (
+    id INTEGER PRIMARY KEY,
+    kernel TEXT NOT NULL,
+    -- The launch that was counted.
+    command INTEGER NOT NULL REFERENCES commands,
+    launches INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    -- memory, compute, latency or launch.
+    bound TEXT NOT NULL,
+    -- What work-items asked for, and the least that must have gone to and from the device's memory.
+    global_bytes INTEGER NOT NULL,
+    memory_bytes INTEGER NOT NULL,
+    flops INTEGER NOT NULL,
+    -- Shares of the device's peaks and of its room for work-items, from 0 to 1.
+    bandwidth_share REAL NOT NULL,
+    compute_share REAL NOT NULL,
+    occupancy REAL NOT NULL,
+    registers INTEGER
+);
+
+-- The single accesses, branches and lines with doubles of each analysis.
+CREATE TABLE sites (
+    analysis INTEGER NOT NULL REFERENCES analyses,
+    -- read, write, atomic, branch or double.
+    kind TEXT NOT NULL,
+    file TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    col INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    -- Over all launches of the shape.
+    at_stake_ns INTEGER NOT NULL,
+    stride_bytes INTEGER,
+    sectors_per_request REAL,
+    conflict_degree REAL,
+    idle_lanes REAL
 );

@@ -23,6 +23,7 @@ pub fn write(model: &Model, path: &Path, progress: &mut dyn FnMut(u64)) -> io::R
         tables.commands()?;
         tables.ranges_and_marks()?;
         tables.memory_and_advice()?;
+        tables.analyses()?;
         database.execute_batch("COMMIT")?;
         database.close().map_err(|(_, error)| error)
     };
@@ -173,8 +174,52 @@ impl<'a> Tables<'a, '_> {
                 advice.message,
                 evidence,
                 advice.fix,
-                at_stake_ns
+                at_stake_ns,
+                advice.source.as_ref().map(|source| &source.kernel),
+                advice.source.as_ref().map(|source| &source.file),
+                advice.source.as_ref().map(|source| source.line)
             ])?;
+        }
+        Ok(())
+    }
+
+    fn analyses(&self) -> Result<()> {
+        let (mut insert, mut insert_site) = (self.insert_into("analyses")?, self.insert_into("sites")?);
+        let kernels = self.model.summary.kernels.iter();
+        let analyses =
+            kernels.flat_map(|row| row.analysis.iter().chain(&row.other_analyses).map(|it| (&row.name, it)));
+        for (id, (kernel, analysis)) in (1_u32..).zip(analyses) {
+            insert.execute(params![
+                id,
+                kernel,
+                analysis.command + 1,
+                integer(analysis.launches),
+                integer(analysis.duration_ns),
+                analysis.bound.name(),
+                integer(analysis.global_bytes),
+                integer(analysis.memory_bytes),
+                integer(analysis.flops),
+                analysis.bandwidth_share,
+                analysis.compute_share,
+                analysis.resources.occupancy,
+                analysis.resources.registers
+            ])?;
+            for site in &analysis.sites {
+                insert_site.execute(params![
+                    id,
+                    site.kind.name(),
+                    site.file,
+                    site.line,
+                    site.column,
+                    site.text,
+                    site.summary,
+                    integer(site.at_stake_ns),
+                    site.stride_bytes,
+                    site.sectors_per_request,
+                    site.conflict_degree,
+                    site.idle_lanes
+                ])?;
+            }
         }
         Ok(())
     }

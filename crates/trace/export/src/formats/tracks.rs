@@ -56,6 +56,8 @@ pub struct Timeline<'a> {
     pub lane_tracks: Vec<usize>,
     lines: Lines,
     launches: Vec<[Option<String>; 3]>,
+    /// What bounds each command that `--explain` has an analysis for.
+    bounds: FxHashMap<u32, &'static str>,
     /// The name of each error code among the calls.
     statuses: FxHashMap<i32, String>,
     /// The indices of the model's dependencies, in the order of the commands that were waited for.
@@ -67,6 +69,8 @@ impl<'a> Timeline<'a> {
         let mut waited_for: Vec<_> = (0..model.dependencies.len() as u32).collect();
         waited_for.sort_by_key(|&index| model.dependencies[index as usize].1);
         let codes: FxHashSet<_> = model.calls.status.iter().copied().filter(|&status| status != 0).collect();
+        let analyses =
+            model.summary.kernels.iter().flat_map(|row| row.analysis.iter().chain(&row.other_analyses));
         let tracks = tracks(model);
         let mut lane_tracks = vec![0; model.lanes.len()];
         for (index, track) in tracks.iter().enumerate() {
@@ -82,6 +86,9 @@ impl<'a> Timeline<'a> {
             pids: unique_ids(model.processes.iter().map(|process| process.pid)),
             lines: Lines::new(model),
             launches: super::common::launch_texts(model),
+            bounds: analyses
+                .flat_map(|it| it.commands.iter().map(|&command| (command, it.bound.name())))
+                .collect(),
             statuses: codes.into_iter().map(|code| (code, units::status(code))).collect(),
             waited_for,
         }
@@ -133,6 +140,7 @@ impl<'a> Timeline<'a> {
             ["global", "local", "offset"].into_iter().zip(sizes.map(|size| size.as_deref().unwrap_or(""))),
         );
         slice.add_texts([("arguments", self.lines.command_arguments(row))]);
+        slice.add_texts([("bound", self.bounds.get(&row).copied().unwrap_or(""))]);
         slice.details.extend(command.kind.is_transfer().then_some(("bytes", Value::Number(command.bytes))));
         slice.details.push(("queued_to_submit_ns", Value::Number(command.submit_ns - command.queued_ns)));
         slice.details.push(("submit_to_start_ns", Value::Number(command.start_ns - command.submit_ns)));

@@ -1,5 +1,6 @@
 //! Reports for the terminal. No name of the program's reaches it unescaped.
 
+mod analyses;
 mod diff;
 mod events;
 mod page;

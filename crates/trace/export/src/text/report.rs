@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use clscope_analysis::units::{bytes, counted, duration, percent};
 use clscope_analysis::{Advice, Model, Rule};
 
-use super::Terminal;
 use super::page::{BOLD, FAINT, GOOD, Grid, PLAIN, Page, WARNING};
+use super::{Terminal, analyses};
 use crate::tables::{self, Table, TableId, Unit};
 
 const BAR_WIDTH: usize = 40;
@@ -27,6 +27,7 @@ pub fn report(model: &Model, terminal: Terminal, max_rows: usize) -> String {
     };
     let grids: Vec<_> = tables::all(model).iter().map(|table| grid(table, max_rows, has_room)).collect();
     page.grids(&grids);
+    analyses::full(&mut page, model, max_rows);
     page.end_line();
     if model.advice.is_empty() {
         page.line(GOOD, NO_ADVICE);
@@ -39,6 +40,7 @@ pub fn report(model: &Model, terminal: Terminal, max_rows: usize) -> String {
         }
         full_advice(&mut page, number, advice);
     }
+    analyses::suggest(&mut page, model);
     page.text
 }
 
@@ -62,9 +64,11 @@ pub fn summary(model: &Model, terminal: Terminal) -> String {
     let rows = if tables.iter().filter(is_main).count() > 3 { SUMMARY_ROWS - 1 } else { SUMMARY_ROWS };
     let short = |table| Grid { omitted: 0, ..grid(table, rows, is_essential) };
     page.grids(&tables.iter().filter(is_main).map(short).collect::<Vec<_>>());
+    analyses::brief(&mut page, model, SUMMARY_ROWS);
 
     page.end_line();
     brief_advice(&mut page, &model.advice);
+    analyses::suggest(&mut page, model);
     page.text
 }
 
@@ -114,6 +118,11 @@ fn heading(page: &mut Page, model: &Model) {
     let pauses = model.runs.iter().flat_map(|run| &run.pauses);
     if let paused_ns @ 1.. = pauses.map(|pause| pause.duration_ns()).fold(0, u64::saturating_add) {
         facts.push(format!("paused for {}", duration(paused_ns / model.runs.len() as u64)));
+    }
+    let savings = model.runs.iter().flat_map(|run| &run.savings);
+    if let saving_ns @ 1.. = savings.map(|saving| saving.duration_ns()).fold(0, u64::saturating_add) {
+        facts
+            .push(format!("not counting {} to save launches", duration(saving_ns / model.runs.len() as u64)));
     }
     page.paragraph((PLAIN, ""), PLAIN, &facts.join(", "));
     for remark in &summary.remarks {

@@ -168,7 +168,13 @@ pub fn trim(folder: &Path) -> Result<(), Error> {
 
 /// The files in `folder` that belong to its recording, with `run` last.
 pub fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    Ok(stream_files(folder)?.into_iter().map(|(path, _)| path).chain([folder.join("run")]).collect())
+    let explanation = Some(folder.join(crate::EXPLANATION_FILE)).filter(|path| path.is_file());
+    Ok(stream_files(folder)?
+        .into_iter()
+        .map(|(path, _)| path)
+        .chain(explanation)
+        .chain([folder.join("run")])
+        .collect())
 }
 
 fn stream_files(folder: &Path) -> io::Result<Vec<(PathBuf, u64)>> {

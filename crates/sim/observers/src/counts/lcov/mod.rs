@@ -14,7 +14,8 @@ use clscope_source::SourceMap;
 use rustc_hash::FxBuildHasher;
 
 use self::tracefile::Tracefile;
-use crate::counts::lines::{FileCounts, lines_of};
+use crate::counts::excerpt::lines_of;
+use crate::counts::lines::FileCounts;
 
 /// Adds `files`, which are among a program's `sources`, to the tracefile at `path`.
 pub fn merge_into(path: &Path, files: &[FileCounts<'_>], sources: &SourceMap) -> io::Result<()> {
