@@ -3,6 +3,7 @@
 use clscope_opencl as cl;
 
 use crate::consistency::{first_bad_value, set_listed};
+use crate::extensions::IL_PROGRAM;
 use crate::fact::{Facts, ReadError};
 use crate::field::Value;
 use crate::image_formats::ImageFormats;
@@ -172,6 +173,7 @@ fn infer_missing(facts: &Facts, device: &mut DeviceProfile, base: &DeviceProfile
         device.non_uniform_work_group_support = base.numeric_version().0 == 2;
     }
     infer_execution(facts, device, base);
+    infer_spirv(facts, device);
     if lacks("macros") {
         // AMD's compiler defines the name of the processor, which is the device's up to its first option.
         let processor = device.name.split([':', '+']).next().unwrap_or_default();
@@ -184,6 +186,22 @@ fn infer_missing(facts: &Facts, device: &mut DeviceProfile, base: &DeviceProfile
             |it: String| it.replace(&base.name, processor).replace(&family(&base.name), &family(processor));
         device.macros = own.into_iter().chain(renamed.into_iter().filter(|_| is_known).map(rename)).collect();
         device.macros.sort_by_key(|it| base.macros.iter().position(|old| old == it).unwrap_or(usize::MAX));
+    }
+}
+
+/// Makes the versions of SPIR-V and its extension agree, where the facts give only one of the two.
+fn infer_spirv(facts: &Facts, device: &mut DeviceProfile) {
+    // A profile without `il_version` may say in this way that its device takes SPIR-V.
+    const LEFT_OUT: &str = "programs in SPIR-V";
+    let is_listed = device.really_has(IL_PROGRAM) || device.really_has(LEFT_OUT);
+    set_listed(&mut device.left_out, LEFT_OUT, false);
+    match (facts.has("il_version"), facts.has("extensions")) {
+        (false, _) if !is_listed => device.il_version.clear(),
+        (false, _) if device.il_version.is_empty() => "SPIR-V_1.0".clone_into(&mut device.il_version),
+        (true, false) if device.spirv_versions().is_empty() => {
+            set_listed(&mut device.extensions, IL_PROGRAM, false)
+        }
+        _ => {}
     }
 }
 
@@ -220,7 +238,7 @@ fn infer_execution(facts: &Facts, device: &mut DeviceProfile, base: &DeviceProfi
 /// The properties that a whole description of this kind would give, and this one does not.
 fn missing_keys(facts: &Facts, device: &DeviceProfile, origin: Origin) -> Vec<&'static str> {
     let is_expected = |property: &&Property| match (origin, property.query) {
-        _ if ["description", "source", "left_out"].contains(&property.key) => false,
+        _ if ["description", "source", "left_out", "il_version"].contains(&property.key) => false,
         (Origin::Profile, _) => true,
         (Origin::Queries, None) => false,
         (Origin::Queries, Some((query, _))) => {

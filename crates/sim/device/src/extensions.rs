@@ -22,6 +22,7 @@ const LANGUAGE_EXTENSIONS: &[(&str, ListedBy)] = &[
     ("cl_khr_3d_image_writes", ListedBy::Default),
     ("cl_khr_byte_addressable_store", ListedBy::Default),
     ("cl_khr_depth_images", ListedBy::Default),
+    ("cl_khr_expect_assume", ListedBy::Default),
     ("cl_khr_extended_bit_ops", ListedBy::Default),
     ("cl_khr_fp16", ListedBy::Default),
     ("cl_khr_fp64", ListedBy::Default),
@@ -113,9 +114,20 @@ const HOST_EXTENSIONS: &[&str] = &[
     "cl_nv_device_attribute_query",
 ];
 
-/// Whether this extension is one that kernels do not see.
+pub(crate) const IL_PROGRAM: &str = "cl_khr_il_program";
+
+/// The extensions that let a program be SPIR-V, or that add to what such a program may use.
+const SPIRV_EXTENSIONS: &[(&str, ListedBy)] = &[
+    (IL_PROGRAM, ListedBy::Default),
+    ("cl_khr_spirv_extended_debug_info", ListedBy::Default),
+    ("cl_khr_spirv_linkonce_odr", ListedBy::Default),
+    ("cl_khr_spirv_no_integer_wrap_decoration", ListedBy::Default),
+    ("cl_intel_spirv_subgroups", ListedBy::Profiles),
+];
+
+/// Whether this extension is one that OpenCL C does not see.
 pub fn is_of_host(name: &str) -> bool {
-    HOST_EXTENSIONS.contains(&name)
+    HOST_EXTENSIONS.contains(&name) || SPIRV_EXTENSIONS.iter().any(|row| row.0 == name)
 }
 
 /// Whether the simulator implements this extension or feature.
@@ -125,7 +137,8 @@ pub fn is_implemented(name: &str) -> bool {
 
 /// The extensions of the default device.
 pub(crate) fn default_extensions() -> Vec<String> {
-    [listed_by_default(LANGUAGE_EXTENSIONS), vec![USM.to_owned()]].concat()
+    [listed_by_default(LANGUAGE_EXTENSIONS), listed_by_default(SPIRV_EXTENSIONS), vec![USM.to_owned()]]
+        .concat()
 }
 
 /// The features of the default device.

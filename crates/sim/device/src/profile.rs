@@ -2,7 +2,7 @@
 
 use clscope_opencl as cl;
 
-use crate::answer::{Version, stated_version};
+use crate::answer::{Version, dotted_version, stated_version};
 use crate::compiler::Intrinsics;
 use crate::extensions;
 use crate::field::Field;
@@ -66,6 +66,8 @@ properties! {
         refused_options: Vec<String> = Vec::new();
         /// Whether a bad option gives CL_BUILD_PROGRAM_FAILURE, in place of CL_INVALID_BUILD_OPTIONS.
         bad_option_fails_build: bool = false;
+        /// The versions of SPIR-V that it takes. A device that lists none refuses `clCreateProgramWithIL`.
+        il_version: String = "SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4".into() => cl::CL_DEVICE_IL_VERSION;
         half_fp_config: u64 = FP_CONFIG => cl::CL_DEVICE_HALF_FP_CONFIG;
         single_fp_config: u64 = ALL_ROUNDINGS | cl::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT => cl::CL_DEVICE_SINGLE_FP_CONFIG;
         double_fp_config: u64 = ALL_ROUNDINGS => cl::CL_DEVICE_DOUBLE_FP_CONFIG;
@@ -224,6 +226,14 @@ impl DeviceProfile {
     /// Whether it has unified shared memory.
     pub fn has_usm(&self) -> bool {
         self.has(extensions::USM)
+    }
+
+    /// The versions of SPIR-V that it lists.
+    pub fn spirv_versions(&self) -> Vec<Version> {
+        self.il_version
+            .split_whitespace()
+            .filter_map(|word| dotted_version(word.strip_prefix("SPIR-V_")?))
+            .collect()
     }
 
     /// Whether kernels can ask about sub-groups.

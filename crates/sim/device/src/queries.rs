@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use clscope_opencl as cl;
 
 use crate::answer::{Answer, Version, stated_version};
-use crate::extensions::USM;
+use crate::extensions::{IL_PROGRAM, USM};
 use crate::profile::DeviceProfile;
 use crate::reported::unregistered;
 
@@ -59,6 +59,7 @@ fn extension_of_query(query: u32) -> Option<&'static str> {
         | cl::CL_PLATFORM_NUMERIC_VERSION
         | cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => "cl_khr_extended_versioning",
         cl::CL_DEVICE_UUID_KHR..=cl::CL_DEVICE_NODE_MASK_KHR => "cl_khr_device_uuid",
+        cl::CL_DEVICE_IL_VERSION | cl::CL_PROGRAM_IL => IL_PROGRAM,
         cl::CL_DEVICE_PCI_BUS_INFO_KHR => "cl_khr_pci_bus_info",
         cl::CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR
             ..=cl::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
@@ -139,6 +140,9 @@ impl DeviceProfile {
             }
             cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
                 versioned(self.languages.iter().map(|&version| ("OpenCL C", version)).collect())
+            }
+            cl::CL_DEVICE_ILS_WITH_VERSION => {
+                versioned(self.spirv_versions().into_iter().map(|version| ("SPIR-V", version)).collect())
             }
             cl::CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
                 self.has("__opencl_c_work_group_collective_functions").to_bytes()

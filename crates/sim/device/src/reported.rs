@@ -94,7 +94,6 @@ properties! {
     pub(crate) struct Unsimulated {
         max_pipe_args: u32 = 0 => cl::CL_DEVICE_MAX_PIPE_ARGS;
         max_on_device_queues: u32 = 0 => cl::CL_DEVICE_MAX_ON_DEVICE_QUEUES;
-        il_version: String = String::new() => cl::CL_DEVICE_IL_VERSION;
         built_in_kernels: String = String::new() => cl::CL_DEVICE_BUILT_IN_KERNELS;
         address_bits: u32 = 64 => cl::CL_DEVICE_ADDRESS_BITS;
     }
@@ -102,11 +101,10 @@ properties! {
 
 impl Unsimulated {
     /// The names of those that the device has, each with the key that tells.
-    pub fn names(&self) -> [(&'static str, &'static str, bool); 5] {
+    pub fn names(&self) -> [(&'static str, &'static str, bool); 4] {
         [
             ("pipes", "max_pipe_args", self.max_pipe_args > 0),
             ("device-side queues", "max_on_device_queues", self.max_on_device_queues > 0),
-            ("programs in SPIR-V", "il_version", !self.il_version.trim().is_empty()),
             ("built-in kernels", "built_in_kernels", !self.built_in_kernels.trim().is_empty()),
             ("32-bit addresses", "address_bits", self.address_bits != 64),
         ]

@@ -31,11 +31,17 @@ pub enum BinaryKind {
 /// One compiled source with its headers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unit {
-    /// The code in an input language, which today is always LLVM assembly.
+    /// The code in an input language, which is LLVM assembly or SPIR-V.
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     /// The name and text of the source, then of each embedded header, and then of each header on disk.
     pub files: Vec<(String, Arc<str>)>,
+}
+
+impl Unit {
+    pub fn is_spirv(&self) -> bool {
+        clscope_spirv::is_spirv(&self.code)
+    }
 }
 
 /// How a unit was compiled, so that it can be compiled again with other extra options.
@@ -92,6 +98,16 @@ impl Binary {
             Some(KeptSource { text, options: recipe.all_options(), directory, embedded })
         });
         sources.collect()
+    }
+
+    /// The SPIR-V modules that it was linked from, if it was, each with its options. Their specialization constants
+    /// have the values that they were built with.
+    pub fn spirv_modules(&self) -> Option<Vec<(&[u8], String)>> {
+        let modules = self.parts.iter().map(|part| {
+            let options = part.recipe.as_ref().map(Recipe::all_options).unwrap_or_default();
+            part.unit.is_spirv().then_some((&part.unit.code[..], options))
+        });
+        modules.collect()
     }
 
     /// Which step made it.

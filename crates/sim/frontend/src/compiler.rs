@@ -10,9 +10,11 @@ use clscope_ir::{Builtin, FloatMode, Module};
 use crate::binary::{Binary, BinaryKind, Part, Recipe, Unit};
 use crate::clang::{self, Clang, Inputs, Job};
 use crate::error::Error;
-use crate::options::{CompileOptions, LinkOptions, allow_non_uniform_groups, float_mode_of};
+use crate::options::{
+    CompileOptions, LinkOptions, allow_non_uniform_groups, float_mode_of, require_uniform_groups,
+};
 use crate::source::Source;
-use crate::{builder, llvm};
+use crate::{builder, llvm, spirv};
 
 /// How a [`Compiler`] works.
 #[derive(Clone, Debug, Default)]
@@ -101,6 +103,37 @@ impl Compiler {
         let kind = BinaryKind::Object;
         let (part, log) = self.translate(&Inputs::new(source), self.recipe(source, options), kind)?;
         Ok(Built { binary: Binary { kind, parts: vec![part] }, module: None, log })
+    }
+
+    /// `clBuildProgram` from SPIR-V: gives an executable.
+    pub fn build_spirv(&self, module: &clscope_spirv::Module, options: &str) -> Result<Built, Error> {
+        let (part, log) = self.spirv_part(module, options)?;
+        self.executable(vec![part], FloatMode::empty(), log)
+    }
+
+    /// `clCompileProgram` from SPIR-V: gives an object. Its functions are not looked at until it is linked.
+    pub fn compile_spirv(&self, module: &clscope_spirv::Module, options: &str) -> Result<Built, Error> {
+        let (part, log) = self.spirv_part(module, options)?;
+        let checked = spirv::check(&part.unit, &self.settings.device);
+        checked.map_err(|fault| fault.into_error(&Module::default()).after(&log))?;
+        Ok(Built { binary: Binary { kind: BinaryKind::Object, parts: vec![part] }, module: None, log })
+    }
+
+    /// A module as a part of a binary, and the build log so far.
+    fn spirv_part(&self, module: &clscope_spirv::Module, options: &str) -> Result<(Part, String), Error> {
+        let extra_options = self.settings.extra_options.clone();
+        let recipe = Recipe { options: options.to_owned(), extra_options, ..Recipe::default() };
+        let (device, (major, minor)) = (&self.settings.device, module.version());
+        let mut log = CompileOptions::parse(&recipe.all_options(), device)?.notes;
+        // Intel's drivers take later versions than they list, so this cannot be an error.
+        if !device.spirv_versions().contains(&(major.into(), minor.into(), 0)) {
+            let listed = device.il_version.trim();
+            log += &format!(
+                "warning: the module is SPIR-V {major}.{minor}, and the device lists only {listed}\n"
+            );
+        }
+        let unit = Arc::new(Unit { code: module.to_bytes(), files: Vec::new() });
+        Ok((Part { unit, recipe: Some(recipe) }, log))
     }
 
     /// `clBuildProgram` from a binary of any kind: gives an executable.
@@ -225,7 +258,16 @@ impl Compiler {
 
     /// Gives the units to the reader of their language.
     fn read(&self, units: &[(&Unit, FloatMode)]) -> Result<Module, Error> {
-        builder::build(|builder| llvm::read(units, &self.settings.device, builder))
+        let read = match units.iter().filter(|(unit, _)| unit.is_spirv()).count() {
+            0 => llvm::read,
+            count if count == units.len() => spirv::read,
+            _ => {
+                return Err(Error::Unsupported(
+                    "error: clscope's simulator does not support linking SPIR-V with OpenCL C\n".into(),
+                ));
+            }
+        };
+        builder::build(|builder| read(units, &self.settings.device, builder))
     }
 
     /// Links the parts. `float_mode` is what the last step's options add to each part's own.
@@ -237,6 +279,11 @@ impl Compiler {
         let mut recipes = parts.iter().flat_map(|part| &part.recipe);
         if recipes.any(|recipe| allow_non_uniform_groups(&recipe.all_options())) {
             module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = false);
+        }
+        // For OpenCL C, clang has recorded this option in the code.
+        let mut of_spirv = parts.iter().filter(|part| part.unit.is_spirv()).flat_map(|part| &part.recipe);
+        if of_spirv.any(|recipe| require_uniform_groups(&recipe.all_options())) {
+            module.kernels.iter_mut().for_each(|kernel| kernel.uniform_groups = true);
         }
         Ok(Built {
             binary: Binary { kind: BinaryKind::Executable, parts },

@@ -1,4 +1,4 @@
-//! Compiles OpenCL C to the kernel IR.
+//! Compiles OpenCL C and SPIR-V to the kernel IR.
 //!
 //! ```text
 //! source --clang/--> compiled unit (in a Binary) --llvm/--> calls of the builder --builder/--> Module
@@ -6,7 +6,8 @@
 //!
 //! clang runs as a subprocess and no LLVM is linked, because a second LLVM beside a driver's can abort the
 //! process. A [`Binary`] keeps clang's output, so one form serves the cache, `CL_PROGRAM_BINARIES` and
-//! [`Compiler::link`]. `llvm/` is the reader of one input language, and `builder/` knows none.
+//! [`Compiler::link`]. `llvm/` and `spirv/` each read one input language, `lowering/` holds what they share, and
+//! `builder/` knows no language.
 
 #![forbid(unsafe_code)]
 
@@ -20,6 +21,7 @@ mod llvm;
 mod lowering;
 mod options;
 mod source;
+mod spirv;
 mod vendor;
 
 pub use binary::{Binary, BinaryKind, KeptSource};

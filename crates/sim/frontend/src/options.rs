@@ -147,7 +147,16 @@ pub(crate) fn float_mode_of(text: &str) -> FloatMode {
 
 /// Whether such options allow a global size that is not a multiple of the local size, whatever the language is.
 pub(crate) fn allow_non_uniform_groups(text: &str) -> bool {
-    build_options::split(text).unwrap_or_default().iter().any(|option| option.name == NON_UNIFORM)
+    has_option(text, NON_UNIFORM)
+}
+
+/// Whether they forbid that.
+pub(crate) fn require_uniform_groups(text: &str) -> bool {
+    has_option(text, "-cl-uniform-work-group-size")
+}
+
+fn has_option(text: &str, name: &str) -> bool {
+    build_options::split(text).unwrap_or_default().iter().any(|option| option.name == name)
 }
 
 fn float_mode(option: &str) -> FloatMode {

@@ -238,4 +238,3 @@ FINDS(a_valid_program_that_cannot_be_built, "error[unsupported]", "could not bui
     EXPECT(!clCreateKernel(program, "k", NULL));
 }
 
-FINDS(a_program_in_spirv, "error[unsupported]", "SPIR-V") { EXPECT(!clCreateProgramWithIL(context, "\3\2\43\7", 4, NULL)); }

@@ -8,6 +8,9 @@ use crate::error::Error;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
+/// How the message of [`unsupported`] begins.
+const LACKS: &str = "clscope's simulator does not support ";
+
 /// Who has to change for the build to succeed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Blame {
@@ -27,7 +30,7 @@ pub(crate) struct Fault {
 
 /// A fault for something that the simulator has no meaning for, or that is over one of its limits.
 pub(crate) fn unsupported<T>(what: impl Display) -> Result<T> {
-    Err(Fault::new(Blame::Simulator, format!("clscope's simulator does not support {what}")))
+    Err(Fault::new(Blame::Simulator, format!("{LACKS}{what}")))
 }
 
 /// A fault for code that no compiler should have written.
@@ -41,6 +44,11 @@ pub(crate) fn malformed<T>(what: impl Display) -> Result<T> {
 impl Fault {
     pub fn new(blame: Blame, message: impl Into<String>) -> Self {
         Self { blame, message: message.into(), location: None }
+    }
+
+    /// What the simulator lacks, for a fault that [`unsupported`] has made.
+    pub fn lacking(&self) -> Option<&str> {
+        self.message.split_once(LACKS).map(|parts| parts.1).filter(|_| matches!(self.blame, Blame::Simulator))
     }
 
     /// The fault, placed at `location` unless it has a place already.

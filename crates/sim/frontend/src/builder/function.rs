@@ -88,6 +88,18 @@ impl<'m> FunctionBuilder<'m> {
         result
     }
 
+    /// Adds a phi whose inputs exist already. There must be at least one.
+    pub fn join(&mut self, incoming: Vec<(Handle<Block>, ValueId)>) -> ValueId {
+        let result = self.draft.fresh(self.draft.ty(incoming[0].1));
+        self.phis.push(Phi { result, incoming });
+        result
+    }
+
+    /// The number of phis in the current block so far.
+    pub fn phi_count(&self) -> usize {
+        self.phis.len()
+    }
+
     /// Makes it a fault to get here. Whatever else is added to the current block is dropped.
     pub fn trap(&mut self) {
         self.trap = self.trap.or(Some((self.instructions.len(), self.location)));

@@ -14,5 +14,7 @@ pub(crate) mod wide;
 
 pub(crate) use fault::{Blame, Fault, Result, malformed, unsupported};
 pub(crate) use function::{FunctionBuilder, I8, I32, I64, Signedness, in_memory};
-pub(crate) use module::{ModuleBuilder, build, mentions, never_defined, overload_blame, require_builtins};
-pub(crate) use passes::{Draft, promotable, sign_extend};
+pub(crate) use module::{
+    ModuleBuilder, build, mentions, never_defined, overload_blame, private_variable, require_builtins,
+};
+pub(crate) use passes::{Draft, fold, optimised, promotable, sign_extend};

@@ -102,7 +102,7 @@ impl ModuleBuilder {
 }
 
 /// A private variable in memory, of which the source says nothing yet.
-pub(super) fn private_variable(size: u64, align: u32, declared: Location) -> Variable {
+pub(crate) fn private_variable(size: u64, align: u32, declared: Location) -> Variable {
     Variable {
         name: String::new(),
         space: AddressSpace::Private,

@@ -6,7 +6,7 @@ use clscope_opencl as cl;
 
 use super::device::{self, Device};
 use crate::boundary::{Handles, Query, Text};
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::objects::{Context, Mem, Object, Program};
 
 /// `clCreateSubDevices`.
@@ -35,12 +35,6 @@ pub fn pipe_info(mem: Arc<Mem>, _name: u32, _: Query<'_>) -> Result<()> {
     fail!(cl::CL_INVALID_MEM_OBJECT, "{} is not a pipe", mem.label())
 }
 
-/// `clCreateProgramWithIL`.
-pub fn program_with_il(_: Arc<Context>, _il: usize, _length: usize) -> Result<cl::cl_program> {
-    Err(Error::new(cl::CL_INVALID_OPERATION, "the device takes no intermediate language, such as SPIR-V")
-        .unsupported("a program in SPIR-V".to_owned()))
-}
-
 /// `clCreateProgramWithBuiltInKernels`.
 pub fn built_in_kernels(_: Arc<Context>, devices: Handles<'_>, names: Text<'_>) -> Result<cl::cl_program> {
     device::check_list(devices.check_not_empty()?)?;
@@ -49,11 +43,6 @@ pub fn built_in_kernels(_: Arc<Context>, devices: Handles<'_>, names: Text<'_>) 
         "kernel_names is \"{}\", but the device has no built-in kernels",
         names.required()?
     )
-}
-
-/// `clSetProgramSpecializationConstant`.
-pub fn specialization_constant(_: Arc<Program>, _id: u32, _size: usize, _value: usize) -> Result<()> {
-    fail!(cl::CL_INVALID_OPERATION, "the device takes no intermediate language, such as SPIR-V")
 }
 
 /// `clSetProgramReleaseCallback`.

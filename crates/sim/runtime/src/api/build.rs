@@ -97,7 +97,7 @@ fn begin(program: &Program) -> Result<()> {
     require!(kernels == 0, cl::CL_INVALID_OPERATION, "{label} still has kernel objects ({kernels})");
     build.status = cl::CL_BUILD_IN_PROGRESS;
     build.executable = None;
-    if matches!(program.source, Source::Text(_)) {
+    if matches!(program.source, Source::Text(_) | Source::Spirv { .. }) {
         build.binary = None;
     }
     Ok(())
@@ -162,6 +162,10 @@ pub fn build(
         Source::Text(text) => BUILD.run(&program, options.clone(), || {
             with_source(&program, (text, &[]), &options, frontend::Compiler::build)
         }),
+        Source::Spirv { specialized, .. } => {
+            let module = specialized.lock().clone();
+            BUILD.run(&program, options.clone(), || compiler().build_spirv(&module, &options))
+        }
         Source::Binary(binary) => BUILD.run(&program, options.clone(), || compiler().load(binary, &options)),
         Source::Linked => fail!(cl::CL_INVALID_OPERATION, "{} was made by clLinkProgram", program.label()),
     };
@@ -171,7 +175,7 @@ pub fn build(
 fn text_of(program: &Program) -> Result<&[u8]> {
     match &program.source {
         Source::Text(text) => Ok(text),
-        Source::Binary(_) | Source::Linked => {
+        Source::Spirv { .. } | Source::Binary(_) | Source::Linked => {
             fail!(cl::CL_INVALID_OPERATION, "{} has no source", program.label())
         }
     }
@@ -193,6 +197,12 @@ pub fn compile(
         header_names.address(),
         cl::CL_INVALID_VALUE,
     )?;
+    if let Source::Spirv { specialized, .. } = &program.source {
+        // The specification has the headers ignored.
+        let (module, options) = (specialized.lock().clone(), options.or_empty());
+        let work = || compiler().compile_spirv(&module, &options);
+        return notify(&program, callback, COMPILE.run(&program, options.clone(), work));
+    }
     let headers = headers.objects::<Program>()?;
     let names = (0..headers.len())
         .map(|index| header_names.get(index).map(|name| String::from_utf8_lossy(&name).into_owned()));

@@ -122,8 +122,8 @@ pub fn info(_: Device, name: u32, query: Query<'_>) -> Result<()> {
         cl::CL_DEVICE_PARTITION_PROPERTIES | cl::CL_DEVICE_PARTITION_TYPE => {
             query.list::<cl::cl_device_partition_property>(&[0])
         }
-        cl::CL_DEVICE_IL_VERSION | cl::CL_DEVICE_BUILT_IN_KERNELS => query.text(""),
-        cl::CL_DEVICE_ILS_WITH_VERSION | cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => query.list::<u8>(&[]),
+        cl::CL_DEVICE_BUILT_IN_KERNELS => query.text(""),
+        cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => query.list::<u8>(&[]),
         _ => query.unknown(),
     }
 }

@@ -29,6 +29,7 @@ pub mod program;
 mod properties;
 pub mod queue;
 pub mod sampler;
+pub mod spirv;
 pub mod svm;
 mod svm_rows;
 pub mod transfer;

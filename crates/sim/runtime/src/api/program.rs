@@ -81,9 +81,12 @@ pub fn info(program: Arc<Program>, name: u32, query: Query<'_>) -> Result<()> {
         cl::CL_PROGRAM_DEVICES => query.handle(handles::device()),
         cl::CL_PROGRAM_SOURCE => match &program.source {
             Source::Text(text) => query.text(text),
-            Source::Binary(_) | Source::Linked => query.text(""),
+            Source::Spirv { .. } | Source::Binary(_) | Source::Linked => query.text(""),
         },
-        cl::CL_PROGRAM_IL => query.list::<u8>(&[]),
+        cl::CL_PROGRAM_IL => match &program.source {
+            Source::Spirv { given, .. } => query.list(given),
+            Source::Text(_) | Source::Binary(_) | Source::Linked => query.list::<u8>(&[]),
+        },
         cl::CL_PROGRAM_BINARY_SIZES => query.size(binary().len()),
         cl::CL_PROGRAM_BINARIES => query.program_binary(&binary()),
         cl::CL_PROGRAM_NUM_KERNELS => query.size(executable(&program)?.loaded.module().kernels.len()),

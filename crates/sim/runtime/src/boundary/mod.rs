@@ -15,7 +15,7 @@ use clscope_opencl as cl;
 
 pub use self::arguments::{Arguments, Parameter};
 pub use self::host_pointer::{HostPointer, HostRows};
-pub use self::parameters::{Callback, Events, Handles, NativeCall};
+pub use self::parameters::{Callback, Events, Handles, NativeCall, SizedBytes};
 pub use self::pointers::{Bytes, In, Out};
 pub use self::query::Query;
 pub use self::strings::{Binaries, Properties, Text, Texts};

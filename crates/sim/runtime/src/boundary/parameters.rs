@@ -158,3 +158,17 @@ impl<'call> Parameter<'call> for NativeCall<'call> {
         Ok(Self { function, arguments })
     }
 }
+
+/// An address, and then the number of bytes there.
+pub struct SizedBytes<'call>(pub Bytes<'call>);
+
+impl<'call> Parameter<'call> for SizedBytes<'call> {
+    const WORDS: usize = 2;
+
+    fn take(arguments: &mut Arguments<'call>) -> Result<Self> {
+        assert_eq!(arguments.function(), Function::clCreateProgramWithIL);
+        let ((address, name), (length, _)) = (arguments.next(), arguments.next());
+        // SAFETY: the specification has `il` point to `length` bytes.
+        Ok(Self(unsafe { Bytes::new(ptr::with_exposed_provenance(address as usize), length as usize, name) }))
+    }
+}

@@ -25,6 +25,7 @@ fn check_on(function: Function, device: &DeviceProfile) -> Result<()> {
         let is_of_extension = match function {
             Function::clCreateCommandQueueWithProperties => device.has("cl_khr_create_command_queue"),
             Function::clGetKernelSuggestedLocalWorkSize => device.has("cl_khr_suggested_local_work_size"),
+            Function::clCreateProgramWithIL => device.has("cl_khr_il_program"),
             _ => false,
         };
         require!(

@@ -27,6 +27,9 @@ pub fn address(name: Text<'_>) -> Result<usize> {
         "clGetKernelSuggestedLocalWorkSizeKHR" if has("cl_khr_suggested_local_work_size") => {
             dispatch.address(Function::clGetKernelSuggestedLocalWorkSize)
         }
+        "clCreateProgramWithILKHR" if has("cl_khr_il_program") => {
+            dispatch.address(Function::clCreateProgramWithIL)
+        }
         "clGetKernelSubGroupInfoKHR" => dispatch.address(Function::clGetKernelSubGroupInfoKHR),
         "clSetProgramSourceNameCLSCOPE" => set_program_source_name as *const c_void,
         "clCreateProgramWithLlvmCLSCOPE" => create_program_with_llvm as *const c_void,

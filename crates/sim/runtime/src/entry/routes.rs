@@ -7,7 +7,7 @@ use clscope_opencl::Function;
 use super::extension;
 use crate::api::{
     absent, arguments, buffer, build, context, device, event, exec_info, image, image_transfer, kernel,
-    launch, mapping, memory, platform, program, queue, sampler, svm, transfer, usm,
+    launch, mapping, memory, platform, program, queue, sampler, spirv, svm, transfer, usm,
 };
 use crate::boundary::Visitor;
 use crate::error::Result;
@@ -127,6 +127,8 @@ routes! {
     clCreateProgramWithBinary => program::create_with_binary,
     clRetainProgram => retain::<Program>,
     clReleaseProgram => release::<Program>,
+    clCreateProgramWithIL => spirv::create_program,
+    clSetProgramSpecializationConstant => spirv::set_specialization_constant,
     clGetProgramInfo => program::info,
     clGetProgramBuildInfo => program::build_info,
     clBuildProgram => build::build,
@@ -164,9 +166,7 @@ routes! {
     clSetDefaultDeviceCommandQueue => absent::default_device_queue,
     clCreatePipe => absent::pipe,
     clGetPipeInfo => absent::pipe_info,
-    clCreateProgramWithIL => absent::program_with_il,
     clCreateProgramWithBuiltInKernels => absent::built_in_kernels,
-    clSetProgramSpecializationConstant => absent::specialization_constant,
     clSetProgramReleaseCallback => absent::program_release_callback,
 }
 

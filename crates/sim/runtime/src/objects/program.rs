@@ -34,6 +34,13 @@ pub fn compiler() -> &'static Compiler {
 pub enum Source {
     /// OpenCL C.
     Text(Vec<u8>),
+    /// SPIR-V.
+    Spirv {
+        /// `CL_PROGRAM_IL`.
+        given: Vec<u8>,
+        /// The module with the values that its specialization constants have been given.
+        specialized: Mutex<clscope_spirv::Module>,
+    },
     /// A binary.
     Binary(Binary),
     /// Other programs, by `clLinkProgram`.
@@ -76,7 +83,7 @@ impl Program {
     pub fn new(context: Arc<Context>, source: Source) -> Arc<Self> {
         let binary = match &source {
             Source::Binary(binary) => Some(binary.clone()),
-            Source::Text(_) | Source::Linked => None,
+            Source::Text(_) | Source::Spirv { .. } | Source::Linked => None,
         };
         let (options, log) = Default::default();
         Arc::new(Self {

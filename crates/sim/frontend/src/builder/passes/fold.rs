@@ -9,7 +9,7 @@ pub(crate) fn sign_extend(bits: u64, scalar: Scalar) -> i64 {
 }
 
 /// The result of an operation. The caller must drop the bits above the type's width.
-pub(super) fn binary(op: BinaryOp, no_signed_wrap: bool, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
+pub(crate) fn binary(op: BinaryOp, no_signed_wrap: bool, scalar: Scalar, a: u64, b: u64) -> Option<u64> {
     let (signed_a, signed_b) = (i128::from(sign_extend(a, scalar)), i128::from(sign_extend(b, scalar)));
     let fits = |exact: i128| i128::from(sign_extend(exact as u64, scalar)) == exact;
     let wrapped = |exact: i128| (!no_signed_wrap || fits(exact)).then_some(exact as u64);
@@ -33,7 +33,7 @@ pub(super) fn binary(op: BinaryOp, no_signed_wrap: bool, scalar: Scalar, a: u64,
     }
 }
 
-pub(super) fn compare(predicate: IntPredicate, scalar: Scalar, a: u64, b: u64) -> bool {
+pub(crate) fn compare(predicate: IntPredicate, scalar: Scalar, a: u64, b: u64) -> bool {
     match predicate {
         IntPredicate::Eq => a == b,
         IntPredicate::Ne => a != b,

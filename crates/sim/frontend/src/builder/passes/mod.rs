@@ -7,9 +7,10 @@ mod blocks;
 mod dead_code;
 mod draft;
 mod exits;
-mod fold;
+pub(crate) mod fold;
 mod loops;
 mod narrow;
+pub(crate) mod optimised;
 mod promote;
 mod simplify;
 

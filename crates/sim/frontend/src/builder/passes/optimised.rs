@@ -1,0 +1,45 @@
+//! Takes the checks out of an optimised function that only the source's own code can be held to.
+//!
+//! An optimiser computes one member's address from another's, moves reads out of a variable's scope, and lets values
+//! that the source never uses be anything. None of that is a bug in the program.
+
+use clscope_ir::{Arena, Constant, Op, Storage, Variable};
+
+use super::draft::{Draft, resolve};
+
+pub(crate) fn relax(draft: &mut Draft, variables: &mut Arena<Variable>) {
+    draft.function.is_optimised = true;
+    for &variable in &draft.function.variables {
+        variables[variable].storage = Storage::Memory;
+    }
+    let mut replacements = draft.identity();
+    for value in draft.function.values.handles() {
+        if draft.constant_of(value) == Some(&Constant::Undefined(None)) {
+            replacements[value.index()] = draft.number(draft.ty(value), 0);
+        }
+    }
+    let mut blocks = std::mem::take(&mut draft.function.blocks);
+    for block in blocks.items_mut() {
+        block.instructions.retain_mut(|instruction| match (&mut instruction.op, instruction.result) {
+            (Op::CheckIndex { pointer, .. } | Op::Confine { pointer, .. }, Some(result)) => {
+                replacements[result.index()] = *pointer;
+                false
+            }
+            (Op::LifetimeStart(_) | Op::LifetimeEnd(_), _) => false,
+            (Op::Copy { size, padding, .. }, _) => {
+                *padding = draft.bits_of(*size).map(|size| 0..size).into_iter().collect();
+                true
+            }
+            // The debugger must not show the zero that stands in for a value which has been optimised away.
+            (Op::Assign(variable, value), _)
+                if draft.constant_of(*value) == Some(&Constant::Undefined(None)) =>
+            {
+                *value = draft.constant(draft.ty(*value), Constant::Undefined(Some(*variable)));
+                true
+            }
+            _ => true,
+        });
+    }
+    draft.function.blocks = blocks;
+    draft.map_uses(|value| resolve(&replacements, value));
+}

@@ -1,0 +1,138 @@
+//! Barriers and fences, and SPIR-V's scopes and memory semantics in the terms of OpenCL C.
+//!
+//! Those are operands like any other, and SYCL computes them at run time unless it is optimised. So they are
+//! translated by arithmetic, which the builder folds where they are constants.
+
+use clscope_ir::builtin::ExecutionScope;
+use clscope_ir::{BinaryOp, Op as Ir, ValueId};
+use clscope_spirv::Instruction;
+use spirv::{MemorySemantics, Op, Scope};
+
+use super::library::{self, Argument};
+use crate::builder::{I32, Result, unsupported};
+use crate::spirv::index::Id;
+use crate::spirv::translator::{Translator, Value};
+
+/// `memory_order_seq_cst`.
+const SEQUENTIALLY_CONSISTENT: u64 = 5;
+
+/// The bits of memory semantics that give the order.
+const ORDER_BITS: u64 = 0x1e;
+
+/// The value of an operand, if it is a constant.
+pub(super) fn known(values: &mut Translator<'_, '_>, id: Id) -> Result<Option<u64>> {
+    values.integer(id).map(|value| values.out.draft.bits_of(value))
+}
+
+/// Whether the memory semantics are known to order nothing.
+pub(super) fn is_relaxed(values: &mut Translator<'_, '_>, semantics: Id) -> Result<bool> {
+    Ok(known(values, semantics)?.is_some_and(|bits| bits & ORDER_BITS == 0))
+}
+
+/// The work-items that an instruction's scope of execution names.
+pub(super) fn execution_scope(values: &mut Translator<'_, '_>, id: Id) -> Result<ExecutionScope> {
+    match known(values, id)?.and_then(|scope| Scope::from_u32(scope as u32)) {
+        Some(Scope::Workgroup) => Ok(ExecutionScope::WorkGroup),
+        Some(Scope::Subgroup) => Ok(ExecutionScope::SubGroup),
+        _ => unsupported("a scope of execution other than the constants Workgroup and Subgroup"),
+    }
+}
+
+/// The entry of a table of hexadecimal digits, of which the lowest is the first.
+pub(super) fn look_up(values: &mut Translator<'_, '_>, digits: u64, index: ValueId) -> ValueId {
+    let (table, shift) =
+        (values.out.draft.number(I32, digits), values.out.apply_number(BinaryOp::Shl, index, 2));
+    let shifted = values.out.apply(BinaryOp::LShr, table, shift);
+    values.out.apply_number(BinaryOp::And, shifted, 0xf)
+}
+
+/// The `memory_scope` for a scope.
+pub(super) fn memory_scope(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
+    // From the right: CrossDevice, Device, Workgroup, Subgroup and Invocation.
+    const SCOPES: u64 = 0x0_4_1_2_3;
+    values.integer_as(id, I32).map(|scope| look_up(values, SCOPES, scope))
+}
+
+/// The `memory_order` for memory semantics.
+pub(super) fn memory_order(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
+    // By the three bits for Acquire, Release and AcquireRelease, of which the first two together mean the third.
+    const ORDERS: u64 = 0x4444_4320;
+    let semantics = values.integer_as(id, I32)?;
+    let shifted = values.out.apply_number(BinaryOp::LShr, semantics, 1);
+    let weaker = values.out.apply_number(BinaryOp::And, shifted, 7);
+    let strongest = values.out.apply_number(
+        BinaryOp::And,
+        semantics,
+        MemorySemantics::SEQUENTIALLY_CONSISTENT.bits().into(),
+    );
+    let (condition, otherwise) = (library::is_nonzero(values, strongest), look_up(values, ORDERS, weaker));
+    let then = values.out.draft.number(I32, SEQUENTIALLY_CONSISTENT);
+    Ok(values.out.emit(I32, Ir::Select { condition, then, otherwise }))
+}
+
+/// The `cl_mem_fence_flags` for memory semantics.
+pub(super) fn fence_flags(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
+    let (semantics, out) = (values.integer_as(id, I32)?, &mut values.out);
+    // WorkgroupMemory and CrossWorkgroupMemory are bits 8 and 9, and ImageMemory is bit 11.
+    let [buffers, images] = [(8, 3), (9, 4)].map(|(shift, mask)| {
+        let shifted = out.apply_number(BinaryOp::LShr, semantics, shift);
+        out.apply_number(BinaryOp::And, shifted, mask)
+    });
+    Ok(out.apply(BinaryOp::Or, buffers, images))
+}
+
+pub(super) fn words(values: &Translator<'_, '_>, operands: &[ValueId]) -> Result<Vec<Argument>> {
+    operands.iter().map(|&operand| library::unsigned(values, operand)).collect()
+}
+
+pub(super) fn translate(
+    values: &mut Translator<'_, '_>,
+    op: Op,
+    instruction: Instruction<'_>,
+) -> Result<Option<Value>> {
+    let word = |position| instruction.word(position);
+    let (name, operands) = match op {
+        Op::ControlBarrier => {
+            let (scope, flags) = (execution_scope(values, word(0)?)?, fence_flags(values, word(2)?)?);
+            let is_own_scope = known(values, word(0)?)? == known(values, word(1)?)?;
+            match scope {
+                ExecutionScope::WorkGroup if is_own_scope => ("barrier", vec![flags]),
+                ExecutionScope::WorkGroup => {
+                    ("work_group_barrier", vec![flags, memory_scope(values, word(1)?)?])
+                }
+                ExecutionScope::SubGroup => {
+                    ("sub_group_barrier", vec![flags, memory_scope(values, word(1)?)?])
+                }
+            }
+        }
+        Op::MemoryBarrier => {
+            let flags = fence_flags(values, word(1)?)?;
+            match legacy_fence(values, word(0)?, word(1)?)? {
+                Some(name) => (name, vec![flags]),
+                None => (
+                    "atomic_work_item_fence",
+                    vec![flags, memory_order(values, word(1)?)?, memory_scope(values, word(0)?)?],
+                ),
+            }
+        }
+        _ => return Ok(None),
+    };
+    library::call(values, name, &words(values, &operands)?, None).map(|_| Some(Value::Nothing))
+}
+
+/// The function of OpenCL 1.x that llvm-spirv writes with these operands.
+fn legacy_fence(values: &mut Translator<'_, '_>, scope: Id, semantics: Id) -> Result<Option<&'static str>> {
+    if !values.index().has_opencl_c_builtins() || known(values, scope)? != Some(Scope::Workgroup as u64) {
+        return Ok(None);
+    }
+    Ok(
+        match known(values, semantics)?
+            .map(|bits| MemorySemantics::from_bits_retain((bits & ORDER_BITS) as u32))
+        {
+            Some(MemorySemantics::ACQUIRE_RELEASE) => Some("mem_fence"),
+            Some(MemorySemantics::ACQUIRE) => Some("read_mem_fence"),
+            Some(MemorySemantics::RELEASE) => Some("write_mem_fence"),
+            _ => None,
+        },
+    )
+}
