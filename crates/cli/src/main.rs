@@ -86,6 +86,8 @@ enum Command {
     },
     #[command(hide = true)]
     Probe(doctor::ProbeArgs),
+    #[command(hide = true)]
+    ProbeDevice(profile::probe::Args),
 }
 
 fn main() -> ExitCode {
@@ -128,6 +130,7 @@ fn dispatch(command: Command) -> Result<u8> {
         Command::Capture(args) => capture::run(&args),
         Command::Doctor => doctor::run(),
         Command::Probe(args) => doctor::probe(&args),
+        Command::ProbeDevice(args) => profile::probe::run(&args),
         Command::Completions { shell } => manual::completions(Cli::command(), shell),
         Command::ManPages { folder } => manual::man_pages(Cli::command(), &folder),
         Command::Paths(args) => install::paths(&args),

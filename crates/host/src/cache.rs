@@ -5,8 +5,17 @@ use std::path::PathBuf;
 
 /// The folder for compiled programs, unless there is no place for one.
 pub fn programs() -> Option<PathBuf> {
+    Some(chosen_cache()?.join("programs"))
+}
+
+/// The folder for the measured peaks of devices, unless there is no place for one.
+pub fn peaks() -> Option<PathBuf> {
+    Some(chosen_cache()?.join("peaks"))
+}
+
+fn chosen_cache() -> Option<PathBuf> {
     let chosen = env::var_os("CLSCOPE_CACHE_DIR").filter(|value| !value.is_empty()).map(PathBuf::from);
-    Some(chosen.or_else(users_cache)?.join("programs"))
+    chosen.or_else(users_cache)
 }
 
 /// The folders in which the embedded libraries may be unpacked for the user with this id, best first.

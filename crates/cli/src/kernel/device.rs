@@ -47,7 +47,7 @@ impl Device {
         Self::open(library.api, &list[devices::select(&list, wanted)?])
     }
 
-    fn open(api: Dispatch, device: &devices::Device) -> Result<Self> {
+    pub fn open(api: Dispatch, device: &devices::Device) -> Result<Self> {
         // SAFETY: the device is one of this library's, and the callback takes no user data.
         let context = created("clCreateContext", |status| unsafe {
             api.clCreateContext(null(), 1, &raw const device.id, Some(keep_notice), null_mut(), status)

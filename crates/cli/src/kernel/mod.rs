@@ -3,7 +3,7 @@
 //! The same code drives the simulator and a real device; only the library differs.
 
 mod arguments;
-mod build;
+pub mod build;
 mod child;
 mod compare;
 pub mod device;

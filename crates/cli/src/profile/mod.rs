@@ -1,5 +1,6 @@
 //! `clscope profile`, which is also `ltpv`.
 
+mod explain;
 mod schedule;
 
 use std::ffi::OsString;
@@ -13,6 +14,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches};
 use clscope_analysis::Keep;
 use clscope_output::Output;
+use explain::Explainer;
+pub use explain::probe;
 use schedule::Schedule;
 
 use crate::failure::remark;
@@ -31,6 +34,10 @@ pub struct Args {
     /// Replace an earlier recording and its page
     #[arg(long)]
     force: bool,
+
+    /// Also say why the longest kernels take their time, line by line, by counting a launch of each on the simulator
+    #[arg(long)]
+    explain: bool,
 
     /// Write no page
     #[arg(long)]
@@ -84,8 +91,12 @@ fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
     }
     let page = page.map(|page| Output::new(&page, &recorder.inputs())).transpose()?;
 
+    let explainer = args.explain.then(|| Explainer::begin(&mut recorder)).transpose()?;
     let ending = record(recorder, &args.schedule, &folder)?;
     // The recording is there whatever happens now, so the status stays the program's.
+    if let Some(Err(error)) = explainer.map(|explainer| explainer.finish(&folder)) {
+        remark(format_args!("{error:#}"));
+    }
     if let Err(error) = present(&folder, page.as_ref(), args) {
         remark(format_args!("{error:#}"));
     }

@@ -92,6 +92,7 @@ impl<'a> Tracker<'a> {
                     self.processes.push(Process { vitals, ended: None, has_hung_or_failed: false });
                 }
                 Note::Launch(entry) => self.take(entry),
+                Note::Typical(_) | Note::Saving(_) => {}
             }
         }
         Ok(())

@@ -136,7 +136,7 @@ impl<'a, const ID: u16> InterceptedCall<'a, ID> {
         let names_events = Params::of(self.function()).event.is_some()
             || self.function().is(Class::CREATE | Class::RETAIN | Class::RELEASE);
         match self.session.run.state() {
-            _ if self.session.run.options().capture.is_some() => None,
+            _ if self.session.run.options().capture.is_some() && !self.session.run.options().profile => None,
             State::Recording if is_selected => Some(Visibility::Shown),
             State::Recording if is_structural || names_events || sets_argument => Some(Visibility::Hidden),
             State::Paused if is_structural => Some(Visibility::Hidden),

@@ -1,15 +1,15 @@
-//! Hands calls to the capturer, in a run of `clscope capture` or `clscope verify`.
+//! Hands calls to the capturer, in a run of `clscope capture`, `clscope verify` or `clscope profile --explain`.
 
 use std::io;
 use std::sync::{Once, OnceLock};
 
-use clscope_capture::{Capturer, FinishedCall, Host, Ledger};
+use clscope_capture::{Capturer, FinishedCall, Host, Ledger, Request};
 use clscope_opencl as cl;
-use clscope_record::{Run, monotonic_ns};
+use clscope_record::{Run, State, monotonic_ns};
 
 use crate::fork_local::ForkLocal;
 use crate::route::{Position, Route};
-use crate::{Args, peek, signals, thread};
+use crate::{Args, peek, session, signals, thread};
 
 pub static CAPTURER: ForkLocal<OnceLock<Option<Capturer>>> = ForkLocal::new();
 
@@ -17,10 +17,25 @@ pub static CAPTURER: ForkLocal<OnceLock<Option<Capturer>>> = ForkLocal::new();
 fn capturer(run: &Run) -> Option<&'static Capturer> {
     let request = run.options().capture.as_ref()?;
     let start = || -> io::Result<_> {
-        let host = Host { unobserved, spawn };
-        Ok(Capturer::new(serde_json::from_value(request.clone())?, Ledger::open(run.folder())?, host))
+        let request: Request = serde_json::from_value(request.clone())?;
+        // A profile's folder is kept, so its ledger lies with the launches.
+        let ledger = Ledger::open(if run.options().profile { &request.folder } else { run.folder() })?;
+        Ok(Capturer::new(request, ledger, Host { unobserved, spawn, now_ns: monotonic_ns, is_timing }))
     };
-    CAPTURER.get().get_or_init(|| start().inspect_err(|error| run.fail(error)).ok()).as_ref()
+    // A profile is worth having without its launches.
+    let give_up = |error: &io::Error| {
+        if !run.options().profile {
+            run.fail(error);
+        }
+    };
+    CAPTURER.get().get_or_init(|| start().inspect_err(give_up).ok()).as_ref()
+}
+
+fn is_timing() -> bool {
+    session::existing().is_some_and(|session| {
+        session.run.state() == State::Recording
+            && session.plans[cl::Function::clEnqueueNDRangeKernel as usize].is_selected
+    })
 }
 
 fn unobserved(work: &mut dyn FnMut()) {

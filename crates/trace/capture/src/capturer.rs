@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Once};
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Call, Class, Dispatch, Function, MAX_PARAMS, ObjectKind, Type, Word};
 
-use crate::describe;
+use crate::describe::{self, Description};
 use crate::ffi::lock;
 use crate::launch::Launch;
 use crate::ledger::{CaptureStatus, LaunchId, Ledger, key};
@@ -17,6 +17,7 @@ use crate::program::Program;
 use crate::request::{Contents, Launches, Purpose, Request};
 use crate::saver::Saver;
 use crate::standby::Allowance;
+use crate::typical::Chooser;
 use crate::vitals::{LaunchKey, Vitals};
 use crate::watch::{Progress, Watch};
 use crate::watchdog::Watchdog;
@@ -29,6 +30,8 @@ pub struct Capturer {
     objects: Mutex<Objects>,
     numbering: Numbering,
     standby: Allowance,
+    /// It is there if typical launches are asked for.
+    chooser: Option<Chooser>,
     watchdog: Watchdog,
     first_launch: Once,
 }
@@ -42,8 +45,20 @@ struct Numbers {
 impl Capturer {
     pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
         let (objects, numbering, watchdog) = Default::default();
+        let chooser = match request.launches {
+            Launches::Typical { max_bytes } => Some(Chooser::new(max_bytes)),
+            _ => None,
+        };
         let process = Process::new(request, ledger, host);
-        Self { process, objects, numbering, standby: Allowance::new(), watchdog, first_launch: Once::new() }
+        Self {
+            process,
+            objects,
+            numbering,
+            standby: Allowance::new(),
+            chooser,
+            watchdog,
+            first_launch: Once::new(),
+        }
     }
 
     /// Whether calls of `function` must be made through [`launch`](Self::launch).
@@ -164,7 +179,17 @@ impl Capturer {
             let _in_call = watch.map(|watch| watch.vitals.enter_call());
             watch.inspect(|watch| watch.vitals.set_enqueuing(Some(LaunchKey::new(&id.kernel, id.number))));
             let purpose = self.purpose(&id.kernel, &numbers);
-            let enqueued = self.enqueue(api, launch, id, purpose, |call| driver(&call.args()));
+            let chooser = self.chooser.as_ref().filter(|_| (self.process.host.is_timing)());
+            let chosen =
+                chooser.and_then(|it| Some((it, it.choose(api, &launch, &id, fingerprint(&program))?)));
+            let driver = |call: Call| driver(&call.args());
+            let enqueued = match chosen {
+                Some((chooser, choice)) => {
+                    let describe = |id: &LaunchId| self.describe(api, &launch, id);
+                    chooser.enqueue((api, &self.process), (launch, id, choice), describe, driver)
+                }
+                None => self.enqueue(api, launch, id, purpose, driver),
+            };
             if let Some(watch) = watch {
                 watch.vitals.set_enqueuing(None);
                 watch.release_ended();
@@ -195,8 +220,7 @@ impl Capturer {
         // SAFETY: the caller's promise.
         unsafe {
             let saver = purpose.map(|purpose| {
-                let snapshot = lock(&self.objects).snapshot(launch.kernel)?;
-                let description = describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem())?;
+                let description = self.describe(api, &launch, &id)?;
                 if purpose == Purpose::Standby && !self.standby.permits_saving(description.bytes()) {
                     return Err("there is no time to save it".to_owned());
                 }
@@ -226,14 +250,19 @@ impl Capturer {
         }
     }
 
+    /// # Safety
+    /// The launch's kernel must be alive.
+    unsafe fn describe(&self, api: &Dispatch, launch: &Launch, id: &LaunchId) -> Result<Description, String> {
+        let snapshot = lock(&self.objects).snapshot(launch.kernel)?;
+        // SAFETY: the caller's promise, and the snapshot has only objects that are alive.
+        unsafe { describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem()) }
+    }
+
     fn number(&self, name: &str, program: &Program) -> Option<Numbers> {
         let Process { request, ledger, .. } = &self.process;
         let by_name = self.numbering.by_name(ledger, name)?;
-        let by_program = (request.launches == Launches::Doubling).then(|| {
-            let sources = program.sources().unwrap_or_default();
-            let fingerprint = sources.iter().fold(0, |others, source| key((others, source.fingerprint())));
-            self.numbering.by_program(ledger, name, fingerprint)
-        });
+        let by_program = (request.launches == Launches::Doubling)
+            .then(|| self.numbering.by_program(ledger, name, fingerprint(program)));
         Some(Numbers { by_name, by_program: by_program.flatten() })
     }
 
@@ -242,6 +271,7 @@ impl Capturer {
         let Process { request, ledger, .. } = &self.process;
         let is_chosen = match &request.launches {
             Launches::Range(range) => range.contains(&numbers.by_name.number),
+            Launches::Typical { .. } => false,
             Launches::Doubling => numbers
                 .by_program
                 .iter()
@@ -275,6 +305,11 @@ impl Capturer {
             ledger.note(&LaunchId { kernel, number: 0 }, Some(Purpose::Chosen), status);
         }
     }
+}
+
+/// A number that is the same for programs with the same sources and options.
+fn fingerprint(program: &Program) -> u64 {
+    program.sources().unwrap_or_default().iter().fold(0, |others, source| key((others, source.fingerprint())))
 }
 
 /// # Safety

@@ -12,7 +12,7 @@ use crate::ffi::lock;
 use crate::ledger::{CaptureStatus, LaunchId};
 use crate::process::{Member, Process};
 use crate::queues::Isolation;
-use crate::request::Purpose;
+use crate::request::{Contents, Purpose};
 use crate::staging::Area;
 use crate::watch::Flight;
 
@@ -24,7 +24,7 @@ pub struct Files {
     pub description: Description,
     /// One for each of the description's reads. They hold the inputs, and later the results.
     pub areas: Vec<Arc<Area>>,
-    /// It is known if results are asked for.
+    /// It is known if its profile is asked for.
     pub device: Option<Arc<Device>>,
     pub state: Mutex<State>,
     pub _unsaved: Member<'static>,
@@ -44,7 +44,7 @@ pub struct State {
 impl Files {
     /// Whether its results are to be saved.
     pub fn has_results(&self) -> bool {
-        self.device.is_some() && self.purpose != Purpose::Standby
+        self.process.request.contents == Contents::InputsAndResults && self.purpose != Purpose::Standby
     }
 
     /// The launcher hears of a launch on standby only if it does not end well.

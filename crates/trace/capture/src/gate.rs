@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicU64};
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Dispatch};
@@ -11,6 +11,8 @@ use clscope_opencl::{self as cl, Dispatch};
 use crate::event::Event;
 use crate::ffi::failed;
 use crate::files::Files;
+use crate::ledger::Note;
+use crate::request::Launches;
 
 /// Which side of the kernel a gate is on.
 #[derive(Clone, Copy)]
@@ -28,6 +30,8 @@ pub struct Gate {
     pub event: Arc<Event>,
     /// The status of the first command that failed, or else `CL_COMPLETE`.
     status: AtomicI32,
+    /// In a profile: when the first of its reads started, on the host's clock.
+    start_ns: AtomicU64,
 }
 
 impl Gate {
@@ -47,7 +51,27 @@ impl Gate {
             files: Some(files.clone()),
             event,
             status: AtomicI32::new(cl::CL_COMPLETE),
+            start_ns: AtomicU64::new(u64::MAX),
         }))
+    }
+
+    /// Works out when a command that has just ended began, since a profile leaves out the time from then on.
+    ///
+    /// # Safety
+    /// `event` must be alive.
+    unsafe fn note_start(&self, event: cl::cl_event) {
+        let process = self.files.as_ref().map(|files| files.process);
+        let Some(process) = process.filter(|it| matches!(it.request.launches, Launches::Typical { .. }))
+        else {
+            return;
+        };
+        // SAFETY: the caller's promise, and `info` passes a buffer of the size that it states.
+        let ask = |query| {
+            info::value::<u64>(|n, v, r| unsafe { self.api.clGetEventProfilingInfo(event, query, n, v, r) })
+        };
+        let times = ask(cl::CL_PROFILING_COMMAND_START).ok().zip(ask(cl::CL_PROFILING_COMMAND_END).ok());
+        let took_ns = times.map_or(0, |(start, end)| end.saturating_sub(start));
+        self.start_ns.fetch_min((process.host.now_ns)().saturating_sub(took_ns), SeqCst);
     }
 
     /// Keeps the gate closed until `event` has ended.
@@ -81,7 +105,7 @@ impl Gate {
     }
 }
 
-unsafe extern "C-unwind" fn on_end(_: cl::cl_event, status: i32, gate: *mut c_void) {
+unsafe extern "C-unwind" fn on_end(event: cl::cl_event, status: i32, gate: *mut c_void) {
     // SAFETY: this is the reference that `Gate::follow` made for this callback.
     let gate = unsafe { Arc::from_raw(gate.cast_const().cast::<Gate>()) };
     let _ = gate.status.compare_exchange(cl::CL_COMPLETE, status, SeqCst, SeqCst);
@@ -91,20 +115,28 @@ unsafe extern "C-unwind" fn on_end(_: cl::cl_event, status: i32, gate: *mut c_vo
         return std::mem::forget(gate);
     }
     let mut gate = Some(gate);
-    (process.host.unobserved)(&mut || drop(gate.take()));
+    (process.host.unobserved)(&mut || {
+        // SAFETY: the event is alive during its callback.
+        gate.take().inspect(|gate| unsafe { gate.note_start(event) });
+    });
 }
 
 impl Drop for Gate {
     fn drop(&mut self) {
         // The areas are let go first, so that they are gone by the time the program sees the launch end.
         if let Some(files) = self.files.take() {
-            let status = self.status.load(SeqCst);
+            let (status, process) = (self.status.load(SeqCst), files.process);
             // SAFETY: every read has ended, and what could disturb the areas waits for the event.
             unsafe {
                 match self.side {
                     Side::Inputs => files.save_inputs(status),
                     Side::Results => files.save_results(status),
                 }
+            }
+            drop(files);
+            let start_ns = self.start_ns.load(SeqCst);
+            if start_ns != u64::MAX {
+                process.ledger.write(&Note::Saving([start_ns, (process.host.now_ns)()]));
             }
         }
         self.event.complete();

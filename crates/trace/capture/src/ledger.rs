@@ -75,6 +75,20 @@ pub struct Entry {
     pub process: u32,
 }
 
+/// What a profile needs to know of a launch that it has chosen. Times are those of the recording.
+#[derive(Serialize, Deserialize)]
+pub struct Typical {
+    pub launch: LaunchId,
+    pub pid: u32,
+    /// A time during the call that enqueued it.
+    pub time_ns: u64,
+    /// Why the contents of its memory are not saved, if they are not.
+    pub lacks_contents: Option<String>,
+    pub private_memory_bytes: Option<u64>,
+    /// The library of the device's driver.
+    pub driver: Option<PathBuf>,
+}
+
 /// A line of the journal.
 #[derive(Serialize, Deserialize)]
 pub enum Note {
@@ -83,6 +97,9 @@ pub enum Note {
     /// A process has begun to keep its [`Vitals`](crate::Vitals) in this file.
     Process(PathBuf),
     Launch(Entry),
+    Typical(Typical),
+    /// In a profile: from when to when a call or a launch was held up.
+    Saving([u64; 2]),
 }
 
 /// Counters and a journal, in the run's folder.
@@ -184,7 +201,7 @@ impl Ledger {
             match note {
                 Note::Kernel(name) => _ = counts.insert(name.clone(), self.launches_of(&name)),
                 Note::Launch(entry) => _ = statuses.insert(entry.launch, entry.status),
-                Note::Process(_) => {}
+                Note::Process(_) | Note::Typical(_) | Note::Saving(_) => {}
             }
         }
         Ok((counts, statuses))

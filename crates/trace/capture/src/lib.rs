@@ -27,13 +27,14 @@ mod shared;
 mod staging;
 mod standby;
 mod turnstile;
+mod typical;
 mod vitals;
 mod watch;
 mod watchdog;
 
 pub use capturer::Capturer;
 pub use device::describe as describe_device;
-pub use ledger::{CaptureStatus, Entry, LaunchId, Ledger, Note};
+pub use ledger::{CaptureStatus, Entry, LaunchId, Ledger, Note, Typical};
 pub use objects::FinishedCall;
 pub use process::Host;
 pub use request::{Contents, Launches, Purpose, Request, Supervision};

@@ -24,6 +24,10 @@ pub struct Host {
     pub unobserved: fn(&mut dyn FnMut()),
     /// Starts a thread that takes none of the program's signals.
     pub spawn: fn(Box<dyn FnOnce() + Send>),
+    /// The clock of the recording.
+    pub now_ns: fn() -> u64,
+    /// Whether launches are being timed, in a profile.
+    pub is_timing: fn() -> bool,
 }
 
 pub struct Process {

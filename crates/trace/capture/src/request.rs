@@ -25,6 +25,10 @@ pub enum Launches {
     Range(RangeInclusive<u64>),
     /// The 1st, 2nd, 4th, 8th and so on. Where several programs have a kernel of one name, also those of each program.
     Doubling,
+    /// A few of each shape, whose memory takes at most so many bytes in all. The run is a profile.
+    Typical {
+        max_bytes: u64,
+    },
 }
 
 /// What is saved beside a launch's source and arguments.
@@ -32,6 +36,8 @@ pub enum Launches {
 pub enum Contents {
     /// Its memory as the kernel found it.
     Inputs,
+    /// Also the device's profile.
+    InputsAndProfile,
     /// Also its memory as the kernel left it, and the device's profile.
     InputsAndResults,
 }

@@ -67,14 +67,15 @@ impl Saver {
             let context = queues::ask(api, queue, cl::CL_QUEUE_CONTEXT).map_err(&unanswered)?;
             let properties = queues::ask(api, queue, cl::CL_QUEUE_PROPERTIES).map_err(&unanswered)?;
             let device = queues::ask(api, queue, cl::CL_QUEUE_DEVICE).map_err(&unanswered)?;
-            let device = (process.request.contents == Contents::InputsAndResults)
+            let device = (process.request.contents != Contents::Inputs)
                 .then(|| process.device(api, device, context))
                 .transpose()?;
-            let turn = if device.is_some() && purpose != Purpose::Standby {
-                Turn::Exclusive(process.turnstile.close())
-            } else {
-                Turn::Shared { _inside: process.turnstile.enter() }
-            };
+            let turn =
+                if process.request.contents == Contents::InputsAndResults && purpose != Purpose::Standby {
+                    Turn::Exclusive(process.turnstile.close())
+                } else {
+                    Turn::Shared { _inside: process.turnstile.enter() }
+                };
             let is_isolated = matches!(turn, Turn::Exclusive(_))
                 && device.as_ref().is_some_and(|it| !it.has_coupled_kernels);
             let rivals = is_isolated.then(|| process.queues.rivals(context, queue));

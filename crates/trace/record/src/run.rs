@@ -63,7 +63,7 @@ pub struct Options {
     pub library: Option<PathBuf>,
     /// The only device to show: its platform's name, its own, and how many with those names precede it.
     pub device: Option<(String, String, usize)>,
-    /// Launches are saved, and no call is recorded. The value is the capturer's request.
+    /// Launches are saved, and no call is recorded unless the run is a profile. The value is the capturer's request.
     pub capture: Option<serde_json::Value>,
 }
 

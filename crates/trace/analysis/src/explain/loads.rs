@@ -62,6 +62,20 @@ impl Part {
             Self::Dispatch => "starting work-groups",
         }
     }
+
+    /// What it means that this is the busiest part.
+    pub fn as_verdict(self) -> &'static str {
+        match self {
+            Self::Memory => "its traffic to memory takes the most time",
+            Self::SecondLevel => "its traffic to the second-level cache takes the most time",
+            Self::FirstLevel => {
+                "its requests to the first-level cache and to local memory take the most time"
+            }
+            Self::Atomics => "its atomics, which take turns, take the most time",
+            Self::Doubles => "its arithmetic in double takes the most time",
+            Self::Instructions | Self::Waiting | Self::Dispatch => "its instructions take the most time",
+        }
+    }
 }
 
 /// Nanoseconds for each [`Part`].

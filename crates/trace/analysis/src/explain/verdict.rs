@@ -10,6 +10,9 @@ const BUSY: f64 = 0.4;
 /// The share of the time that starting a launch and its work-groups must take to bound it.
 const STARTING: f64 = 0.6;
 
+/// About the time in which a CPU's threads wake up. A launch that does nothing is over before they have.
+const CPU_WAKE_NS: f64 = 5000.0;
+
 /// The shares of the two peaks that a launch reached.
 #[derive(Clone, Copy)]
 pub struct Shares {
@@ -47,8 +50,7 @@ pub fn bound(device: &Device<'_>, total: Loads, duration_ns: f64, shares: Shares
     let top = busiest(total).into_iter().find(|&part| part != Part::Dispatch).unwrap_or(Part::Instructions);
     let (launch_ns, busy) = (device.peaks.launch_ns, ratio(total[top], duration_ns).min(1.0));
     let starting_ns = launch_ns + total[Part::Dispatch];
-    // A CPU's threads take a time to wake up that varies much more than its peaks do.
-    let is_brief = !device.is_gpu() && total.time_ns() < launch_ns;
+    let is_brief = !device.is_gpu() && total.time_ns() < launch_ns.max(CPU_WAKE_NS);
     if (starting_ns >= STARTING * duration_ns || is_brief) && starting_ns > total[top] {
         let verdict = match total[Part::Dispatch] > launch_ns {
             true => "its work-groups do so little that starting them takes most of its time",
@@ -69,5 +71,5 @@ pub fn bound(device: &Device<'_>, total: Loads, duration_ns: f64, shares: Shares
     }
     let bound =
         if matches!(top, Part::Instructions | Part::Doubles) { Bound::Compute } else { Bound::Memory };
-    (bound, format!("the busiest part of the device is: {}", top.name()))
+    (bound, top.as_verdict().to_owned())
 }
