@@ -6,6 +6,7 @@
 import { ALL_RUNS } from '#viewer/state.js';
 
 /** @import { Span } from '#viewer/data/format.js' */
+/** @import { Kernel, Spot } from '#viewer/data/kernels.js' */
 /** @import { Gesture, State } from '#viewer/state.js' */
 
 /** Browsers refuse more than a few changes of the address a second, so those of one gesture are gathered. */
@@ -16,6 +17,7 @@ function fragmentOf(state) {
   const { viewport, measured, run } = state;
   const showSpan = (/** @type {Span} */ span) => span.map(Math.round).join('-');
   const values = {
+    ...spotValues(state),
     only: run !== ALL_RUNS && state.profile.manifest.runs[run].label,
     view: showSpan(viewport.goal) !== showSpan(viewport.whole) && showSpan(viewport.goal),
     select: state.selected >= 0 && `${state.selected}`,
@@ -28,6 +30,37 @@ function fragmentOf(state) {
   const fragment = new URLSearchParams();
   for (const [name, value] of Object.entries(values)) if (value) fragment.set(name, value);
   return fragment;
+}
+
+/** @param {State} state */
+function spotValues({ spot, profile: { manifest } }) {
+  if (!spot) return {};
+  const { name, symbol, analyses } = manifest.kernels[spot.kernel];
+  // A symbol may be kilobytes long, so it stands here only if the name would not do.
+  const isUnique = manifest.kernels.filter((kernel) => kernel.name === name).length === 1;
+  return {
+    kernel: isUnique ? name : symbol,
+    shape: spot.shape > 0 && `${spot.shape}`,
+    file: spot.file !== analyses[spot.shape]?.source[0]?.file && spot.file,
+    line: spot.line !== undefined && `${spot.line}`,
+  };
+}
+
+/**
+ * @param {Kernel[]} kernels
+ * @param {URLSearchParams} fragment
+ * @returns {Spot | undefined}
+ */
+function readSpot(kernels, fragment) {
+  const wanted = fragment.get('kernel');
+  const bySymbol = kernels.findIndex(({ symbol }) => symbol === wanted);
+  const kernel = bySymbol >= 0 ? bySymbol : kernels.findIndex(({ name }) => name === wanted);
+  if (kernel < 0) return;
+  const { analyses } = kernels[kernel];
+  const shape = Math.max(readIndex(fragment.get('shape'), analyses.length), 0);
+  const listing = analyses[shape]?.source.find(({ file }) => file === (fragment.get('file') ?? file));
+  const line = listing?.lines.find(({ line }) => line === readIndex(fragment.get('line')))?.line;
+  return line === undefined ? { kernel, shape } : { kernel, shape, file: listing?.file, line };
 }
 
 /**
@@ -69,6 +102,7 @@ function restore(state, fragment) {
   state.showTab(state.tabs.find((tab) => tab === fragment.get('tab')) ?? state.firstTab);
   state.scrollTop = Math.max(readIndex(fragment.get('top')), 0);
   state.changed('scroll');
+  state.open(readSpot(manifest.kernels, fragment));
 }
 
 export class Address {

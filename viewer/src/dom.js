@@ -90,3 +90,39 @@ export function plainTable(titles, rows) {
   const body = element('tbody', {}, ...rows.map((cells) => row('td', cells)));
   return element('table', { ariaLabel: titles[0] }, element('thead', {}, row('th', titles)), body);
 }
+
+/**
+ * An element of a drawing.
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {Child[]} children
+ */
+export function shape(tag, attributes, ...children) {
+  const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, `${value}`);
+  fill(made, children);
+  return made;
+}
+
+/**
+ * A bar that is filled to a share of its length.
+ * @param {number} share
+ * @param {string} colour its name in theme.css
+ */
+export function meter(share, colour = 'accent') {
+  const filled = element('i');
+  Object.assign(filled.style, { width: `${Math.min(share, 1) * 100}%`, background: `var(--${colour})` });
+  return element('span', { className: 'meter' }, filled);
+}
+
+/**
+ * A framed part of a page.
+ * @param {string} title
+ * @param {Child} remark stands beside the title
+ * @param {Child[]} children
+ */
+export function card(title, remark, ...children) {
+  const heading = element('h3', {}, title, remark && element('small', {}, remark));
+  return element('section', { className: 'card', ariaLabel: title }, heading, ...children);
+}

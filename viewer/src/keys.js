@@ -1,13 +1,14 @@
 // The keyboard, and the help that lists it.
 
 import { element, fill, part } from '#viewer/dom.js';
+import { openKernel, stepKernel, stepLine } from '#viewer/kernel/steps.js';
 import { ALL_RUNS } from '#viewer/state.js';
 import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
 import { MOUSE_ACTIONS } from '#viewer/timeline/pointer.js';
 
 /** @import { State } from '#viewer/state.js' */
 
-/** @typedef {{ keys: string[], help: string, run: (state: State) => void }} Binding */
+/** @typedef {{ keys: string[], help: string, run: (state: State) => void, isGeneral?: boolean }} Binding */
 
 const PAN_SCREENS = 0.15;
 const SCROLL_PIXELS = 60;
@@ -51,15 +52,33 @@ const BINDINGS = {
       keys: ['/'],
       help: 'Search names, errors and arguments',
       run: () => part('search', HTMLInputElement).select(),
+      isGeneral: true,
     },
     { keys: ['n'], help: 'Next match', run: (state) => state.goToNextMatch(1) },
     { keys: ['p', 'N'], help: 'Previous match', run: (state) => state.goToNextMatch(-1) },
+    { keys: ['x'], help: 'The view of the selected kernel', run: openKernel },
     { keys: ['o'], help: "Only the selection's rank, or all", run: toggleRun },
     { keys: ['e'], help: 'Arrows on or off', run: toggleArrows },
-    { keys: ['t'], help: 'Light or dark', run: (state) => state.theme.toggle() },
-    { keys: ['?'], help: 'This help', run: () => part('help', HTMLDialogElement).showModal() },
+    { keys: ['t'], help: 'Light or dark', run: (state) => state.theme.toggle(), isGeneral: true },
+    {
+      keys: ['?'],
+      help: 'This help',
+      run: () => part('help', HTMLDialogElement).showModal(),
+      isGeneral: true,
+    },
   ],
 };
+
+/** @type {Binding[]} while the view of a kernel is open, only these and the general ones work */
+const KERNEL_BINDINGS = [
+  { keys: ['j'], help: 'Next line that ran', run: (state) => stepLine(state, 'place', 1) },
+  { keys: ['k'], help: 'Previous line that ran', run: (state) => stepLine(state, 'place', -1) },
+  { keys: ['n'], help: 'Next line, the costliest first', run: (state) => stepLine(state, 'cost', 1) },
+  { keys: ['p', 'N'], help: 'Previous in that order', run: (state) => stepLine(state, 'cost', -1) },
+  { keys: [']'], help: 'Next kernel', run: (state) => stepKernel(state, 1) },
+  { keys: ['['], help: 'Previous kernel', run: (state) => stepKernel(state, -1) },
+  { keys: ['x', 'Escape'], help: 'Back to the timeline', run: (state) => state.open(undefined) },
+];
 
 /** @type {Record<string, string>} */
 const KEY_CAPS = {
@@ -77,7 +96,9 @@ const KEY_CAPS = {
  */
 export function bindKeys(state) {
   const bindings = Object.values(BINDINGS).flat();
-  const bindingOf = (/** @type {string} */ key) => bindings.find(({ keys }) => keys.includes(key));
+  const kernelBindings = [...KERNEL_BINDINGS, ...bindings.filter(({ isGeneral }) => isGeneral)];
+  const bindingOf = (/** @type {string} */ key) =>
+    (state.spot ? kernelBindings : bindings).find(({ keys }) => keys.includes(key));
   addEventListener('keydown', (event) => {
     const isTyping =
       (event.target instanceof HTMLInputElement && !/^F\d$/.test(event.key)) ||
@@ -116,11 +137,12 @@ function writeHelp() {
       ),
     );
   const cap = (/** @type {string} */ key) => element('kbd', {}, KEY_CAPS[key] ?? key.toUpperCase());
-  const keyboard = Object.entries(BINDINGS).map(([title, bindings]) =>
-    section(
-      title,
-      bindings.map(({ keys, help }) => [...keys.map(cap), help]),
-    ),
+  const keyboard = Object.entries({ ...BINDINGS, 'In the view of a kernel': KERNEL_BINDINGS }).map(
+    ([title, bindings]) =>
+      section(
+        title,
+        bindings.map(({ keys, help }) => [...keys.map(cap), help]),
+      ),
   );
   fill(part('bindings'), [section('Mouse', MOUSE_ACTIONS), ...keyboard]);
 }

@@ -4,6 +4,7 @@ import { Address } from '#viewer/address.js';
 import { loadProfile } from '#viewer/data/load.js';
 import { part } from '#viewer/dom.js';
 import { bindHeading } from '#viewer/heading.js';
+import { bindKernels } from '#viewer/kernel/view.js';
 import { bindKeys } from '#viewer/keys.js';
 import { bindDetails } from '#viewer/panel/details.js';
 import { bindPanel } from '#viewer/panel/panel.js';
@@ -18,6 +19,7 @@ try {
   bindHeading(state);
   bindPanel(state);
   await bindDetails(state);
+  bindKernels(state);
   bindKeys(state);
   new Search(state);
   new Pointer(state);

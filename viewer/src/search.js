@@ -16,6 +16,7 @@ export class Search {
     const lanes = part('lanes');
     this.#input.addEventListener('input', () => {
       state.gesture = 'type';
+      state.open(undefined);
       this.#done = state.search(this.#input.value);
     });
     this.#input.addEventListener('keydown', (event) => {
@@ -23,7 +24,7 @@ export class Search {
       if (event.key === 'Enter') this.#enter(event);
       if (event.key !== 'Escape') return;
       state.search('');
-      lanes.focus();
+      (state.spot ? part('kernel') : lanes).focus();
     });
     lanes.addEventListener('keydown', (event) => {
       if (event.key === 'Enter' && event.target === lanes) state.goToNextMatch(event.shiftKey ? -1 : 1);
@@ -40,6 +41,7 @@ export class Search {
    * @param {KeyboardEvent} event
    */
   async #enter({ shiftKey }) {
+    this.state.open(undefined);
     part('lanes').focus();
     await this.#done;
     if (this.state.matches?.members.length === 0) this.#input.focus();

@@ -7,12 +7,13 @@ import { Layout } from '#viewer/timeline/layout.js';
 import { Viewport } from '#viewer/timeline/viewport.js';
 
 /** @import { Span, Target } from '#viewer/data/format.js' */
+/** @import { Spot } from '#viewer/data/kernels.js' */
 /** @import { Profile } from '#viewer/data/load.js' */
 /** @import { Found } from '#viewer/data/queries.js' */
 
 /**
  * `picture` is announced after every change. `reveal` asks to scroll to the selection, and `scroll` to `scrollTop`.
- * @typedef {'picture' | 'selection' | 'matches' | 'layout' | 'run' | 'tab' | 'reveal' | 'scroll' | 'theme'} Change
+ * @typedef {'picture' | 'selection' | 'matches' | 'layout' | 'run' | 'tab' | 'spot' | 'reveal' | 'scroll' | 'theme'} Change
  */
 
 /** @typedef {'move' | 'type' | 'step'} Gesture changes that come many in a row, and that Back undoes together */
@@ -34,6 +35,10 @@ export class State {
   folded = new Set();
   /** The only run that is shown, or `ALL_RUNS`. */
   run = ALL_RUNS;
+  /** @type {Spot | undefined} the view of a kernel, while that is open in place of the timeline */
+  spot;
+  /** @type {Spot} the one that was open last */
+  lastSpot = { kernel: 0, shape: 0 };
   selected = -1;
   hovered = -1;
   /** @type {Span | undefined} */
@@ -167,6 +172,7 @@ export class State {
   goTo(slice) {
     const track = slice >= 0 && this.trackOf(slice);
     if (!track) return;
+    this.open(undefined);
     if (this.run !== ALL_RUNS && this.run !== track.run) this.showRun(ALL_RUNS);
     if (this.folded.has(track.group)) this.fold(track.group);
     const cameFrom = this.#cameFrom;
@@ -208,6 +214,14 @@ export class State {
     this.#highlight(this.#found);
     this.changed('run');
     if (this.selected >= 0) this.changed('reveal');
+  }
+
+  /** @param {Spot | undefined} spot the view of a kernel, or none for the timeline */
+  open(spot) {
+    if (spot === this.spot) return;
+    this.spot = spot;
+    this.lastSpot = spot ?? this.lastSpot;
+    this.changed('spot');
   }
 
   /** @param {string} tab one of `tabs` */

@@ -26,6 +26,17 @@ const RATE_UNITS = [
   [1, 'B/s'],
 ];
 
+/** @type {[number, string][]} */
+const PREFIXES = [
+  [1e15, 'P'],
+  [1e12, 'T'],
+  [1e9, 'G'],
+  [1e6, 'M'],
+  [1e3, 'k'],
+  [1, ''],
+];
+
+const AMOUNTS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
 const COUNTS = new Intl.NumberFormat('en-US');
 
 /**
@@ -63,6 +74,28 @@ export function formatRate(bytesPerSecond) {
   return inThreeDigits(bytesPerSecond, RATE_UNITS);
 }
 
+/**
+ * Any number in at most three digits, as in `0.25`, `32` or `1.07 G`.
+ * @param {number} amount
+ */
+export function formatAmount(amount) {
+  const [size, prefix] = unitFor(amount, PREFIXES);
+  return `${AMOUNTS.format(amount / size)} ${prefix}`.trimEnd();
+}
+
+/** @param {number} flopsPerSecond */
+export function formatFlops(flopsPerSecond) {
+  return `${inThreeDigits(flopsPerSecond, PREFIXES)}FLOP/s`;
+}
+
+/**
+ * A percentage that comes from a model, and so has no more than two digits.
+ * @param {number} fraction
+ */
+export function formatShare(fraction) {
+  return fraction >= 0.0995 || fraction === 0 ? `${Math.round(fraction * 100)}%` : formatPercent(fraction);
+}
+
 /** @param {number} count */
 export function formatCount(count) {
   return COUNTS.format(count);
@@ -73,7 +106,7 @@ export function formatCount(count) {
  * @param {string} noun in the singular
  */
 export function formatPlural(count, noun) {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : noun.endsWith('ch') ? 'es' : 's'}`;
 }
 
 /** @param {number} fraction */

@@ -1,15 +1,36 @@
-// Starts Chromium, and works a timeline page as a user would. The benchmark uses this too.
+// Starts a browser, and works a timeline page as a user would. The benchmark uses this too.
 
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
 
 /** @import { Browser, BrowserContextOptions, Page } from 'playwright-core' */
 
-/** Starts the browser that `CHROMIUM` names, or else the `chromium` on `PATH`. */
+/** Firefox has no switch for these, as Chromium has. */
+const QUIET_FIREFOX = {
+  'app.normandy.enabled': false,
+  'app.update.disabledForTesting': true,
+  'datareporting.policy.dataSubmissionEnabled': false,
+  'extensions.update.enabled': false,
+  'network.captive-portal-service.enabled': false,
+  'network.connectivity-service.enabled': false,
+  'network.dns.disabled': true,
+  'services.settings.server': 'data:,',
+  'toolkit.telemetry.enabled': false,
+};
+
+/** Starts the Firefox that `FIREFOX` names, or the Chromium that `CHROMIUM` names, or else `chromium` on `PATH`. */
 export function launchBrowser() {
+  if (process.env.FIREFOX) {
+    // This channel drives an ordinary Firefox, by WebDriver BiDi.
+    const options = {
+      channel: 'moz-firefox',
+      firefoxUserPrefs: { ...QUIET_FIREFOX, 'ui.prefersReducedMotion': 1 },
+    };
+    return firefox.launch({ executablePath: process.env.FIREFOX, ...options });
+  }
   const onPath = process.env.PATH?.split(delimiter).map((folder) => join(folder, 'chromium'));
   const executablePath = process.env.CHROMIUM ?? onPath?.find((path) => existsSync(path));
   if (!executablePath) throw new Error('chromium is not on PATH: install it, or name one in CHROMIUM');
@@ -81,6 +102,17 @@ export class TimelinePage {
     await this.page.keyboard.insertText(query);
     await this.press('Enter');
     await this.page.locator('#matches', { hasText: /^1 of/ }).waitFor();
+  }
+
+  /**
+   * Presses Back (-1) or Forward (1).
+   * @param {number} steps
+   */
+  async go(steps) {
+    await this.page.evaluate((steps) => {
+      history.go(steps);
+      return new Promise((done) => addEventListener('popstate', () => done(undefined), { once: true }));
+    }, steps);
   }
 
   /** The count beside the search box. */

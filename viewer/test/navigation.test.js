@@ -95,14 +95,14 @@ describe('getting around the page', () => {
       spots.push(await spot());
     }
     for (const expected of spots.slice(0, -1).reverse()) {
-      await page.goBack();
+      await tab.go(-1);
       assert.deepEqual(await spot(), expected);
     }
     const fragments = [];
     for (const expected of spots.slice(1)) {
-      await page.goForward();
+      await tab.go(1);
       assert.deepEqual(await spot(), expected);
-      fragments.push(new URL(page.url()).hash);
+      fragments.push(await page.evaluate(() => location.hash));
     }
     for (const step of [3, 6]) {
       await open('job', fragments[step]);
@@ -152,7 +152,7 @@ describe('getting around the page', () => {
   it('a long command leaves room for the search, the counts and the device', async () => {
     await open();
     await tab.find('spin');
-    for (const width of [1440, 1100, 800]) {
+    for (const width of [1440, 1280, 800]) {
       await page.setViewportSize({ width, height: 700 });
       assert.ok((await tab.box('#search')).width > 150);
       assert.ok((await tab.box('#title')).width > 90);

@@ -223,7 +223,8 @@ describe('the timeline page', () => {
     assert.equal(await page.getByRole('dialog').count(), 0);
   });
 
-  it('the theme follows the system, and the canvas has every pixel of a dense screen', async () => {
+  it('the theme follows the system, and the canvas has every pixel of a dense screen', async (test) => {
+    if (process.env.FIREFOX) return test.skip('Playwright cannot tell Firefox that the system is dark');
     const dense = await TimelinePage.create(browser, { colorScheme: 'dark', deviceScaleFactor: 2 });
     await dense.open(join(folder, 'sample.html'));
     const canvas = dense.page.locator('#canvas');

@@ -5,6 +5,8 @@
 // of slices in time order that do not overlap, and a lane is a stack of rows. Slices are numbered row after
 // row, the commands first. Times are nanoseconds from the start of the run.
 
+/** @import { Kernel, Spot } from '#viewer/data/kernels.js' */
+
 /**
  * The small part of the data, stored as JSON.
  * @typedef {object} Manifest
@@ -21,6 +23,7 @@
  * @property {Group[]} groups
  * @property {Table[]} tables
  * @property {Advice[]} advice
+ * @property {Kernel[]} kernels
  */
 
 /** @typedef {[from: number, to: number]} Span */
@@ -45,6 +48,7 @@
  * What slices that look alike share.
  * @typedef {object} Label
  * @property {string} name
+ * @property {string} [symbol] a kernel's mangled name, if it has one
  * @property {Category} category
  * @property {string} [problem] an error code, or why a time is missing
  * @property {boolean} [failed] whether the problem is an error
@@ -86,6 +90,7 @@
  * @property {string} fix
  * @property {number} stakeNs
  * @property {Target} [target]
+ * @property {Spot} [spot] the line of a kernel that it is about
  */
 
 const CHUNK_VALUES = 65536;

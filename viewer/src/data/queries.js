@@ -3,6 +3,7 @@
 // Every row of a table and every piece of advice has a query of its own, such as `kernel:blur`. Clicking one only
 // runs that query, so the box and the address always hold text that gives the same matches when it is typed.
 
+import { formatShape } from '#viewer/data/kernels.js';
 import { textTest } from '#viewer/data/matches.js';
 
 /** @import { Category, Label, Table, Target } from '#viewer/data/format.js' */
@@ -58,6 +59,9 @@ export class Queries {
         this.#add(`${PREFIXES[id]}:${name}`, target);
       }
     }
+    for (const { name, analyses } of profile.manifest.kernels) {
+      for (const { launch, target } of analyses) this.#add(`kernel:${name} ${formatShape(launch)}`, target);
+    }
   }
 
   /**
@@ -93,9 +97,9 @@ export class Queries {
     const test = textTest(categories ? rest : query);
     const wantsFailures = FAILURE.test(categories ? rest : query);
     /** @param {Label} label */
-    const passes = ({ name, category, problem, failed = false }) =>
+    const passes = ({ name, symbol, category, problem, failed = false }) =>
       (categories?.includes(category) ?? true) &&
-      (test(name) || (problem !== undefined && test(problem)) || (wantsFailures && failed));
+      ([name, symbol, problem].some((text) => text !== undefined && test(text)) || (wantsFailures && failed));
     return { members: this.profile.slices.withLabels(passes) };
   }
 

@@ -1,4 +1,4 @@
-// The advice, each piece with its evidence, its fix and a way to the timeline.
+// The advice, each piece with its evidence, its fix and a way to the timeline or the kernel's source.
 
 import { element, link } from '#viewer/dom.js';
 import { formatDuration } from '#viewer/units.js';
@@ -13,23 +13,33 @@ import { formatDuration } from '#viewer/units.js';
 export function adviceView(state, advice) {
   if (advice.length === 0)
     return [element('p', { className: 'aside' }, 'No advice: nothing in this run stands out.')];
-  return advice.map(({ rule, message, evidence, fix, stakeNs, target }) =>
+  return advice.map((piece) => advicePiece(state, piece));
+}
+
+/**
+ * @param {State} state
+ * @param {Advice} advice
+ */
+export function advicePiece(state, { rule, message, evidence, fix, stakeNs, target, spot }) {
+  const links = [
+    spot && link(() => state.open({ ...spot }), spot.line ? `Line ${spot.line}` : 'Kernel'),
+    target && link(() => state.jump(target), 'Show'),
+  ];
+  return element(
+    'article',
+    { className: 'advice' },
     element(
-      'article',
-      { className: 'advice' },
-      element(
-        'div',
-        { className: 'stake' },
-        stakeNs > 0 && element('b', { title: 'About how much the fix could save' }, formatDuration(stakeNs)),
-        element('code', {}, rule),
-      ),
-      element(
-        'div',
-        {},
-        element('h3', {}, ...withCode(message), ' ', target && link(() => state.jump(target), 'Show')),
-        element('ul', {}, ...evidence.map((line) => element('li', {}, ...withCode(line)))),
-        element('p', {}, element('b', {}, 'Fix '), ...withCode(fix)),
-      ),
+      'div',
+      { className: 'stake' },
+      stakeNs > 0 && element('b', { title: 'About how much the fix could save' }, formatDuration(stakeNs)),
+      element('code', {}, rule),
+    ),
+    element(
+      'div',
+      {},
+      element('h3', {}, ...withCode(message), ...links),
+      element('ul', {}, ...evidence.map((line) => element('li', {}, ...withCode(line)))),
+      element('p', {}, element('b', {}, 'Fix '), ...withCode(fix)),
     ),
   );
 }
@@ -38,6 +48,6 @@ export function adviceView(state, advice) {
  * Sets what stands between backticks as code.
  * @param {string} sentence
  */
-function withCode(sentence) {
+export function withCode(sentence) {
   return sentence.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? element('code', {}, piece) : piece));
 }

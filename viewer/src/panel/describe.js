@@ -1,9 +1,10 @@
 // What there is to say about a slice, for the tooltip and the details alike.
 
-import { dividedBar, element, swatch } from '#viewer/dom.js';
+import { dividedBar, element, link, swatch } from '#viewer/dom.js';
 import { formatBytes, formatCount, formatDuration, formatRate } from '#viewer/units.js';
 
 /** @import { Category, Field } from '#viewer/data/format.js' */
+/** @import { Analysis, Spot } from '#viewer/data/kernels.js' */
 /** @import { State } from '#viewer/state.js' */
 
 /** @type {Record<Category, string>} */
@@ -35,6 +36,28 @@ export function labelTag({ profile, theme }, label) {
     swatch(theme.labelColours[label]),
     profile.slices.labels[label].name,
   );
+}
+
+/** @param {Analysis} analysis */
+export function boundTag({ bound }) {
+  return element('span', { className: `bound ${bound}` }, `${bound}-bound`);
+}
+
+/**
+ * A link to the view of a kernel, which says what bounds it if that is known.
+ * @param {State} state
+ * @param {Spot} spot
+ * @param {Analysis | undefined} analysis
+ */
+export function kernelLink(state, spot, analysis) {
+  const button = link(
+    () => state.open(spot),
+    analysis && boundTag(analysis),
+    analysis ? ' Explain' : 'Details',
+  );
+  // In a table, the rest of the row leads to the timeline.
+  button.addEventListener('click', (event) => event.stopPropagation());
+  return button;
 }
 
 /**

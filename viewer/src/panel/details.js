@@ -1,8 +1,16 @@
 // The pane that says everything about the selected slice or the measured span, or else about the run.
 
+import { kernelOfSlice } from '#viewer/data/kernels.js';
 import { element, fill, link, part } from '#viewer/dom.js';
 import { formatCount, formatMoment, formatPlural } from '#viewer/units.js';
-import { fieldList, labelTag, mainFields, sliceHeading, stageBar } from '#viewer/panel/describe.js';
+import {
+  fieldList,
+  kernelLink,
+  labelTag,
+  mainFields,
+  sliceHeading,
+  stageBar,
+} from '#viewer/panel/describe.js';
 import { spanDetails, spanTotals, windowCommand } from '#viewer/panel/span.js';
 
 /** @import { Field } from '#viewer/data/format.js' */
@@ -51,18 +59,21 @@ function sliceDetails(state, slice, texts) {
   const { slices } = state.profile;
   const track = state.trackOf(slice);
   const group = state.profile.manifest.groups[track?.group ?? 0];
+  const { symbol } = slices.labelOf(slice);
   const ownTracks = state.profile.tracks.filter(({ run }) => run === track?.run);
   return [
     sliceHeading(state, slice),
     stageBar(state, slice),
     fieldList([
       ...mainFields(state, slice),
+      ...kernelFields(state, slice),
       ...relations(state, slice),
       ...(slices.merged[slice] ? [windowCommand(state, state.spanOf(slice))] : []),
       ...texts,
       ['When and where', ''],
       ...moments(state, slice),
       ['lane', `${track?.title}, ${group.title}`],
+      ...(symbol ? [/** @type {Field} */ (['symbol', symbol])] : []),
     ]),
     ...(track?.kind === 'gaps' ? spanTotals(state, state.spanOf(slice), ownTracks).reverse() : []),
   ];
@@ -80,6 +91,16 @@ function moments({ profile: { slices, commands } }, slice) {
   const isInstant = end === (waiting.queued ?? start);
   const times = isInstant ? { [isCommand ? 'enqueued' : 'time']: start } : { ...waiting, start, end };
   return Object.entries(times).map(([name, time]) => [name, formatMoment(time, 1, end)]);
+}
+
+/**
+ * @param {State} state
+ * @param {number} slice
+ * @returns {[string, Node][]}
+ */
+function kernelFields(state, slice) {
+  const found = kernelOfSlice(state.profile, slice);
+  return found ? [['kernel', kernelLink(state, found.spot, found.analysis)]] : [];
 }
 
 /**

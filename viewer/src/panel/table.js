@@ -2,7 +2,7 @@
 
 import { element, fill, link, part } from '#viewer/dom.js';
 import { formatBytes, formatCount, formatDuration, formatPlural, formatRate } from '#viewer/units.js';
-import { labelTag } from '#viewer/panel/describe.js';
+import { kernelLink, labelTag } from '#viewer/panel/describe.js';
 
 /** @import { Table, TableRow, Unit } from '#viewer/data/format.js' */
 /** @import { State } from '#viewer/state.js' */
@@ -41,6 +41,18 @@ export function tableView(state, table) {
   const barred = table.columns.findIndex(({ unit }) => unit === 'nanoseconds');
   const longest = Math.max(1, ...table.rows.map(({ cells }) => Number(cells[barred] ?? 0)));
   const views = new Map(table.rows.map((row) => [row, rowView(state, table, row, { barred, longest })]));
+  if (table.id === 'kernels') {
+    const { kernels } = state.profile.manifest;
+    [...views.values()].forEach((view, kernel) =>
+      view.cells[0].after(
+        element(
+          'td',
+          { className: 'opens' },
+          kernelLink(state, { kernel, shape: 0 }, kernels[kernel].analyses[0]),
+        ),
+      ),
+    );
+  }
   const body = element('tbody', {}, ...views.values());
 
   const headings = table.columns.map(({ name, unit }, column) => {
@@ -60,8 +72,10 @@ export function tableView(state, table) {
     );
     return heading;
   });
+  const head = element('tr', {}, ...headings);
+  if (table.id === 'kernels') headings[0].after(element('th', { ariaLabel: "The kernel's view" }));
   return [
-    element('table', {}, element('thead', {}, element('tr', {}, ...headings)), body),
+    element('table', {}, element('thead', {}, head), body),
     table.omitted > 0 &&
       element(
         'p',

@@ -22,8 +22,14 @@ macro_rules! viewer_files {
 
 const TEMPLATE: &str = viewer_files!["page.html"][0];
 
-const STYLES: &[&str] =
-    &viewer_files!["style/theme.css", "style/page.css", "style/timeline.css", "style/panel.css"];
+const STYLES: &[&str] = &viewer_files![
+    "style/theme.css",
+    "style/page.css",
+    "style/timeline.css",
+    "style/panel.css",
+    "style/kernel.css",
+    "style/source.css"
+];
 
 static MODULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../../viewer/src");
 

@@ -2,23 +2,24 @@
 
 use std::thread;
 
-use clscope_analysis::{MemoryUse, Model, Span};
+use clscope_analysis::{Analysis, MemoryUse, Model, Span};
 
 use super::codec::{Column, TextBlocks, pack};
+use super::instances::InstanceColumn;
+use super::kernels::{self, AnalysisLinks};
 use super::labels::{Label, Labels};
 use super::lanes::{Group, Kind, Lane, Times};
 use super::merging::{Bundle, Granularities, Granularity, bundles};
 use super::options::{DEFAULT_LIMIT, Options};
+use super::places::SliceIndex;
 use super::tables::Target;
-use super::{fields, holdups, instances};
+use super::{fields, holdups};
 
 /// With the default limit, texts are left out rather than let the data grow past this.
 const MAX_DATA_BYTES: usize = 29_000_000;
 
 /// The graph of one process's memory keeps the extremes of this many stretches of time.
 const MAX_MEMORY_STRETCHES: u64 = 100_000;
-
-const NO_SLICE: u32 = u32::MAX;
 
 /// The bulk of a page.
 pub struct Data {
@@ -27,29 +28,10 @@ pub struct Data {
     pub labels: Labels,
     /// One for each piece of the model's advice.
     pub advice_targets: Vec<Option<Target>>,
+    /// For each kernel that is shown, one for each of its analyses.
+    pub analysis_links: Vec<Vec<AnalysisLinks>>,
     /// A sentence for each thing that did not fit.
     pub omissions: Vec<String>,
-}
-
-/// Which slice shows each call, command and gap.
-pub struct SliceIndex {
-    calls: Vec<u32>,
-    commands: Vec<u32>,
-    gaps: Vec<u32>,
-}
-
-impl SliceIndex {
-    pub fn call(&self, call: u32) -> Option<u32> {
-        self.calls.get(call as usize).copied().filter(|&slice| slice != NO_SLICE)
-    }
-
-    pub fn command(&self, command: u32) -> Option<u32> {
-        self.commands.get(command as usize).copied().filter(|&slice| slice != NO_SLICE)
-    }
-
-    pub fn gap(&self, gap: u32) -> Option<u32> {
-        self.gaps.get(gap as usize).copied().filter(|&slice| slice != NO_SLICE)
-    }
 }
 
 /// Encodes the lanes, and notes in each where its rows went.
@@ -90,16 +72,21 @@ pub fn encode(
     columns.extend(slices.dependency_columns(options.call_limit(), &mut omissions));
     columns.push(("holder", slices.holder_column(holdups)));
     let SliceColumns { gap, duration, idle, label, merged, texts, labels, places, .. } = slices;
-    let mut instances = Column::default();
-    let advice_targets =
-        model.advice.iter().map(|advice| instances::encode(model, advice, &places, &mut instances)).collect();
+    let mut instances = InstanceColumn::new(model, &places);
+    let advice_targets = model.advice.iter().map(|advice| instances.add_advice(advice)).collect();
+    let mut link = |analysis: &Analysis| AnalysisLinks {
+        target: instances.add_launches(analysis),
+        slice: places.command(analysis.command),
+    };
+    let analysis_links =
+        kernels::shown(model).map(|kernel| kernels::analyses(kernel).map(&mut link).collect()).collect();
     columns.extend([
         ("gap", gap),
         ("duration", duration),
         ("idle", idle),
         ("label", label),
         ("merged", merged),
-        ("instances", instances),
+        ("instances", instances.column),
     ]);
     let mut sections = pack_all(columns);
     sections.push(("labels", pack(&labels.to_json(model))));
@@ -111,7 +98,7 @@ pub fn encode(
     if !is_whole {
         omissions.push("The page leaves out the arguments of later calls, to stay small. To see them, give `clscope view` --from and --to.".to_owned());
     }
-    Data { sections, labels, advice_targets, omissions }
+    Data { sections, labels, advice_targets, analysis_links, omissions }
 }
 
 fn pack_all(columns: Vec<(&'static str, Column)>) -> Vec<(&'static str, String)> {
@@ -145,11 +132,7 @@ struct SliceColumns<'a> {
 impl<'a> SliceColumns<'a> {
     fn new(model: &'a Model) -> Self {
         let [gap, duration, idle, label, merged] = Default::default();
-        let places = SliceIndex {
-            calls: vec![NO_SLICE; model.calls.len()],
-            commands: vec![NO_SLICE; model.commands.len()],
-            gaps: vec![NO_SLICE; model.gaps.len()],
-        };
+        let places = SliceIndex::new(model);
         let (texts, labels, starts, commands) = Default::default();
         Self {
             model,
@@ -191,14 +174,9 @@ impl<'a> SliceColumns<'a> {
             self.starts.push(span.start_ns);
             previous_end = span.end_ns;
 
-            match kind {
-                Kind::Queue => {
-                    self.commands.push(items);
-                    items.iter().for_each(|&command| self.places.commands[command as usize] = slice);
-                }
-                Kind::Calls => items.iter().for_each(|&call| self.places.calls[call as usize] = slice),
-                Kind::Gaps => items.iter().for_each(|&gap| self.places.gaps[gap as usize] = slice),
-                _ => {}
+            self.places.set(kind, items, slice);
+            if kind == Kind::Queue {
+                self.commands.push(items);
             }
             self.items_done += items.len() as u64;
             if slice.is_multiple_of(8192) {

@@ -177,6 +177,8 @@ impl Labels {
         #[derive(Serialize)]
         struct Stored<'a> {
             name: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            symbol: Option<&'a str>,
             category: Category,
             #[serde(skip_serializing_if = "Option::is_none")]
             problem: Option<String>,
@@ -185,6 +187,12 @@ impl Labels {
         }
         let stored = self.all.iter().map(|label| Stored {
             name: label.name(model),
+            symbol: match label.subject {
+                Subject::Command(CommandKind::Kernel, name) => {
+                    Some(model.texts.symbol(name)).filter(|&symbol| symbol != model.text(name))
+                }
+                _ => None,
+            },
             category: label.category,
             problem: label.problem.map(|problem| match problem {
                 Problem::Status(status) => units::status(status),

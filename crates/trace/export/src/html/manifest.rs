@@ -6,6 +6,7 @@ use clscope_analysis::{Model, Span, units};
 use serde::Serialize;
 
 use super::encode::Data;
+use super::kernels::{self, Kernel, Spot};
 use super::lanes::{Group, joined};
 use super::options::Options;
 use super::tables::{Table, Target, linked_tables};
@@ -27,6 +28,7 @@ pub struct Manifest<'a> {
     groups: &'a [Group],
     tables: Vec<Table>,
     advice: Vec<Advice<'a>>,
+    kernels: Vec<Kernel<'a>>,
 }
 
 #[derive(Serialize)]
@@ -46,6 +48,8 @@ struct Advice<'a> {
     stake_ns: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<Target>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spot: Option<Spot<'a>>,
 }
 
 impl<'a> Manifest<'a> {
@@ -54,7 +58,7 @@ impl<'a> Manifest<'a> {
         options: &'a Options,
         span: Span,
         groups: &'a [Group],
-        data: &Data,
+        data: &'a Data,
         omissions: &[String],
     ) -> Self {
         let advice = model.advice.iter().zip(&data.advice_targets).map(|(advice, target)| Advice {
@@ -64,6 +68,7 @@ impl<'a> Manifest<'a> {
             fix: &advice.fix,
             stake_ns: advice.at_stake_ns,
             target: target.clone(),
+            spot: advice.source.as_ref().and_then(|source| Spot::of(model, source)),
         });
         let runs = model.runs.iter().zip(&model.summary.ranks).map(|(run, totals)| Run {
             label: &run.label,
@@ -84,6 +89,7 @@ impl<'a> Manifest<'a> {
             groups,
             tables: linked_tables(model, groups, &data.labels),
             advice: advice.collect(),
+            kernels: kernels::describe(model, &data.analysis_links),
         }
     }
 }

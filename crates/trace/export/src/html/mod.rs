@@ -10,11 +10,13 @@ mod encode;
 mod fields;
 mod holdups;
 mod instances;
+mod kernels;
 mod labels;
 mod lanes;
 mod manifest;
 mod merging;
 mod options;
+mod places;
 mod tables;
 
 use std::io::{self, Write};

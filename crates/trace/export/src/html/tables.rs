@@ -9,7 +9,7 @@ use super::lanes::{Group, Kind};
 use crate::tables::{self, Cell, Column, TableId};
 
 /// A longer table would be slow to lay out, and nobody scrolls that far.
-const MAX_ROWS: usize = 1000;
+pub const MAX_ROWS: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Table {
@@ -43,8 +43,13 @@ pub fn linked_tables(model: &Model, groups: &[Group], labels: &Labels) -> Vec<Ta
     let link = |table: tables::Table| {
         let mut targets = targets(model, table.id, groups, labels);
         let omitted = table.rows.len().saturating_sub(MAX_ROWS);
-        let rows = table.rows.into_iter().take(MAX_ROWS).map(|cells| {
-            let target = if let Cell::Text(name) = &cells[0] { targets.remove(name) } else { None };
+        let rows = table.rows.into_iter().take(MAX_ROWS).enumerate().map(|(index, cells)| {
+            let target = match (table.id, &cells[0]) {
+                // Two kernels may read alike, so they go by their symbols.
+                (TableId::Kernels, _) => targets.remove(&model.summary.kernels[index].name),
+                (_, Cell::Text(name)) => targets.remove(name),
+                _ => None,
+            };
             Row { cells, target }
         });
         Table { id: table.id, title: table.title, columns: table.columns, rows: rows.collect(), omitted }
@@ -57,8 +62,10 @@ fn targets(model: &Model, table: TableId, groups: &[Group], labels: &Labels) -> 
     let labelled = labels.all.iter().zip(0..).filter_map(|(label, number)| {
         let name = match (table, label.subject) {
             (TableId::Transfers, Subject::Command(kind, _)) => kind.name(),
-            (TableId::Kernels, Subject::Command(CommandKind::Kernel | CommandKind::CommandBuffer, name))
-            | (TableId::Ranges, Subject::Range(name)) => model.text(name),
+            (TableId::Kernels, Subject::Command(CommandKind::Kernel | CommandKind::CommandBuffer, name)) => {
+                model.texts.symbol(name)
+            }
+            (TableId::Ranges, Subject::Range(name)) => model.text(name),
             (TableId::Calls, Subject::Call(function)) => function.name(),
             _ => return None,
         };
