@@ -82,7 +82,7 @@ impl Element {
         matches!(self, Self::Half | Self::Float | Self::Double)
     }
 
-    fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }
 

@@ -114,6 +114,12 @@ impl<'a> Plan<'a> {
         Ok(bytes.map_err(|fault| self.error_at(fault.line, entry, fault.cause))?)
     }
 
+    /// The contents that a device left in the entry, if the file has them.
+    pub fn result_bytes(&self, entry: &Entry) -> Result<Option<Vec<u8>>> {
+        let bytes = entry.argument.result_bytes(self.file);
+        Ok(bytes.map_err(|fault| self.error_at(fault.line, entry, fault.cause))?)
+    }
+
     /// The runs of the entry's bytes that count as written, unless all do.
     pub fn written_runs(&self, entry: &Entry) -> Result<Option<Vec<Range<usize>>>> {
         let runs = entry.argument.written_runs(self.file);
@@ -162,6 +168,11 @@ impl Entry<'_> {
     pub fn is_memory(&self) -> bool {
         matches!(self.parameter.takes, Takes::Global | Takes::Constant | Takes::Image)
             && self.argument.object != Object::Null
+    }
+
+    /// Whether it has such contents, and they are not another header's.
+    pub fn owns_memory(&self) -> bool {
+        self.is_memory() && self.argument.object.parent().is_none() && self.argument.size != 0
     }
 
     /// The type in which its contents are shown: bytes, unless a better one is known and fits.

@@ -1,113 +1,240 @@
-//! Shows where the simulator's results and a device's differ.
+//! `--compare`: gets a device's results, has them judged, and says what came of it.
 
 use std::io::{self, Write};
 
-use anyhow::Result;
-use clscope_simfile::{Access, Element, Object};
+use anyhow::{Result, bail, ensure};
+use clscope_findings::{Completion, Kind};
+use clscope_opencl as cl;
+use clscope_output::Output;
+use clscope_verdict::{Comparison, Judgement, Request, Verdict};
 
-use super::arguments::{Entry, Plan, Takes};
-use super::memory::Objects;
+use super::args::SAVED;
+use super::arguments::Plan;
+use super::device::Device;
+use super::job::{Job, Simulated};
+use super::program::Kernel;
+use super::results::{Results, SIMULATOR};
+use super::verdict::{self, Ruling};
+use super::wait::{self, End};
+use super::{judge, tolerance};
 use crate::failure::remark;
 
-/// How many differing elements of each argument are listed.
-const LISTED: usize = 10;
+/// With `--nan`, a launch whose results have a new NaN gets this many times the budget, since a sample would miss it.
+const NON_FINITE_BUDGET: f64 = 30.0;
 
-/// Compares all memory that the kernel can write, and gives the exit status.
-pub fn report(plan: &Plan, simulated: &Objects, real: &Objects, device: &str, tolerance: u64) -> Result<u8> {
-    let (mut compared, mut differing) = (0, 0);
-    for (position, entry) in plan.entries.iter().enumerate().filter(|(_, entry)| is_compared(plan, entry)) {
-        let (ours, theirs) = (simulated.read(plan, position)?, real.read(plan, position)?);
-        compared += ours.len() / entry.element().size();
-        differing += list_differences(entry, &ours, &theirs, tolerance)?;
-    }
-    let within = if tolerance > 0 { format!(" within {tolerance} ULP") } else { String::new() };
-    match differing {
-        0 => remark(format_args!("the simulator and {device} agree on all {compared} values{within}")),
-        _ => remark(format_args!(
-            "mismatch: the simulator and {device} differ in {differing} of {compared} values"
-        )),
-    }
-    Ok(u8::from(differing > 0))
+struct Comparer<'a> {
+    job: &'a Job<'a>,
+    output: Option<&'a Output>,
 }
 
-fn is_compared(plan: &Plan, entry: &Entry) -> bool {
-    let argument = entry.argument;
-    let writable =
-        |entry: &Entry| entry.parameter.takes != Takes::Constant && entry.argument.access != Access::ReadOnly;
-    let parent = plan.parent(argument).map(|position| &plan.entries[position]);
-    // An `extra` buffer is written only through its parts, which know the type of the values.
-    let has_parts = || {
-        plan.entries.iter().any(|other| {
-            other.argument.object.parent().is_some_and(|name| Some(name) == argument.name.as_deref())
-        })
-    };
-    let is_repeat = matches!(argument.object, Object::Same(_))
-        && parent.is_some_and(|it| writable(it) && it.index.is_some());
-    entry.is_memory() && writable(entry) && !is_repeat && !(argument.extra && has_parts())
+/// Compares the results of the device called `wanted`, and gives the exit status for that.
+pub fn run(job: &Job, wanted: &str, output: Option<&Output>) -> Result<u8> {
+    let comparer = Comparer { job, output };
+    let status = comparer.compare(wanted);
+    if let Err(error) = &status {
+        comparer.write(&Judgement::unchecked(format!("{error:#}")))?;
+    }
+    status
 }
 
-fn list_differences(entry: &Entry, ours: &[u8], theirs: &[u8], tolerance: u64) -> Result<usize> {
-    let (name, element) = (&entry.parameter.name, entry.element());
-    let pairs = ours.chunks_exact(element.size()).zip(theirs.chunks_exact(element.size()));
-    let (mut count, mut largest, mut listing) = (0, Some(0), String::new());
-    for (index, (ours, theirs)) in pairs.map(|(a, b)| (element.bits(a), element.bits(b))).enumerate() {
-        let distance = distance(element, ours, theirs);
-        if distance.is_some_and(|distance| distance <= tolerance) {
-            continue;
-        }
-        count += 1;
-        largest = largest.zip(distance).map(|(a, b)| a.max(b));
-        if count <= LISTED {
-            let [ours, theirs] =
-                [ours, theirs].map(|bits| element.format_exactly(bits, entry.argument.radix));
-            let apart = distance.map_or(String::new(), |distance| format!(" ({distance} ULP)"));
-            listing += &format!("  {name}[{index}]: simulator {ours}, device {theirs}{apart}\n");
-        }
-    }
-    if count > 0 {
-        let most = largest
-            .map_or(String::new(), |largest| format!(", by up to {largest} ULP (--ulp is {tolerance})"));
-        let rest = if count > LISTED { format!("  and {} more\n", count - LISTED) } else { String::new() };
-        let total = ours.len() / element.size();
-        write!(io::stdout(), "Argument '{name}': {count} of {total} values differ{most}\n{listing}{rest}")?;
-    }
-    Ok(count)
-}
-
-/// How many units in the last place two elements are apart. Integers that differ, and a number beside an infinity
-/// or a NaN, have no distance, so no tolerance excuses them.
-fn distance(element: Element, a: u64, b: u64) -> Option<u64> {
-    if a == b || !element.is_float() {
-        return (a == b).then_some(0);
-    }
-    let (x, y) = (element.to_float(a), element.to_float(b));
-    if !x.is_finite() || !y.is_finite() {
-        return (x.is_nan() && y.is_nan()).then_some(0);
-    }
-    let sign = 1 << (8 * element.size() - 1);
-    let rank = |bits: u64| if bits & sign == 0 { bits as i64 } else { -((bits ^ sign) as i64) };
-    Some(rank(a).abs_diff(rank(b)))
-}
-
-#[cfg(test)]
-mod tests {
-    use clscope_simfile::Element;
-
-    use super::distance;
-
-    #[test]
-    fn distance_counts_the_floats_between() {
-        let between = |a: f32, b: f32| distance(Element::Float, a.to_bits().into(), b.to_bits().into());
-        assert_eq!(between(1.0, 1.0_f32.next_down().next_down()), Some(2));
-        assert_eq!(between(0.0, -0.0), Some(0));
-        assert_eq!(between(0.0_f32.next_up(), 0.0_f32.next_down()), Some(2));
-        assert_eq!(between(f32::NAN, -f32::NAN), Some(0));
-        assert_eq!(between(f32::NAN, 1.0), None);
-        assert_eq!(between(f32::MAX, f32::INFINITY), None);
-        assert_eq!(
-            distance(Element::Double, f64::MAX.to_bits(), f64::MIN.to_bits()),
-            Some(2 * f64::MAX.to_bits())
+impl Comparer<'_> {
+    fn compare(&self, wanted: &str) -> Result<u8> {
+        let Job { args, file, simulation, .. } = self.job;
+        ensure!(
+            args.tolerance().is_none() || simulation.settings.max_groups().is_none(),
+            "a tolerance needs every work-group's results, which --quick and --sample-groups do not compute"
         );
-        assert_eq!(distance(Element::Int, 1, 2), None);
+        ensure!(
+            wanted != SAVED || file.has_results(),
+            "{} holds no results to compare; save the launch with `clscope capture --results`",
+            file.path.display()
+        );
+        // The loader is opened first, since `dlopen` would give the simulator for its name once that is loaded.
+        let first = args.device.as_deref().map(Device::real).transpose()?;
+        let second = (wanted != SAVED).then(|| Device::real(wanted)).transpose()?;
+        match first {
+            Some(first) => self.two_devices(&first, second.as_ref()),
+            None => self.one_device(second.as_ref()),
+        }
+    }
+
+    /// Judges the results of a real device, or else those in the file.
+    fn one_device(&self, real: Option<&Device>) -> Result<u8> {
+        let Job { args, file, simulation, .. } = self.job;
+        let kernel = real.map(|device| Kernel::build(device, file, &simulation.settings));
+        let (simulator, mut saved) = (Device::simulator()?, None);
+        let simulated = self.job.simulate(&simulator, &mut |plan, objects| {
+            let mut request = self.request(real, kernel.as_ref().and_then(|kernel| kernel.as_ref().ok()));
+            if file.arguments.iter().any(|header| header.dump) || args.dump || args.global_mem {
+                request.budget = None;
+            }
+            if real.is_none() {
+                let results = saved.insert(self.saved(plan)?);
+                if simulation.settings.non_finite && results.has_new_non_finite(plan)? {
+                    request.budget = request.budget.map(|budget| budget * NON_FINITE_BUDGET);
+                }
+            }
+            judge::keep_next_launch(&simulator, plan, objects, request)
+        })?;
+        // The findings come first, since a faulty kernel may take the process down with it.
+        self.job.conclude(Completion::Ran)?;
+        let Some(Simulated { plan, objects }) = &simulated else { return self.unfinished() };
+        let results = match (real.zip(kernel), saved) {
+            (Some((device, _)), _) if self.job.has_finding(Kind::stops_launch) => {
+                remark(format_args!("the launch did not finish, so it is not run on {}", device.name));
+                return self.unfinished();
+            }
+            (Some((device, kernel)), _) => match self.results_of(device, &kernel?, plan)? {
+                Ok(results) => results,
+                Err(fault) => return self.announce(fault.into()),
+            },
+            (None, Some(saved)) => saved,
+            (None, None) => bail!("there are no results to compare"),
+        };
+        let ours = args.tolerance().map(|_| Results::read(SIMULATOR, plan, objects)).transpose()?;
+        let (ruling, comparison) = self.judge(&simulator, simulated.as_ref(), &results)?;
+        match ours {
+            Some(ours) => self.tolerate(ruling, plan, [&ours, &results], &comparison.writable),
+            None => self.announce(ruling),
+        }
+    }
+
+    /// Compares a device's results with another's, or else with those in the file. If they differ, the simulator
+    /// poses as the first device and says which are wrong.
+    fn two_devices(&self, first: &Device, second: Option<&Device>) -> Result<u8> {
+        let Job { file, simulation, .. } = self.job;
+        let (kernel, plan) = self.job.build(first)?;
+        let ours = self.results_of(first, &kernel, &plan)?;
+        let theirs = match second {
+            Some(device) => {
+                self.results_of(device, &Kernel::build(device, file, &simulation.settings)?, &plan)?
+            }
+            None => Ok(self.saved(&plan)?),
+        };
+        let (ours, theirs) = match (ours, theirs) {
+            (Ok(ours), Ok(theirs)) => (ours, theirs),
+            (Err(fault), _) | (_, Err(fault)) => return self.announce(fault.into()),
+        };
+        let (simulator, mut rulings, mut writable) =
+            (Device::simulator()?, Vec::new(), vec![true; plan.entries.len()]);
+        let has_subnormals = |device: &Device| {
+            device.info(cl::CL_DEVICE_SINGLE_FP_CONFIG).is_ok_and(|it: u64| it & cl::CL_FP_DENORM != 0)
+        };
+        let differ = ours
+            .contents
+            .iter()
+            .zip(&theirs.contents)
+            .any(|(ours, theirs)| theirs.is_some() && ours != theirs);
+        for results in [&ours, &theirs].into_iter().filter(|_| differ) {
+            let request = Request {
+                may_flush: second.is_some_and(|it| !has_subnormals(it)),
+                ..self.request(Some(first), Some(&kernel))
+            };
+            let simulated = self.job.launch(&simulator, &mut |plan, objects| {
+                judge::keep_next_launch(&simulator, plan, objects, request.clone())
+            })?;
+            let (ruling, comparison) = self.judge(&simulator, simulated.as_ref(), results)?;
+            writable = if comparison.writable.is_empty() { writable } else { comparison.writable };
+            rulings.push(ruling);
+        }
+        self.job.conclude(Completion::Ran)?;
+        let ruling = verdict::between(
+            tolerance::count(&plan, [&ours, &theirs], &writable),
+            [&ours.author, &theirs.author],
+            rulings,
+        );
+        match self.job.args.tolerance() {
+            Some(_) => self.tolerate(ruling, &plan, [&ours, &theirs], &writable),
+            None => self.announce(ruling),
+        }
+    }
+
+    /// What the simulator is asked for, apart from the objects. `kernel` has been built for the `real` device.
+    fn request(&self, real: Option<&Device>, kernel: Option<&Kernel>) -> Request {
+        let Job { args, file, simulation, .. } = self.job;
+        let largest = simulation.settings.device.max_work_group_size as u64;
+        Request {
+            objects: Vec::new(),
+            budget: args.budget(),
+            sub_group_size: real.and(kernel).and_then(|kernel| kernel.sub_group_size(file)),
+            free_group_size: file.local.is_none().then_some(largest),
+            may_flush: false,
+        }
+    }
+
+    fn saved(&self, plan: &Plan) -> Result<Results> {
+        let Job { args, file, simulation, .. } = self.job;
+        let is_posed = file.device.is_some() && args.device.is_none();
+        Results::saved(if is_posed { &simulation.settings.device.name } else { "the saved device" }, plan)
+    }
+
+    /// Runs the launch on a real device. If the driver fails in it, that is the verdict.
+    fn results_of(
+        &self,
+        device: &Device,
+        kernel: &Kernel,
+        plan: &Plan,
+    ) -> Result<Result<Results, Judgement>> {
+        let fault = |summary| Judgement { verdict: Verdict::DeviceFault, summary, ..Judgement::default() };
+        // This verdict stays if the kernel takes the process down.
+        if self.output.is_some_and(Output::is_file) {
+            self.write(&fault(format!("the kernel crashed on {}", device.name)))?;
+        }
+        Ok(match self.job.timed(device, kernel, plan)? {
+            (objects, End::Finished(_)) => Ok(Results::read(&device.name, plan, &objects)?),
+            (_, End::Failed(error)) => Err(fault(format!("{error:#}"))),
+        })
+    }
+
+    fn judge(
+        &self,
+        simulator: &Device,
+        simulated: Option<&Simulated>,
+        results: &Results,
+    ) -> Result<(Ruling, Comparison)> {
+        let summary = self.job.simulation.session.summary();
+        let comparison = match simulated {
+            Some(Simulated { plan, objects }) => wait::with_status("judging the results", || {
+                judge::compare(simulator, plan, objects, results, verdict::findings(&summary))
+            })?,
+            None => not_run(),
+        };
+        Ok((verdict::rule(&comparison, &summary, &results.author), comparison))
+    }
+
+    /// Gives the verdict on a launch that a finding has kept from running to its end on the simulator.
+    fn unfinished(&self) -> Result<u8> {
+        self.announce(verdict::rule(&not_run(), &self.job.simulation.session.summary(), "the device"))
+    }
+
+    fn write(&self, judgement: &Judgement) -> Result<()> {
+        let text = serde_json::to_string(judgement)? + "\n";
+        Ok(self.output.map_or(Ok(()), |output| output.write(text.as_bytes()))?)
+    }
+
+    /// Prints and writes a verdict, and gives its exit status.
+    fn announce(&self, Ruling { judgement, listing }: Ruling) -> Result<u8> {
+        self.write(&judgement)?;
+        // A reader that has seen enough of the listing must not turn the verdict into a success.
+        let _ = io::stdout().write_all(listing.as_bytes());
+        remark(format_args!("{}: {}", judgement.verdict, judgement.summary));
+        Ok(if judgement.verdict.fails() {
+            self.job.simulation.settings.error_exitcode.unwrap_or(1)
+        } else {
+            0
+        })
+    }
+
+    /// Prints and writes a verdict, and then lets the user's tolerance give the exit status.
+    fn tolerate(&self, ruling: Ruling, plan: &Plan, results: [&Results; 2], writable: &[bool]) -> Result<u8> {
+        self.announce(ruling.judgement.into())?;
+        tolerance::report(plan, results, writable, self.job.args.tolerance().unwrap_or_default())
+    }
+}
+
+fn not_run() -> Comparison {
+    Comparison {
+        obstacle: Some("the launch did not run to its end on the simulator".to_owned()),
+        ..Comparison::default()
     }
 }

@@ -1,5 +1,6 @@
 //! A launch's objects on one device: creates them, binds them to the kernel, and reads them back.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::{self, null, null_mut};
@@ -7,6 +8,7 @@ use std::ptr::{self, null, null_mut};
 use anyhow::{Result, ensure};
 use clscope_opencl as cl;
 use clscope_simfile::{Access, Argument, Data, Image, ImageType, Object, Sampler, Svm};
+use clscope_verdict::Handle;
 
 use super::arguments::{Entry, Plan, Takes};
 use super::device::{Device, created, succeeded};
@@ -324,6 +326,24 @@ impl<'a> Objects<'a> {
         succeeded("clSetKernelExecInfo", unsafe {
             api.clSetKernelExecInfo(kernel, cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, size, list)
         })
+    }
+
+    /// How the host knows the memory of the header at `position`.
+    pub fn handle(&self, position: usize) -> Option<Handle> {
+        match self.created[position] {
+            Created::Buffer(handle) | Created::Image(handle, _) => Some(Handle::Memory(handle.addr())),
+            Created::Svm(pointer) => Some(Handle::Svm(pointer.addr())),
+            Created::Value(_) | Created::Local(_) | Created::Sampler(_) => None,
+        }
+    }
+
+    /// Contents that [`Self::read`] gave for the header at `position` on any device, as they would be on this one.
+    pub fn localized<'d>(&self, position: usize, contents: &'d [u8]) -> Cow<'d, [u8]> {
+        let mut contents = Cow::from(contents);
+        if !self.relocations.is_empty() && !matches!(self.created[position], Created::Image(..)) {
+            self.relocate(contents.to_mut(), |it| (it.captured, it.current));
+        }
+        contents
     }
 
     /// The contents of the header at `position`. Pointers into SVM are given as they were when captured.

@@ -77,6 +77,30 @@ impl<'a> Kernel<'a> {
         Ok(Parameter { name, takes, element: Element::of_parameter(&type_name) })
     }
 
+    /// The size of sub-groups that the device chooses for the file's launch, if it has sub-groups and can tell.
+    pub fn sub_group_size(&self, file: &SimFile) -> Option<u32> {
+        let Device { api, id, .. } = self.device;
+        // A driver without sub-groups may have no such function in its dispatch table, and the loader would crash.
+        self.device.info::<u32>(cl::CL_DEVICE_MAX_NUM_SUB_GROUPS).ok().filter(|&count| count > 0)?;
+        let (local, query) =
+            (file.local?.map(|size| size as usize), cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE);
+        let local = &local[..file.dimensions as usize];
+        // SAFETY: the input has that size, and `info` passes a buffer of the size that it states.
+        let size = info::value::<usize>(|n, v, r| unsafe {
+            api.clGetKernelSubGroupInfo(
+                self.handle,
+                *id,
+                query,
+                size_of_val(local),
+                local.as_ptr().cast(),
+                n,
+                v,
+                r,
+            )
+        });
+        size.ok()?.try_into().ok()
+    }
+
     /// Sets the arguments and enqueues the kernel.
     pub fn enqueue(&self, plan: &Plan, objects: &Objects) -> Result<cl::cl_event> {
         let (device, file) = (self.device, plan.file);

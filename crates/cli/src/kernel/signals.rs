@@ -40,7 +40,7 @@ impl Drop for Interruptions {
 /// A CPU driver runs kernels inside this process. From here on, one that crashes is reported as such.
 pub fn report_crashes() {
     extern "C" fn crashed(_: c_int) {
-        const MESSAGE: &str = "clscope: the kernel crashed on the device\n";
+        const MESSAGE: &str = "clscope: device-fault: the kernel crashed on the device\n";
         // SAFETY: both calls may be made in a signal handler.
         unsafe {
             libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());

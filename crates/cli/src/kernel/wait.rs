@@ -44,7 +44,7 @@ pub fn for_launch(
 
     // The debugger has its own uses for Ctrl-C and for the terminal.
     let interruptions = (!settings.interactive).then(Interruptions::catch);
-    let on_terminal = io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let on_terminal = is_on_terminal();
     let mut line = StatusLine::default();
     let start = Instant::now();
     let status = loop {
@@ -78,6 +78,29 @@ pub fn for_launch(
     let measured = time(cl::CL_PROFILING_COMMAND_END)
         .and_then(|end| Ok(end.saturating_sub(time(cl::CL_PROFILING_COMMAND_START)?)));
     Ok(End::Finished(measured.map_or(start.elapsed(), Duration::from_nanos)))
+}
+
+fn is_on_terminal() -> bool {
+    io::stderr().is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Does `work` on this thread, and shows on a terminal for how long it has been doing `what`.
+pub fn with_status<T>(what: &str, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    let show = move || {
+        let (start, mut line) = (Instant::now(), StatusLine::default());
+        while ended.recv_timeout(QUIET_START) == Err(RecvTimeoutError::Timeout) {
+            line.show(&format!("{what} for {:.0} s", start.elapsed().as_secs_f64()));
+        }
+    };
+    thread::scope(|scope| {
+        // The channel closes when the work is done, which ends the other thread.
+        let _running = running;
+        if is_on_terminal() {
+            scope.spawn(show);
+        }
+        work()
+    })
 }
 
 fn progress(device: &Device, event: cl::cl_event, kernel: &str, elapsed: Duration) -> String {

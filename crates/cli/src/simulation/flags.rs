@@ -12,6 +12,11 @@ use clscope_settings::{FLAGS, Flag, Settings, Value};
 pub struct Flags(Vec<(&'static Flag, OsString)>);
 
 impl Flags {
+    /// Whether the flag with this name was given.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(flag, _)| flag.name == name)
+    }
+
     /// The variables that make the flags win over whatever the environment says.
     pub(super) fn variables(&self) -> Result<BTreeMap<String, OsString>> {
         let mut variables = BTreeMap::new();

@@ -46,7 +46,7 @@ fn a_comparison_shows_what_differs_by_more_than_the_tolerance() {
     }";
     write_launch(&sandbox, source, "1 1 1 1 1 1 <size=12 fill=1> <size=64 noinit>");
     let compare = |ulp| sandbox.clscope(&["kernel", "--compare", POCL, "--ulp", ulp, "k.sim"]).run();
-    let outcome = compare("1").expect_status(1).expect_stderr("differ in 1 of 19 values");
+    let outcome = compare("1").expect_status(1).expect_stderr("differ in 1 of 3 values");
     outcome.expect_stdout("  p[1]: simulator 1.0, device 1.0000002 (2 ULP)\n");
     compare("2").expect_status(0);
 }

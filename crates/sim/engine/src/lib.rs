@@ -33,9 +33,11 @@ mod schedule;
 pub use check::Checks;
 pub use check::footprint::Footprint;
 pub use lanes::geometry::NdRange;
-pub use launch::{Engine, Inputs, Launch, Options, Outcome, Program, effect_of_order, parting};
+pub use launch::{
+    Engine, Inputs, Launch, Options, Outcome, Program, StoreLog, StoreRecorder, effect_of_order, parting,
+};
 pub use memory::{
     Allocation, Argument, Binding, ByteSet, HostWrites, Junk, KernelAccess, Mapping, OutOfMemory,
 };
-pub use prepare::{Subnormals, has_builtin};
+pub use prepare::{Errors, GlobalAtomics, Perturbation, Signs, Store, Subnormals, has_builtin};
 pub use schedule::ForwardProgress;

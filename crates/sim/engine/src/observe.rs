@@ -136,6 +136,9 @@ pub trait View {
     /// A member's call stack, innermost first; empty if it has finished.
     fn stack(&self, member: Member) -> Vec<StackFrame>;
 
+    /// A number for the place of the present instruction, as it was reached through inlined calls.
+    fn site(&self) -> u32;
+
     /// An active member's operand at a `Before` or `After`.
     fn operand(&self, member: Member, index: usize) -> Option<Value>;
 

@@ -15,6 +15,8 @@ pub struct Request {
     pub sub_group_size: Option<u32>,
     /// If the device chose the size of the work-groups, the most work-items that it can have chosen.
     pub free_group_size: Option<u64>,
+    /// Whether subnormal values may have been flushed, although the simulator poses as a device that keeps them.
+    pub may_flush: bool,
 }
 
 /// A buffer, an image or an SVM allocation.
@@ -97,7 +99,8 @@ pub enum Fault {
     Missing { value: String },
     /// The values may come in any order, but the device has this one once too often.
     Surplus { value: String },
-    /// The values may come in any order, but this one is stored with the rest of another record.
+    /// The values may come in any order, but this one does not fit the others: it is stored with the rest of another
+    /// record, or it is an offset that leaves a wrong gap.
     Mismatched { value: String },
 }
 

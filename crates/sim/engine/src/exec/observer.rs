@@ -116,6 +116,10 @@ impl View for TeamView<'_> {
         sites.map(|site| StackFrame { function: site.function, location: site.location }).collect()
     }
 
+    fn site(&self) -> u32 {
+        self.running.1
+    }
+
     fn operand(&self, member: Member, index: usize) -> Option<Value> {
         let &(ty, first) = self.subject.operands.get(index)?;
         Some(value(self.batches.running, self.active_lane(member)?, ty, &self.subject.inputs[first..]))

@@ -5,7 +5,7 @@ pub(crate) mod bits;
 pub(crate) mod datum;
 pub(crate) mod formula;
 pub(crate) mod geometry;
-mod lane;
+pub(crate) mod lane;
 mod loops;
 mod mask;
 pub(crate) mod op;

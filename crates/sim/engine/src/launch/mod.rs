@@ -6,6 +6,7 @@ mod parting;
 mod program;
 mod request;
 mod rerun;
+mod variants;
 
 pub use self::engine::Engine;
 pub use self::inputs::Inputs;
@@ -13,3 +14,4 @@ pub use self::parting::parting;
 pub use self::program::Program;
 pub use self::request::{Launch, Options, Outcome};
 pub use self::rerun::effect_of_order;
+pub use self::variants::{StoreLog, StoreRecorder};

@@ -16,6 +16,9 @@ use crate::prepare::{Markers, Subnormals, Tracing, prepare};
 /// A kernel once it has been prepared, or what about it is unsupported.
 type Prepared = OnceLock<Result<Code, String>>;
 
+/// A kernel's preparations, by their markers and their tracing.
+type Preparations = [[Prepared; 2]; 3];
+
 /// A module with its program-scope variables. Each kernel is prepared at its first launch.
 pub struct Program {
     module: Arc<Module>,
@@ -23,7 +26,7 @@ pub struct Program {
     subnormals: Subnormals,
     /// Six preparations of each kernel: one for each kind of [`Markers`], and each of those without and with the
     /// tracing of NaNs.
-    kernels: Vec<[[Prepared; 2]; 3]>,
+    kernels: Vec<Preparations>,
     memos: Vec<KernelMemo>,
 }
 
@@ -109,6 +112,23 @@ impl Program {
         has_state.then(|| Ok(Self::new(self.module.clone())?.with_subnormals(self.subnormals))).transpose()
     }
 
+    /// The same program with the same variables, in which a kernel has been prepared in another way.
+    pub(super) fn with_code(&self, kernel: usize, markers: Markers, code: Code) -> Self {
+        let Self { module, variables, subnormals, .. } = self;
+        let mut kernels: Vec<Preparations> = module.kernels.iter().map(|_| Default::default()).collect();
+        kernels[kernel][markers as usize][Tracing::Off as usize] = Ok(code).into();
+        let memos = module.kernels.iter().map(|_| Default::default()).collect();
+        Self { module: module.clone(), variables: variables.clone(), subnormals: *subnormals, kernels, memos }
+    }
+
+    pub(super) fn subnormals(&self) -> Subnormals {
+        self.subnormals
+    }
+
+    pub(super) fn address_of(&self, variable: Handle<Variable>) -> u64 {
+        self.variables[&variable].allocation.address()
+    }
+
     /// The prepared kernel, or what about it is unsupported.
     pub(crate) fn code(&self, kernel: usize, markers: Markers) -> Result<&Code, String> {
         self.traced_code(kernel, markers, Tracing::Off)
@@ -128,7 +148,7 @@ impl Program {
                 &self.module,
                 &self.module.kernels[kernel],
                 (markers, self.subnormals, tracing),
-                &|variable| self.variables[&variable].allocation.address(),
+                &|variable| self.address_of(variable),
             )
         });
         code.as_ref().map_err(String::clone)

@@ -26,6 +26,8 @@ pub(super) struct Builder {
     pub reconverging: FxHashSet<Slot>,
     /// The private variables whose own addresses have been stored in memory so far.
     pub stored_privates: FxHashSet<Tag>,
+    /// The draft is to be perturbed, so floating-point operations on constants must stay in it.
+    pub is_perturbed: bool,
     /// Evaluates operations on constants.
     binder: Binder,
     inputs: FxHashMap<(Input, Class), Slot>,
@@ -141,7 +143,8 @@ impl Builder {
     pub fn compute(&mut self, opcode: Opcode, operands: &[Slot]) -> Slot {
         let computation = Computation { opcode, float_mode: self.float_mode };
         let class = Class::of_bits(opcode.result_bits());
-        if operands.iter().all(|&slot| self.known(slot).is_some()) {
+        let is_kept = self.is_perturbed && opcode.may_be_inexact();
+        if !is_kept && operands.iter().all(|&slot| self.known(slot).is_some()) {
             let [a, b, c] =
                 [0, 1, 2].map(|index| operands.get(index).and_then(|&slot| self.known(slot)).unwrap_or(0));
             if let (value, false) = self.binder.bind(computation).checked(a, b, c) {

@@ -2,7 +2,7 @@
 //!
 //! A slot is assigned once, except by the moves that stand for phis.
 
-use clscope_ir::{AddressSpace, Handle, Scalar, Type, Variable};
+use clscope_ir::{AddressSpace, BinaryOp, Handle, Scalar, Type, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -180,6 +180,8 @@ pub(super) struct Draft {
     pub written: Vec<Slot>,
     /// The tags of pointers that are stored or turned into integers.
     pub escaped: Vec<Slot>,
+    /// The old value that each atomic sum or difference of floating-point values gives, with its operator.
+    pub atomic_sums: Vec<(Slot, BinaryOp)>,
     /// An observer's copies of the variables that have no address.
     pub promoted: FxHashMap<Handle<Variable>, Operand>,
 }

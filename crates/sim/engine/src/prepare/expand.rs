@@ -27,12 +27,24 @@ pub(super) fn expand(
     markers: Markers,
     address_of: AddressOf<'_>,
 ) -> (Draft, Objects) {
+    expand_with(Builder::new(), module, kernel, plan, markers, address_of)
+}
+
+/// The same with a builder that the caller has set up.
+pub(super) fn expand_with(
+    builder: Builder,
+    module: &Module,
+    kernel: Handle<Function>,
+    plan: &Plan,
+    markers: Markers,
+    address_of: AddressOf<'_>,
+) -> (Draft, Objects) {
     let parameter_count = module.functions[kernel].parameters.len() as u32;
     let mut expander = Expander {
         module,
         plan,
         markers,
-        builder: Builder::new(),
+        builder,
         variables: Variables::new(module, plan, address_of, parameter_count),
         routines: vec![kernel],
         routine_of: FxHashMap::default(),

@@ -6,6 +6,7 @@
 //! | `expand` | Writes a `draft`: scalar steps on slots, which are virtual registers, with `operation` and `builtins` |
 //! | `confinement`, `alignment` | Add the `guards` of the accesses that may break a rule for their pointers |
 //! | `subnormals` | Adds steps that flush subnormal values to zero, if the device does so |
+//! | `perturb` | Adds the errors that a device may make, if a launch is run again to judge a device's results |
 //! | `passes` | Finds what the kernel can write and what steers its loops, and removes needless steps |
 //! | `allocate` | Gives the slots registers |
 //! | `finish` | Makes the instructions, for which `bind` gives each `opcode` its vector loop |
@@ -35,6 +36,7 @@ mod markers;
 mod opcode;
 mod operation;
 mod passes;
+mod perturb;
 mod plan;
 mod subnormals;
 mod values;
@@ -42,10 +44,14 @@ mod variables;
 
 use clscope_ir::{Kernel, Module};
 
+use self::builder::Builder;
 pub use self::builtins::has_builtin;
-use self::code::Code;
+use self::code::{Code, Objects};
+use self::draft::Draft;
 pub(crate) use self::formulas::Tracing;
 pub(crate) use self::markers::Markers;
+pub use self::perturb::{Errors, GlobalAtomics, Perturbation, Signs, Store};
+pub(crate) use self::perturb::{Setting, StoreSites};
 use self::plan::Plan;
 pub use self::subnormals::Subnormals;
 use self::variables::AddressOf;
@@ -63,9 +69,43 @@ pub(crate) fn prepare(
     if subnormals == Subnormals::Flushed {
         subnormals::flush(&mut draft);
     }
+    Ok(complete(draft, objects))
+}
+
+/// Prepares a kernel to compute with errors. It gives no code if they would change nothing.
+pub(crate) fn perturbed(
+    module: &Module,
+    kernel: &Kernel,
+    (perturbation, setting): (Perturbation, Setting<'_>),
+    address_of: AddressOf<'_>,
+) -> Result<Option<Code>, String> {
+    let (plan, mut builder) = (Plan::new(module, kernel.function)?, Builder::new());
+    builder.is_perturbed = true;
+    let (mut draft, objects) =
+        expand::expand_with(builder, module, kernel.function, &plan, Markers::Omitted, address_of);
+    Ok(perturb::apply(&mut draft, perturbation, setting).then(|| complete(draft, objects)))
+}
+
+/// Prepares a kernel so that an observer can tell its stores apart by their sites.
+pub(crate) fn with_numbered_stores(
+    module: &Module,
+    kernel: &Kernel,
+    subnormals: Subnormals,
+    address_of: AddressOf<'_>,
+) -> Result<(Code, StoreSites), String> {
+    let plan = Plan::new(module, kernel.function)?;
+    let (mut draft, objects) = expand::expand(module, kernel.function, &plan, Markers::Omitted, address_of);
+    let sites = perturb::number_stores(&mut draft);
+    if subnormals == Subnormals::Flushed {
+        subnormals::flush(&mut draft);
+    }
+    Ok((complete(draft, objects), sites))
+}
+
+fn complete(mut draft: Draft, objects: Objects) -> Code {
     let watched = passes::run(&mut draft);
     let registers = allocate::allocate(&draft);
-    Ok(finish::finish(draft, objects, &registers, &watched))
+    finish::finish(draft, objects, &registers, &watched)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use clscope_builtins::packed::Dot;
 use clscope_builtins::{Conversion, Elementwise};
-use clscope_ir::builtin::BuiltinFn;
+use clscope_ir::builtin::{BuiltinFn, Operation};
 use clscope_ir::{AddressSpace, BinaryOp, CastOp, FloatMode, FloatPredicate, IntPredicate, Scalar};
 
 /// An opcode, with the shortcuts that the build options and pragmas allow a device to take in computing it.
@@ -124,6 +124,14 @@ impl Opcode {
             Self::Builtin(function) => function.result().bits(),
             Self::FieldOffset(..) | Self::Normalize | Self::Flush | Self::Word(_) => 32,
             Self::Index { .. } | Self::AddSquare | Self::RootOfSquares(_) => 64,
+        }
+    }
+
+    /// Whether devices may give different results for it.
+    pub fn may_be_inexact(&self) -> bool {
+        match self {
+            Self::Builtin(function) => matches!(function.operation(), Operation::Math(_)),
+            _ => matches!(self, Self::Float(..) | Self::MulAdd(_) | Self::RootOfSquares(_) | Self::Normalize),
         }
     }
 

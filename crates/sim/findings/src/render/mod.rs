@@ -30,7 +30,7 @@ pub(crate) use suppressions::suppressions;
 pub(crate) use text::LISTED;
 use wording::explain;
 
-use crate::{Finding, Frame, Group, Location};
+use crate::{Finding, Frame, Group, Location, Report};
 
 /// A finding in words.
 #[derive(Default)]
@@ -60,6 +60,14 @@ impl Finding {
     /// The fault in one line, such as "write of 4 bytes just past the end of `c` (64 bytes, global)".
     pub fn message(&self) -> String {
         explain(self).message
+    }
+}
+
+impl Report<'_> {
+    /// The message as it was printed, without colours.
+    pub fn text(&self) -> String {
+        plain_layout()
+            .report(&self.lead.finding, &Vec::from_iter(self.others.iter().map(|other| &other.finding)))
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use clscope_opencl as cl;
 
 use crate::boundary::{Bytes, Out, Text};
+use crate::commands::judged;
 use crate::error::{Error, Result};
 use crate::objects::{Context, Event, Object, Program, Source, compiler};
 use crate::threads;
@@ -26,6 +27,24 @@ pub fn create_with_llvm(context: usize, llvm: Bytes<'_>) -> Result<cl::cl_progra
     let binary = threads::with_large_stack(|| compiler().import(&llvm));
     let binary = binary.map_err(|error| Error::new(cl::CL_INVALID_BINARY, error.to_string()))?;
     Ok(Program::new(context, Source::Binary(binary)).publish())
+}
+
+/// `clKeepNextLaunchCLSCOPE`: keeps the next launch with its inputs, as a request in JSON says.
+pub fn keep_next_launch(request: Text<'_>) -> Result<()> {
+    judged::request(serde_json::from_slice(request.bytes()?).map_err(bad_json)?)
+}
+
+/// `clJudgeLaunchCLSCOPE`: compares a device's results with those of the kept launch, and answers in JSON.
+pub fn judge_launch<'a>(
+    findings: Text<'_>,
+    results: impl Fn(usize, usize) -> Option<&'a [u8]>,
+) -> Result<Vec<u8>> {
+    let findings = serde_json::from_slice(findings.bytes()?).map_err(bad_json)?;
+    serde_json::to_vec(&judged::judge(findings, results)).map_err(bad_json)
+}
+
+fn bad_json(error: serde_json::Error) -> Error {
+    Error::new(cl::CL_INVALID_VALUE, error.to_string())
 }
 
 /// `clGetEventProgressCLSCOPE`: the work-groups of a launch that are done, and those in all.

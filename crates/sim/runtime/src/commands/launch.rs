@@ -8,6 +8,7 @@ use clscope_findings::{AccessKind, Detail, Finding, HostRole, Kind, Outcome, Pen
 use rustc_hash::FxHashMap;
 
 use super::follow_up::{FollowUp, Stage};
+use super::judged;
 use super::launch_memory::{Given, LaunchMemory};
 use super::operand::{Operand, binding};
 use super::rows::check_host_ptr;
@@ -209,6 +210,8 @@ impl Work for Launch {
             options,
             ..engine::Launch::new(&self.executable.loaded, self.kernel, self.range, &arguments)
         };
+        let options = judged::keep(&self.executable, &plain);
+        let plain = engine::Launch { options, ..plain };
         let number = origin.launch.as_ref().map_or(0, |&(_, number)| number);
         let follow_up = FollowUp::new(&self.executable, plain, number);
         let find_svm = |address| {
@@ -265,6 +268,7 @@ impl Work for Launch {
                 report: &report,
             },
             |outcome| {
+                judged::conclude(&outcome);
                 process::print(&outcome.printed);
                 let is_refused = outcome.findings.iter().any(|finding| finding.kind() == Kind::Unsupported);
                 // A launch that was cut short would be so again.

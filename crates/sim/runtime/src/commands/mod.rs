@@ -2,6 +2,7 @@
 
 mod allowance;
 mod follow_up;
+pub mod judged;
 mod launch;
 mod launch_memory;
 mod layout;

@@ -34,6 +34,8 @@ pub fn address(name: Text<'_>) -> Result<usize> {
         "clSetProgramSourceNameCLSCOPE" => set_program_source_name as *const c_void,
         "clCreateProgramWithLlvmCLSCOPE" => create_program_with_llvm as *const c_void,
         "clGetEventProgressCLSCOPE" => get_event_progress as *const c_void,
+        "clKeepNextLaunchCLSCOPE" => keep_next_launch as *const c_void,
+        "clJudgeLaunchCLSCOPE" => judge_launch as *const c_void,
         "clExemptHostCLSCOPE" => exempt_host as *const c_void,
         other => {
             let of_usm = usm::FUNCTIONS.into_iter().find(|function| function.name() == other);
@@ -78,6 +80,32 @@ unsafe extern "C" fn create_program_with_llvm(
         Ok(())
     }));
     program
+}
+
+unsafe extern "C" fn keep_next_launch(request: *const c_char) -> cl::cl_int {
+    // SAFETY: the extension asks for a C string.
+    let request = unsafe { Text::new(request, "request") };
+    status_of("clKeepNextLaunchCLSCOPE", || extension::keep_next_launch(request))
+}
+
+/// Calls `answer` with `context` and the bytes of the comparison.
+unsafe extern "C" fn judge_launch(
+    findings: *const c_char,
+    results: *const *const u8,
+    answer: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    context: *mut c_void,
+) -> cl::cl_int {
+    // SAFETY: the extension asks for a C string, and for a pointer to the contents of each object of the request,
+    // or null. `answer` does not keep the bytes.
+    status_of("clJudgeLaunchCLSCOPE", || unsafe {
+        let result = |position, size| {
+            let start: *const u8 = *results.add(position);
+            (!start.is_null()).then(|| std::slice::from_raw_parts(start, size))
+        };
+        let comparison = extension::judge_launch(Text::new(findings, "findings"), result)?;
+        answer(context, comparison.as_ptr(), comparison.len());
+        Ok(())
+    })
 }
 
 extern "C" fn exempt_host() {

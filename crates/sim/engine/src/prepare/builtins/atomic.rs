@@ -56,7 +56,11 @@ pub(super) fn expand(builder: &mut Builder, call: Call, function: Atomic) -> Exp
     let mut update = |opcode| {
         let is_sum = matches!(opcode, Opcode::Integer(BinaryOp::Add, ..));
         let action = if is_sum { AtomicAction::Add } else { AtomicAction::Update };
-        access.emit(builder, action(bind::bind(opcode)), value, zero)
+        let old = access.emit(builder, action(bind::bind(opcode)), value, zero);
+        if let Opcode::Float(op, _) = opcode {
+            builder.draft.atomic_sums.push((old, op));
+        }
+        old
     };
     let result = match function {
         Atomic::Add | Atomic::Inc => update(arithmetic(BinaryOp::Add, Some(BinaryOp::FAdd), scalar)?),

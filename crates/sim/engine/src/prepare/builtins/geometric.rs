@@ -2,7 +2,7 @@
 
 use clscope_builtins::Scalar;
 use clscope_ir::builtin::Geometric;
-use clscope_ir::{BinaryOp, Type};
+use clscope_ir::{BinaryOp, FloatMode, Type};
 
 use super::call::{Call, Expanded, NoOverload, require};
 use super::convert;
@@ -16,7 +16,12 @@ pub(super) fn expand(builder: &mut Builder, call: Call, function: Geometric) -> 
     let ty = call.arguments[0].ty;
     require(ty.width <= 4 && call.arguments.iter().all(|operand| operand.ty == ty))?;
 
-    let working = if scalar == Scalar::HALF { Scalar::FLOAT } else { scalar };
+    // A device may round each step of these two to `half`, and may add a dot product's terms in any order.
+    let has_own_steps = builder.is_perturbed && matches!(function, Geometric::Dot | Geometric::Cross);
+    if has_own_steps {
+        builder.float_mode |= FloatMode::REASSOCIATE;
+    }
+    let working = if scalar == Scalar::HALF && !has_own_steps { Scalar::FLOAT } else { scalar };
     let widen = |operand: &Operand| -> Vec<_> {
         operand.slots.iter().map(|&slot| convert::cast(builder, scalar, working, slot)).collect()
     };

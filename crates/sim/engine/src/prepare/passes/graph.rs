@@ -45,7 +45,7 @@ pub(in crate::prepare) struct Graph {
 }
 
 impl Graph {
-    fn new(slot_count: usize, edges: impl Iterator<Item = (Slot, Slot)> + Clone) -> Self {
+    pub fn new(slot_count: usize, edges: impl Iterator<Item = (Slot, Slot)> + Clone) -> Self {
         // A counting sort: each entry is first the end of its slot's edges, and moves down as they are placed.
         let mut starts = vec![0u32; slot_count + 1];
         edges.clone().for_each(|(from, _)| starts[from.index()] += 1);

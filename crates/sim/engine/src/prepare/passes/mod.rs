@@ -11,7 +11,7 @@ mod waiters_first;
 use fixedbitset::FixedBitSet;
 
 pub(super) use self::definitions::{Definitions, Place};
-pub(super) use self::graph::Flow;
+pub(super) use self::graph::{Flow, Graph};
 use super::draft::Draft;
 
 /// Runs every pass, and returns the slots that can affect whether a loop ends.

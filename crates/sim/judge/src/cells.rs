@@ -1,0 +1,214 @@
+//! Divides the memory that is to be compared into *cells*, each of which holds one value.
+//!
+//! Kernels often write through casts, so the operation that stored a cell says more about its type than the parameter
+//! does. A *part* is the cells of one object that one operation stored, or that none did. In an array of
+//! structs, each member has parts of its own.
+
+use std::ops::Range;
+
+use clscope_builtins::float::Precision;
+use clscope_engine::{Store, StoreLog};
+use rustc_hash::FxHashMap;
+
+use crate::case::Memory;
+use crate::layout::{Declared, Layout};
+use crate::number::Number;
+
+/// How many bytes of the simulator's memory are read at a time.
+const WINDOW: usize = 4096;
+/// The most values of a part from which its typical size is taken.
+const TYPICAL_SAMPLE: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Cell {
+    /// From the start of its object.
+    pub offset: usize,
+    pub part: u32,
+    pub number: Number,
+}
+
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// The position of the object.
+    pub memory: usize,
+    pub store: Option<Store>,
+    /// Whether it has one cell of each of some structs.
+    pub is_member: bool,
+}
+
+/// The cells of all objects, in the order of their offsets within each.
+#[derive(Default)]
+pub struct Cells {
+    pub cells: Vec<Cell>,
+    pub parts: Vec<Part>,
+}
+
+/// What is known of the bytes of one object.
+pub struct Evidence<'a> {
+    pub position: usize,
+    pub memory: &'a Memory,
+    pub layout: &'a Layout<'a>,
+    pub stores: &'a [Store],
+    pub log: &'a StoreLog,
+}
+
+impl Memory {
+    pub(crate) fn address(&self, offset: usize) -> u64 {
+        self.binding.allocation.address() + (self.binding.window.start + offset) as u64
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.binding.window.len()
+    }
+
+    pub(crate) fn read(&self, offset: usize, into: &mut [u8]) {
+        self.binding.allocation.read(self.binding.window.start + offset, into);
+    }
+}
+
+impl Evidence<'_> {
+    fn store(&self, offset: usize) -> Option<usize> {
+        self.log.last_store(self.memory.address(offset))
+    }
+
+    /// The type of the cell that starts at an offset, or else how many bytes there have no value.
+    fn number(&self, offset: usize, index: Option<usize>) -> Result<Number, usize> {
+        let (store, declared) = (index.map(|index| self.stores[index]), self.layout.at(offset));
+        let fits =
+            |size: usize| offset + size <= self.memory.size() && self.store(offset + size - 1) == index;
+        let typed = store.filter(|store| store.component_size != 0 && fits(store.component_size));
+        let number = match (typed, declared) {
+            (_, Declared::Channel(number)) => number,
+            (Some(Store { precision: Some(precision), .. }), _) => Number::Float(precision),
+            (Some(_), Declared::Number(Number::Float(precision))) if fits(precision.bits() as usize / 8) => {
+                Number::FloatBits(precision)
+            }
+            (Some(store), Declared::Number(number))
+                if number.size() >= store.component_size && fits(number.size()) =>
+            {
+                number
+            }
+            (Some(Store { component_size: size @ ..4, .. }), _) => Number::Unsigned(size as u8),
+            (Some(store), _) => Number::Signed(store.component_size.min(8) as u8),
+            (None, Declared::Padding) => return Err(1),
+            (None, _) if let Some(size) = self.fourth_component(offset).filter(|_| store.is_none()) => {
+                return Err(size);
+            }
+            // A copy into a buffer of bytes is mostly that of a struct.
+            (None, Declared::Number(number))
+                if fits(number.size()) && (number.size() > 1 || store.is_none()) =>
+            {
+                number
+            }
+            (None, _) if offset.is_multiple_of(4) && fits(4) => self.word(offset),
+            (None, _) => Number::Unsigned(1),
+        };
+        Ok(if offset + number.size() <= self.memory.size() { number } else { Number::Unsigned(1) })
+    }
+
+    /// The size of the component at an offset, if it is the unused fourth of a 3-vector.
+    fn fourth_component(&self, offset: usize) -> Option<usize> {
+        let before = self.stores[self.store(offset.checked_sub(1)?)?];
+        before.is_padded.then_some(before.component_size)
+    }
+
+    /// Guesses the type of four bytes by what they hold.
+    fn word(&self, offset: usize) -> Number {
+        let mut bytes = [0; 4];
+        self.memory.read(offset, &mut bytes);
+        let is_real = (1e-20..1e20).contains(&f32::from_le_bytes(bytes).abs());
+        if is_real { Number::FloatBits(Precision::Single) } else { Number::Signed(4) }
+    }
+}
+
+impl Cells {
+    /// Adds the cells in some ranges of an object, which are in order.
+    pub fn add(&mut self, evidence: &Evidence<'_>, ranges: &[Range<usize>]) {
+        let (mut parts, mut offset) = (FxHashMap::default(), 0);
+        for range in ranges {
+            offset = range.start.max(offset);
+            while offset < range.end {
+                let store = evidence.store(offset);
+                let found = evidence.number(offset, store);
+                if let Ok(number) = found {
+                    let key = (store, evidence.layout.member_offset(offset), number.size());
+                    let part = *parts.entry(key).or_insert_with(|| {
+                        let store = store.map(|index| evidence.stores[index]);
+                        self.parts.push(Part {
+                            memory: evidence.position,
+                            store,
+                            is_member: key.1.is_some(),
+                        });
+                        self.parts.len() as u32 - 1
+                    });
+                    self.cells.push(Cell { offset, part, number });
+                }
+                offset += found.map_or_else(|size| size, Number::size);
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn part(&self, cell: usize) -> Part {
+        self.parts[self.cells[cell].part as usize]
+    }
+
+    /// The bits that the cells hold on the simulator now.
+    pub fn simulated(&self, memories: &[Memory]) -> Vec<u64> {
+        let (mut window, mut held) = ([0; WINDOW], (usize::MAX, 0..0));
+        let bits = self.cells.iter().map(|cell| {
+            let memory = self.parts[cell.part as usize].memory;
+            if held.0 != memory || cell.offset + cell.number.size() > held.1.end {
+                held = (memory, cell.offset..memories[memory].size().min(cell.offset + WINDOW));
+                memories[memory].read(cell.offset, &mut window[..held.1.len()]);
+            }
+            cell.bits(&window[cell.offset - held.1.start..])
+        });
+        bits.collect()
+    }
+
+    /// The bits that the cells hold in a device's results.
+    pub fn within(&self, results: &[Option<&[u8]>]) -> Vec<u64> {
+        let bytes = |cell: &Cell| results[self.parts[cell.part as usize].memory].expect("a cell has results");
+        self.cells.iter().map(|cell| cell.bits(&bytes(cell)[cell.offset..])).collect()
+    }
+
+    /// Gives equal values equal bits.
+    pub fn canonical(&self, mut values: Vec<u64>) -> Vec<u64> {
+        values.iter_mut().zip(&self.cells).for_each(|(bits, cell)| *bits = cell.number.canonical(*bits));
+        values
+    }
+
+    /// The cells of each part.
+    pub fn by_part(&self) -> Vec<Vec<u32>> {
+        let mut members = vec![Vec::new(); self.parts.len()];
+        (0..).zip(&self.cells).for_each(|(index, cell)| members[cell.part as usize].push(index));
+        members
+    }
+
+    /// For each part, the median magnitude of its values, zeros left out.
+    pub fn typical(&self, values: &[u64]) -> Vec<f64> {
+        let median = |members: Vec<u32>| {
+            let sizes = members
+                .iter()
+                .map(|&index| self.cells[index as usize].number.value(values[index as usize]).abs());
+            let sizes: Vec<_> = sizes.filter(|size| size.is_finite() && *size != 0.0).collect();
+            let mut sample: Vec<_> =
+                sizes.iter().copied().step_by((sizes.len() / TYPICAL_SAMPLE) | 1).collect();
+            sample.sort_unstable_by(f64::total_cmp);
+            sample.get(sample.len() / 2).copied().unwrap_or(0.0)
+        };
+        self.by_part().into_iter().map(median).collect()
+    }
+}
+
+impl Cell {
+    fn bits(&self, bytes: &[u8]) -> u64 {
+        let bits =
+            bytes[..self.number.size()].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        if let Number::Packed(_, used) = self.number { bits & !(u64::MAX << used) } else { bits }
+    }
+}

@@ -1,0 +1,25 @@
+//! Judges a device's results by running the launch again, in the other ways that a device may run it.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `case` | Keeps the launch with its inputs, chooses a sample of its groups, and runs it again |
+//! | `judge` | The steps of a judgement, in order |
+//! | `cells`, `layout`, `number` | Divide memory into values, and give each its type and its name |
+//! | `order` | Finds what stays the same in every order of the atomics |
+//! | `rounding`, `ranges` | Find how far each value moves when permitted errors are injected |
+//! | `worst` | Describes the worst values |
+//!
+//! `docs/internals/judging.md` gives the method and the reasons for it.
+
+mod case;
+mod cells;
+mod judge;
+mod layout;
+mod number;
+mod order;
+mod ranges;
+mod rounding;
+mod worst;
+
+pub use case::{Case, Memory};
+pub use judge::judge;

@@ -1,0 +1,130 @@
+//! How far each value has moved in the runs so far, and what that says of another value in its place.
+
+use crate::cells::Cells;
+
+/// A range reaches this much further than any run did, since the runs are only a sample.
+const MARGIN: f64 = 1.25;
+/// A range says nothing once its radius is this part of the value, or of the typical value beside it.
+const TOO_WIDE: f64 = 1.0 / 8.0;
+/// A value this close to the simulator's is right however wide its range is. It is an eighth of 0.1%.
+const CLOSE: f64 = 1.0 / 8192.0;
+
+/// What can be said of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Permitted,
+    Unjudged,
+    Wrong,
+}
+
+/// What the runs have done to one cell.
+#[derive(Clone, Copy, Default)]
+struct Movement {
+    above: bool,
+    below: bool,
+    /// It has changed to or from a NaN or an infinity.
+    has_left_numbers: bool,
+    /// It has had the device's value.
+    has_matched: bool,
+}
+
+pub struct Ranges<'a> {
+    cells: &'a Cells,
+    /// The simulator's own values, and the device's.
+    pub reference: Vec<u64>,
+    pub device: Vec<u64>,
+    /// The largest finite deviation of each cell.
+    radii: Vec<f64>,
+    movements: Vec<Movement>,
+    /// The typical magnitude in each part.
+    typical: Vec<f64>,
+}
+
+impl<'a> Ranges<'a> {
+    pub fn new(cells: &'a Cells, reference: Vec<u64>, device: Vec<u64>) -> Self {
+        let (radii, movements) = (vec![0.0; cells.len()], vec![Movement::default(); cells.len()]);
+        Self { cells, typical: cells.typical(&reference), reference, device, radii, movements }
+    }
+
+    /// Takes in the values of one run.
+    pub fn widen(&mut self, values: &[u64]) {
+        for (cell, &value) in
+            values.iter().enumerate().filter(|&(cell, &value)| value != self.reference[cell])
+        {
+            let deviation = self.cells.cells[cell].number.deviation(value, self.reference[cell]);
+            let movement = &mut self.movements[cell];
+            movement.has_matched |= value == self.device[cell];
+            movement.has_left_numbers |= !deviation.is_finite();
+            movement.above |= deviation > 0.0;
+            movement.below |= deviation < 0.0;
+            if deviation.is_finite() {
+                self.radii[cell] = self.radii[cell].max(deviation.abs());
+            }
+        }
+    }
+
+    pub fn deviation(&self, cell: usize, value: u64) -> f64 {
+        self.cells.cells[cell].number.deviation(value, self.reference[cell])
+    }
+
+    /// The size beside which a cell's errors are large or small. Terms that cancel leave a small value with the
+    /// error of the large ones, so the values around it count too.
+    fn scale(&self, cell: usize) -> f64 {
+        let own = self.cells.cells[cell];
+        own.number.value(self.reference[cell]).abs().max(self.typical[own.part as usize])
+    }
+
+    /// The typical magnitude of the values in a cell's part, or 1 if they are all 0.
+    pub fn unit(&self, cell: usize) -> f64 {
+        Some(self.typical[self.cells.cells[cell].part as usize]).filter(|&size| size != 0.0).unwrap_or(1.0)
+    }
+
+    /// Whether a cell is an integer that a conversion or a comparison has tipped by one.
+    fn is_tipped(&self, cell: usize) -> bool {
+        self.radii[cell] == 1.0 && self.cells.cells[cell].number.precision().is_none()
+    }
+
+    /// The least and the greatest deviation that a cell may have.
+    pub fn limits(&self, cell: usize) -> [f64; 2] {
+        let (radius, Movement { above, below, .. }) = (self.radii[cell] * MARGIN, self.movements[cell]);
+        if self.is_tipped(cell) { [-f64::from(below), f64::from(above)] } else { [-radius, radius] }
+    }
+
+    /// What the runs so far say of a value in a cell.
+    pub fn standing_of(&self, cell: usize, value: u64) -> Standing {
+        let (deviation, [least, most]) = (self.deviation(cell, value), self.limits(cell));
+        let is_within = (least..=most).contains(&deviation);
+        if deviation == 0.0 {
+            Standing::Permitted
+        } else if !deviation.is_finite() {
+            if self.movements[cell].has_left_numbers { Standing::Unjudged } else { Standing::Wrong }
+        } else if self.radii[cell] > TOO_WIDE * self.scale(cell) && !self.is_tipped(cell) {
+            let size = self.cells.cells[cell].number.value(self.reference[cell]).abs();
+            if is_within && deviation.abs() <= CLOSE * size {
+                Standing::Permitted
+            } else {
+                Standing::Unjudged
+            }
+        } else if is_within {
+            Standing::Permitted
+        } else if self.movements[cell].has_left_numbers && self.radii[cell] == 0.0 {
+            Standing::Unjudged
+        } else {
+            Standing::Wrong
+        }
+    }
+
+    /// What they say of the device's value.
+    pub fn standing(&self, cell: usize) -> Standing {
+        if self.movements[cell].has_matched {
+            Standing::Permitted
+        } else {
+            self.standing_of(cell, self.device[cell])
+        }
+    }
+
+    /// The cells in which the device's value is not the simulator's.
+    pub fn differing(&self) -> impl Iterator<Item = usize> {
+        (0..self.cells.len()).filter(|&cell| self.device[cell] != self.reference[cell])
+    }
+}
