@@ -25,10 +25,12 @@ const SHARED: &[&str] = &[
     "crates/forkserver",
     "crates/host",
     "crates/loader",
+    "crates/names",
     "crates/opencl",
     "crates/output",
     "crates/saving",
     "crates/simfile",
+    "crates/spirv",
     "crates/stack",
     "crates/workload",
 ];

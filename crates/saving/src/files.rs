@@ -22,7 +22,7 @@ pub fn sim_file(stem: &str, kernel: &str, sources: &[Arc<Source>]) -> Result<Sim
         let stem = source_stem(stem, position);
         let include = if source.headers.is_empty() { String::new() } else { format!("-I {stem}.headers") };
         let build_options = format!("{} {include}", source.options).trim().to_owned();
-        LinkedSource { program: format!("{stem}.cl").into(), build_options, line: 0 }
+        LinkedSource { program: format!("{stem}.{}", source.extension()).into(), build_options, line: 0 }
     });
     let LinkedSource { program, build_options, .. } = linked.next().ok_or("its program has no source")?;
     let device_options = sources[0].vendor_options.join(" ");
@@ -70,7 +70,7 @@ pub fn write<'a>(
         let draft = draft.path();
         for (position, source) in sources.iter().enumerate() {
             let stem = source_stem(stem, position);
-            replace(&draft.join(format!("{stem}.cl")), &source.text)?;
+            replace(&draft.join(format!("{stem}.{}", source.extension())), &source.text)?;
             for (name, text) in &source.headers {
                 replace(&draft.join(format!("{stem}.headers")).join(name), text)?;
             }

@@ -10,4 +10,4 @@ mod source;
 
 pub use files::{sim_file, value_header, write};
 pub use results::add_results;
-pub use source::{Source, WorkingFolder};
+pub use source::{Constants, Source, WorkingFolder};

@@ -6,10 +6,12 @@
 
 #![forbid(unsafe_code)]
 
+mod host_access;
 mod instruction;
 mod module;
 mod specialization;
 
+pub use host_access::HostVariable;
 pub use instruction::{Damage, Instruction};
 pub use module::{Instructions, Module, is_spirv};
 pub use specialization::SpecializationError;

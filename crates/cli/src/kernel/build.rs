@@ -128,13 +128,6 @@ impl Builder<'_> {
     }
 }
 
-/// A file that is named as a module is taken for one, so that a damaged one is not compiled as text.
-fn is_spirv(path: &Path, bytes: &[u8]) -> bool {
-    const MAGIC: u32 = 0x0723_0203;
-    [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
-        || path.extension().is_some_and(|extension| extension == "spv")
-}
-
 fn create_with_il(device: &Device, module: &[u8]) -> Result<cl::cl_program> {
     let Device { api, id, context, name, .. } = device;
     let (start, length) = (module.as_ptr().cast(), module.len());
@@ -169,7 +162,8 @@ fn create(device: &Device, path: &Path, bytes: &[u8], settings: &Settings) -> Re
                 create(device.context, bytes.as_ptr().cast(), bytes.len(), status)
             });
         }
-        if is_spirv(path, bytes) {
+        // A file that is named as a module is taken for one, so that a damaged one is not compiled as text.
+        if clscope_spirv::is_spirv(bytes) || path.extension().is_some_and(|extension| extension == "spv") {
             return create_with_il(device, bytes);
         }
         // A length of 0 would mean a C string, so an empty file gets a line break too.

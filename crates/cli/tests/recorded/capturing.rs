@@ -77,7 +77,7 @@ fn source_is_followed_through_binaries_and_links_where_it_can_be() {
     assert_eq!(
         refused
             .expect_stderr("cannot capture increment-1: its program was made from a binary")
-            .expect_stderr("PYOPENCL_NO_CACHE=1")
+            .expect_stderr("cache of binaries")
             .stdout,
         "1\n"
     );

@@ -3,17 +3,25 @@
 mod headers;
 mod macros;
 mod search;
+mod spirv;
 mod tokens;
 mod variables;
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
 use clscope_opencl::build_options;
+use clscope_spirv::{Module, SpecializationError, is_spirv};
 use headers::{Copies, Files};
 use macros::Macros;
 use search::Search;
 pub use search::WorkingFolder;
+
+use self::spirv::Writer;
+
+/// The bytes that `clSetProgramSpecializationConstant` has given, by the id of the constant.
+pub type Constants = BTreeMap<u32, Vec<u8>>;
 
 /// The options without a value that the specification defines.
 const STANDARD_OPTIONS: &[&str] = &[
@@ -41,6 +49,7 @@ fn is_standard(option: &str) -> bool {
 
 /// What one `clBuildProgram` or `clCompileProgram` compiled.
 pub struct Source {
+    /// OpenCL C, or a SPIR-V module.
     pub text: Vec<u8>,
     /// The standard build options, without those that name folders.
     pub options: String,
@@ -87,6 +96,50 @@ impl Source {
         Ok(Self { text, options: kept.join(" "), vendor_options, headers, lasting_state, fingerprint })
     }
 
+    /// A SPIR-V module as it is built with `options` and these values of its specialisation constants.
+    pub fn of_spirv(module: &[u8], constants: &Constants, options: &str) -> Result<Self, String> {
+        let mut module = Module::from_bytes(module).map_err(|damage| format!("at {damage}"))?;
+        for (&id, value) in constants {
+            match module.specialize(id, value) {
+                // A driver that has accepted a value for no constant has had no use for it.
+                Ok(()) | Err(SpecializationError::NoSuchId) => {}
+                Err(error) => return Err(format!("specialisation constant {id} cannot be saved: {error}")),
+            }
+        }
+        Ok(Self {
+            text: module.to_bytes(),
+            ..Self::gather(b"", options, &[], WorkingFolder::AfterIncludeFolders)?
+        })
+    }
+
+    /// The extension of its file.
+    pub(crate) fn extension(&self) -> &'static str {
+        if is_spirv(&self.text) { "spv" } else { "cl" }
+    }
+
+    /// Why a launch of `kernel` cannot be repeated from its arguments alone, if it cannot. `has_run` says whether one
+    /// of the program's kernels has been launched since the build.
+    pub fn hidden_input(&self, kernel: &str, has_run: bool) -> Option<String> {
+        let state = match Module::from_bytes(&self.text)
+            .ok()
+            .map(|module| spirv::variable_of(&module, kernel))
+        {
+            Some(Some((name, Writer::Host))) => {
+                return Some(format!(
+                    "it uses the program-scope variable `{name}`, which the host can write unseen; keep the value in a \
+                     buffer or in USM"
+                ));
+            }
+            _ if !has_run => return None,
+            Some(variable) => format!("the program-scope variable `{}`", variable?.0),
+            None => self.lasting_state()?.to_owned(),
+        };
+        Some(format!(
+            "an earlier launch may have changed {state}, which the host cannot read; capture the program's first \
+             launch, or keep the value in a buffer"
+        ))
+    }
+
     /// A number that is the same, in any process, for sources with the same text and options.
     pub fn fingerprint(&self) -> u64 {
         *self.fingerprint.get_or_init(|| {
@@ -97,7 +150,7 @@ impl Source {
     }
 
     /// Words for what one launch can leave behind for the next, if the source has anything of the kind.
-    pub fn lasting_state(&self) -> Option<&str> {
+    fn lasting_state(&self) -> Option<&str> {
         let find = || {
             let options = build_options::split(&self.options).ok()?;
             let language = options.iter().rev().find_map(|option| option.name.strip_prefix("-cl-std="));

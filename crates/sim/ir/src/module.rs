@@ -18,6 +18,8 @@ pub struct Module {
     pub variables: Arena<Variable>,
     /// The private variables that are in no function's frame. Each lasts as long as its work-item.
     pub work_item_variables: Vec<Handle<Variable>>,
+    /// The program-scope variables that the host can read and write, each with the name that the host gives.
+    pub host_variables: Vec<(String, Handle<Variable>)>,
     /// The program's source first, then headers.
     pub files: Arena<SourceFile>,
     /// The program's scope first, then functions' and blocks'.

@@ -59,12 +59,17 @@ extern "C" fn at_exit() {
 /// # Safety
 /// `args` must be valid for the route's function.
 pub unsafe fn call(run: &Run, route: &Route, args: &Args) -> u64 {
+    let capturer = capturer(run);
     // SAFETY: the caller's promise.
-    unsafe {
-        match capturer(run).filter(|capturer| capturer.saves_results()) {
+    let make = || unsafe {
+        match capturer.filter(|capturer| capturer.saves_results()) {
             Some(capturer) => capturer.call(route.api, route.function, args, |args| route.call(args)),
             None => route.call(args),
         }
+    };
+    match capturer.filter(|_| Capturer::frees(route.function)) {
+        Some(capturer) => capturer.free(args, make),
+        None => make(),
     }
 }
 

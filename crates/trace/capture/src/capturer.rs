@@ -66,6 +66,18 @@ impl Capturer {
         matches!(function, Function::clEnqueueNDRangeKernel | Function::clEnqueueTask)
     }
 
+    /// Whether calls of `function` must be made through [`free`](Self::free).
+    pub fn frees(function: Function) -> bool {
+        matches!(function, Function::clMemFreeINTEL | Function::clMemBlockingFreeINTEL)
+    }
+
+    /// Makes a call that frees USM through `driver`, once no launch that is being saved can read that memory. If such
+    /// a launch takes too long, the memory is left allocated.
+    pub fn free(&self, &[context, start, ..]: &Args, driver: impl FnOnce() -> u64) -> u64 {
+        let hold = lock(&self.objects).allocations.forget_usm(context, start);
+        if hold.is_none_or(|hold| hold.outlasts_the_others()) { driver() } else { cl::CL_SUCCESS.to_word() }
+    }
+
     /// Whether all other calls must be made through [`call`](Self::call).
     pub fn saves_results(&self) -> bool {
         self.process.request.contents == Contents::InputsAndResults
@@ -253,7 +265,7 @@ impl Capturer {
     /// # Safety
     /// The launch's kernel must be alive.
     unsafe fn describe(&self, api: &Dispatch, launch: &Launch, id: &LaunchId) -> Result<Description, String> {
-        let snapshot = lock(&self.objects).snapshot(launch.kernel)?;
+        let snapshot = lock(&self.objects).snapshot(api, launch.kernel)?;
         // SAFETY: the caller's promise, and the snapshot has only objects that are alive.
         unsafe { describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem()) }
     }

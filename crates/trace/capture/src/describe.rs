@@ -1,7 +1,7 @@
 //! Turns a kernel's arguments into the headers of a `.sim` file, and says which memory must be read for them.
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::ptr::null;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -14,8 +14,10 @@ use clscope_simfile::{
     SimFile, Svm,
 };
 
+use crate::allocations::{Allocation, Hold, Kind};
 use crate::ffi::failed;
-use crate::objects::{Allocation, Snapshot, Value};
+use crate::objects::{Snapshot, Value};
+use crate::reach::Candidates;
 
 /// A launch, without its sizes and its data.
 pub struct Description {
@@ -24,6 +26,9 @@ pub struct Description {
     pub file: SimFile,
     pub sources: Vec<Arc<Source>>,
     pub reads: Vec<Read>,
+    /// Those of the reads that are saved only if the launch can reach them.
+    pub candidates: Candidates,
+    _holds: Vec<Hold>,
 }
 
 impl Description {
@@ -46,7 +51,20 @@ pub enum Storage {
     Buffer(cl::cl_mem),
     Image { image: cl::cl_mem, region: [usize; 3] },
     Svm(u64),
+    Usm { address: u64, kind: Kind, copy: CopyUsm },
 }
+
+/// `clEnqueueMemcpyINTEL`.
+pub type CopyUsm = unsafe extern "C-unwind" fn(
+    cl::cl_command_queue,
+    cl::cl_bool,
+    *mut c_void,
+    *const c_void,
+    usize,
+    u32,
+    *const cl::cl_event,
+    *mut cl::cl_event,
+) -> i32;
 
 /// Its methods are safe because [`launch`] makes it only for objects that are alive.
 struct Describer<'a> {
@@ -70,13 +88,10 @@ pub unsafe fn launch(
 ) -> Result<Description, String> {
     let program = &snapshot.kernel.program;
     let sources = program.sources()?;
-    if program.has_run.load(SeqCst)
-        && let Some(state) = sources.iter().find_map(|source| source.lasting_state())
+    if let Some(reason) =
+        sources.iter().find_map(|source| source.hidden_input(name, program.has_run.load(SeqCst)))
     {
-        return Err(format!(
-            "an earlier launch may have changed {state}, which the host cannot read; capture the program's first \
-             launch, or keep the value in a buffer"
-        ));
+        return Err(reason);
     }
     let file = clscope_saving::sim_file(stem, name, &sources)?;
 
@@ -91,7 +106,15 @@ pub unsafe fn launch(
         info::check(status).map_err(failed("clCreateKernel"))?;
         (probe, parameters)
     };
-    let description = Description { stem: stem.to_owned(), file, sources, reads: Vec::new() };
+    let (reads, candidates) = Default::default();
+    let description = Description {
+        stem: stem.to_owned(),
+        file,
+        sources,
+        reads,
+        candidates,
+        _holds: snapshot.holds.clone(),
+    };
     let mut describer = Describer { api, snapshot, probe, description, names: HashMap::new() };
     let described = describer.add_all(parameters);
     // SAFETY: the probe was made above.
@@ -133,6 +156,14 @@ impl Describer<'_> {
             self.allocation(address)
                 .map_err(|reason| format!("a pointer of clSetKernelExecInfo {reason}"))?;
         }
+        for &allocation in &self.snapshot.reached {
+            self.add_allocation(allocation)?;
+        }
+        let others =
+            self.snapshot.allowed.iter().filter(|allocation| !self.names.contains_key(&allocation.start));
+        self.description.candidates = Candidates::new(others.copied().collect(), |allocation| {
+            self.add_allocation(allocation).map(|name| self.file_of(&name))
+        })?;
         Ok(())
     }
 
@@ -238,11 +269,16 @@ impl Describer<'_> {
         Ok(self.named(memory as u64, Argument { size, ..header_of(object) }, storage, flags))
     }
 
+    /// The file for the contents of the header with this name.
+    fn file_of(&self, name: &str) -> String {
+        format!("{}.{name}.bin", self.description.stem)
+    }
+
     /// Gives a header its access and a name, and a file of contents unless it uses another's memory.
     fn named(&mut self, identity: u64, mut argument: Argument, from: Storage, flags: u64) -> Argument {
         let name = format!("memory{}", self.names.len() + 1);
         if argument.object.parent().is_none() {
-            let file = format!("{}.{name}.bin", self.description.stem);
+            let file = self.file_of(&name);
             let is_readable = flags & (cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_WRITE_ONLY) == 0;
             argument.data = Data::File(file.clone().into());
             self.description.reads.push(Read { file, bytes: argument.size as usize, from, is_readable });
@@ -296,15 +332,43 @@ impl Describer<'_> {
     /// The allocation that holds `address`, and the name of its header, which is added if there is none yet.
     fn allocation(&mut self, address: u64) -> Result<(String, Allocation), String> {
         let found = self.snapshot.allocations.get(&address);
-        let allocation = *found.ok_or("points to memory of unknown size; allocate it with clSVMAlloc")?;
-        let Allocation { start, bytes, flags } = allocation;
+        let allocation = *found.ok_or("points to memory of unknown size; allocate it as SVM or USM")?;
+        Ok((self.add_allocation(allocation)?, allocation))
+    }
+
+    /// Gives the name of an allocation's header. USM is saved as coarse-grained SVM, which more devices can replay.
+    fn add_allocation(
+        &mut self,
+        Allocation { start, bytes, kind, flags, context }: Allocation,
+    ) -> Result<String, String> {
         if !self.names.contains_key(&start) {
             let svm =
                 Svm { fine_grained: flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0, address: Some(start) };
             let argument = Argument { extra: true, size: bytes, ..header_of(Object::Svm(svm)) };
-            let argument = self.named(start, argument, Storage::Svm(start), flags);
+            let storage = match kind {
+                Kind::Svm => Storage::Svm(start),
+                _ => Storage::Usm { address: start, kind, copy: self.usm_copy_function(context as _)? },
+            };
+            let argument = self.named(start, argument, storage, flags);
             self.description.file.arguments.push(argument);
         }
-        Ok((self.names[&start].clone(), allocation))
+        Ok(self.names[&start].clone())
+    }
+
+    fn usm_copy_function(&self, context: cl::cl_context) -> Result<CopyUsm, String> {
+        let api = self.api;
+        // SAFETY: an allocation's context is alive, `info` passes buffers of the size that it states, and the
+        // function has the extension's type.
+        let find = || unsafe {
+            let devices =
+                info::array(|n, v, r| api.clGetContextInfo(context, cl::CL_CONTEXT_DEVICES, n, v, r));
+            let device = *devices.ok()?.first()?;
+            let platform =
+                info::value(|n, v, r| api.clGetDeviceInfo(device, cl::CL_DEVICE_PLATFORM, n, v, r)).ok()?;
+            let address =
+                api.clGetExtensionFunctionAddressForPlatform(platform, c"clEnqueueMemcpyINTEL".as_ptr());
+            std::mem::transmute::<*mut c_void, Option<CopyUsm>>(address)
+        };
+        find().ok_or_else(|| "is USM, which the platform has no function to read".to_owned())
     }
 }

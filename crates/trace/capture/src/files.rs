@@ -1,6 +1,8 @@
 //! Writes a launch's files, first with its inputs and then with its results, and tells the launcher of each step.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use clscope_opencl as cl;
@@ -59,7 +61,7 @@ impl Files {
     /// # Safety
     /// The reads must have ended, and the kernel must be held back.
     pub unsafe fn save_inputs(&self, status: i32) {
-        let Self { process, description: Description { stem, sources, .. }, .. } = self;
+        let Self { process, description: Description { stem, sources, candidates, .. }, .. } = self;
         let _writer = process.writers.join();
         if self.has_results() && process.request.supervision.is_some() {
             process.ledger.wait_for_room();
@@ -67,15 +69,16 @@ impl Files {
         let mut state = lock(&self.state);
         let folder = process.request.folder_of(&self.launch);
         let is_wanted = self.purpose == Purpose::Standby || !process.ledger.is_stopped();
-        if let Some(file) = state.file.as_ref().filter(|_| is_wanted) {
+        if let Some(file) = state.file.as_mut().filter(|_| is_wanted) {
             let saved = contain_panics(|| {
                 if status != cl::CL_COMPLETE {
                     return Err("a command that it waited for failed".to_owned());
                 }
+                // SAFETY: the caller's promise. The next reads into these areas follow the kernel.
+                let contents = candidates.keep_reachable(file, unsafe { self.contents() }.collect())?;
                 let name = file.device.as_ref().and_then(|name| name.to_str());
                 let profile = name.zip(self.device.as_ref().map(|device| device.profile.as_bytes()));
-                // SAFETY: the caller's promise. The next reads into these areas follow the kernel.
-                clscope_saving::write(&folder, stem, sources, file, unsafe { self.contents() }.chain(profile))
+                clscope_saving::write(&folder, stem, sources, file, contents.into_iter().chain(profile))
             });
             state.has_saved_inputs = saved.is_ok();
             self.note(match saved {
@@ -117,13 +120,16 @@ impl Files {
             owners.for_each(|argument| argument.concurrent = *is_open_to_host || !was_alone);
         }
         let (folder, stem) = (process.request.folder_of(&self.launch), &self.description.stem);
+        let kept: HashSet<_> = file.arguments.iter().filter_map(|it| it.data.file()).collect();
         // SAFETY: the caller's promise.
-        let saved =
-            contain_panics(|| clscope_saving::add_results(&folder, stem, file, unsafe { self.contents() }));
+        let results: Vec<_> =
+            unsafe { self.contents() }.filter(|(name, _)| kept.contains(Path::new(name))).collect();
+        let input_bytes: u64 = results.iter().map(|(_, bytes)| bytes.len() as u64).sum();
+        let saved = contain_panics(|| clscope_saving::add_results(&folder, stem, file, results.into_iter()));
         self.note(match saved {
-            Ok(bytes) if process.request.supervision.is_some() => CaptureStatus::Saved {
-                weight: process.ledger.add_to_backlog(self.description.bytes() + bytes),
-            },
+            Ok(bytes) if process.request.supervision.is_some() => {
+                CaptureStatus::Saved { weight: process.ledger.add_to_backlog(input_bytes + bytes) }
+            }
             Ok(_) => CaptureStatus::Saved { weight: 0 },
             Err(reason) => CaptureStatus::Refused(reason),
         });

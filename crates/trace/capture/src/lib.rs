@@ -5,6 +5,7 @@
 //! the files are written. So no call blocks, the data are those that the kernel starts with, and a kernel that
 //! crashes or hangs has been saved by then. `docs/internals/capture.md` explains how results are saved too.
 
+mod allocations;
 mod capturer;
 mod describe;
 mod device;
@@ -21,6 +22,7 @@ mod objects;
 mod process;
 mod program;
 mod queues;
+mod reach;
 mod request;
 mod saver;
 mod shared;

@@ -1,6 +1,6 @@
 //! Follows the calls that a launch depends on: builds, kernels' arguments, and the making and release of objects.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::slice;
 use std::sync::Arc;
 
@@ -8,13 +8,15 @@ use clscope_handles::Handles;
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Call, Class, Dispatch, Function, MAX_PARAMS, ObjectKind, Type};
 
-use crate::ffi::{array, text};
+use crate::allocations::{Allocation, Allocations, Hold, Kind};
+use crate::ffi::{array, failed, lock, text};
 use crate::program::{Program, Sources, fingerprint, working_folder};
+use crate::reach;
 
-const FROM_BINARY: &str = "its program was made from a binary, so there is no source to save. Turn off the program's \
-    cache of binaries: PYOPENCL_NO_CACHE=1 for pyopencl, OPENCV_OPENCL_CACHE_ENABLE=0 for OpenCV";
+const FROM_BINARY: &str = "its program was made from a binary, so there is no source to save. Turn off or empty the \
+    program's cache of binaries";
 const WITHOUT_SOURCE: &str =
-    "its program is SPIR-V or built into the device, so there is no source to save; build it from OpenCL C";
+    "its program is built into the device, so there is no source to save; build it from OpenCL C";
 
 /// A call that has returned.
 pub struct FinishedCall<'a> {
@@ -42,16 +44,33 @@ pub enum Value {
 pub struct Kernel {
     pub program: Arc<Program>,
     pub arguments: BTreeMap<u32, Value>,
-    /// Addresses in shared memory that it reaches through pointers in other memory.
+    /// Addresses in SVM that it reaches through pointers in other memory.
     pub indirect: Vec<u64>,
+    /// The same for USM, where an address need not be in an allocation.
+    indirect_usm: Vec<u64>,
+    /// The kinds of USM of which it may reach any allocation.
+    indirect_kinds: HashSet<Kind>,
 }
 
-/// A block from `clSVMAlloc`.
-#[derive(Clone, Copy)]
-pub struct Allocation {
-    pub start: u64,
-    pub bytes: u64,
-    pub flags: u64,
+impl Kernel {
+    /// Takes note of a call of `clSetKernelExecInfo`.
+    fn declare(&mut self, name: u32, value: &[u8]) {
+        let kind = match name {
+            cl::CL_KERNEL_EXEC_INFO_SVM_PTRS => return self.indirect = reach::words(value).collect(),
+            cl::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+                return self.indirect_usm = reach::words(value).collect();
+            }
+            cl::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => Kind::HostUsm,
+            cl::CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => Kind::DeviceUsm,
+            cl::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => Kind::SharedUsm,
+            _ => return,
+        };
+        if value.iter().any(|&byte| byte != 0) {
+            self.indirect_kinds.insert(kind);
+        } else {
+            self.indirect_kinds.remove(&kind);
+        }
+    }
 }
 
 /// A kernel as it stands at a launch.
@@ -59,6 +78,12 @@ pub struct Snapshot {
     pub kernel: Kernel,
     /// The block that each of its pointers leads into, where one does.
     pub allocations: HashMap<u64, Allocation>,
+    /// The USM that it is declared to use, or that a value among its arguments points into.
+    pub reached: Vec<Allocation>,
+    /// The USM that it is allowed to use if a pointer in memory leads there.
+    pub allowed: Vec<Allocation>,
+    /// One for each of those.
+    pub holds: Vec<Hold>,
 }
 
 enum Object {
@@ -72,7 +97,7 @@ enum Object {
 #[derive(Default)]
 pub struct Objects {
     live: Handles<Object>,
-    allocations: BTreeMap<u64, Allocation>,
+    pub allocations: Allocations,
     /// The sources of each binary that the program has asked for, since it may make a program from that.
     binaries: HashMap<u64, Sources>,
 }
@@ -86,8 +111,14 @@ impl Objects {
         }
     }
 
-    pub fn snapshot(&mut self, handle: cl::cl_kernel) -> Result<Snapshot, String> {
+    /// # Safety
+    /// The kernel must be alive if it is known here.
+    pub unsafe fn snapshot(&mut self, api: &Dispatch, handle: cl::cl_kernel) -> Result<Snapshot, String> {
         let kernel = self.kernel(handle).ok_or("the kernel has been released")?.clone();
+        // SAFETY: the caller's promise, and `info` passes a buffer of the size that it states.
+        let context =
+            info::value(|n, v, r| unsafe { api.clGetKernelInfo(handle, cl::CL_KERNEL_CONTEXT, n, v, r) });
+        let context: cl::cl_context = context.map_err(failed("clGetKernelInfo"))?;
         let mut pointers = kernel.indirect.clone();
         for (index, value) in &kernel.arguments {
             match value {
@@ -100,11 +131,21 @@ impl Objects {
                 _ => {}
             }
         }
-        let holder = |address| {
-            let (_, &allocation) = self.allocations.range(..=address).next_back()?;
-            (address - allocation.start < allocation.bytes).then_some((address, allocation))
+        let holder = |address| self.allocations.holder(address);
+        let allocations =
+            pointers.into_iter().filter_map(|address| Some((address, holder(address)?))).collect();
+        let is_allowed = |allocation: &Allocation| {
+            allocation.context == context as u64 && kernel.indirect_kinds.contains(&allocation.kind)
         };
-        Ok(Snapshot { kernel, allocations: pointers.into_iter().filter_map(holder).collect() })
+        let in_values = kernel.arguments.values().flat_map(|value| match value {
+            Value::Bytes(bytes) => reach::words(bytes),
+            _ => reach::words(&[]),
+        });
+        let declared = kernel.indirect_usm.iter().copied().filter_map(holder);
+        let reached = declared.chain(in_values.filter_map(holder).filter(is_allowed)).collect();
+        let allowed = self.allocations.iter().take_while(|_| !kernel.indirect_kinds.is_empty());
+        let (allowed, holds) = allowed.filter(|(allocation, _)| is_allowed(allocation)).cloned().unzip();
+        Ok(Snapshot { kernel, allocations, reached, allowed, holds })
     }
 
     /// # Safety
@@ -142,18 +183,19 @@ impl Objects {
     /// # Safety
     /// As for [`observe`](Self::observe).
     unsafe fn note_change(&mut self, api: &Dispatch, call: Call, finished: &FinishedCall) {
-        let result = finished.result;
         // SAFETY: the driver has read or written all that is read here, and `info` passes buffers of the size
         // that it states.
         unsafe {
             match call {
                 Call::clSetKernelExecInfo { kernel, param_name, param_value_size, param_value }
                 | Call::clSetKernelExecInfoAMD { kernel, param_name, param_value_size, param_value } => {
-                    if let (cl::CL_KERNEL_EXEC_INFO_SVM_PTRS, Some(kernel)) =
-                        (param_name, self.kernel(kernel))
-                    {
-                        kernel.indirect = array(param_value.cast(), param_value_size / size_of::<u64>());
+                    if let Some(kernel) = self.kernel(kernel) {
+                        kernel.declare(param_name, &array(param_value.cast(), param_value_size));
                     }
+                }
+                Call::clSetProgramSpecializationConstant { program, spec_id, spec_size, spec_value } => {
+                    lock(&self.program(program).constants)
+                        .insert(spec_id, array(spec_value.cast(), spec_size));
                 }
                 Call::clBuildProgram { program, options, .. } => {
                     self.program(program).note_build(&text(options), &[], working_folder(api, program));
@@ -210,16 +252,7 @@ impl Objects {
                         );
                     }
                 }
-                Call::clSVMAlloc { flags, size, .. } if result != 0 => {
-                    self.allocations.insert(result, Allocation { start: result, bytes: size as u64, flags });
-                }
-                Call::clSVMFree { svm_pointer, .. } => _ = self.allocations.remove(&(svm_pointer as u64)),
-                Call::clEnqueueSVMFree { num_svm_pointers, svm_pointers, .. } => {
-                    for pointer in array(svm_pointers, num_svm_pointers as usize) {
-                        self.allocations.remove(&(pointer as u64));
-                    }
-                }
-                _ => {}
+                _ => self.allocations.observe(call, finished.result),
             }
         }
     }
@@ -236,7 +269,8 @@ impl Objects {
     }
 
     fn kernel_of(&self, program: cl::cl_program) -> Kernel {
-        Kernel { program: self.program(program), arguments: BTreeMap::new(), indirect: Vec::new() }
+        let (arguments, indirect, indirect_usm, indirect_kinds) = Default::default();
+        Kernel { program: self.program(program), arguments, indirect, indirect_usm, indirect_kinds }
     }
 
     fn new_kernel(&mut self, call: Call) -> Option<Kernel> {
@@ -258,6 +292,10 @@ impl Objects {
                     let parts = cl::strings(strings as u64, count.into(), lengths as u64)
                         .map(|part| part.split(|&byte| byte == 0).next().unwrap_or_default());
                     return Program::with_text(parts.collect::<Vec<_>>().concat());
+                }
+                Call::clCreateProgramWithIL { il, length, .. }
+                | Call::clCreateProgramWithILKHR { il, length, .. } => {
+                    return Program::with_module(slice::from_raw_parts(il.cast(), length).to_vec());
                 }
                 Call::clCreateProgramWithBinary { lengths, binaries, .. } => {
                     cl::strings(binaries as u64, 1, lengths as u64)

@@ -3,11 +3,15 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Dispatch};
-use clscope_saving::{Source, WorkingFolder};
+use clscope_saving::{Constants, Source, WorkingFolder};
+
+use crate::ffi::lock;
+
+const NOT_BUILT: &str = "its program was not built";
 
 /// The sources that were linked into a program, or why they are not known.
 pub type Sources = Result<Vec<Arc<Source>>, String>;
@@ -17,6 +21,10 @@ pub type Sources = Result<Vec<Arc<Source>>, String>;
 pub struct Program {
     /// The text that it was created from, if it was.
     pub text: Option<Vec<u8>>,
+    /// The SPIR-V module that it was created from, if it was.
+    module: Option<Vec<u8>>,
+    /// The values that its next build gives the module's specialisation constants.
+    pub constants: Mutex<Constants>,
     sources: Mutex<Sources>,
     /// Whether one of its kernels has been launched since it was built.
     pub has_run: AtomicBool,
@@ -24,30 +32,39 @@ pub struct Program {
 
 impl Program {
     pub fn with_text(text: Vec<u8>) -> Self {
-        Self { text: Some(text), ..Self::with_sources(Err("its program was not built".to_owned())) }
+        Self { text: Some(text), ..Self::with_sources(Err(NOT_BUILT.to_owned())) }
+    }
+
+    pub fn with_module(module: Vec<u8>) -> Self {
+        Self { module: Some(module), ..Self::with_sources(Err(NOT_BUILT.to_owned())) }
     }
 
     pub fn with_sources(sources: Sources) -> Self {
-        Self { text: None, sources: Mutex::new(sources), has_run: AtomicBool::new(false) }
+        Self {
+            text: None,
+            module: None,
+            constants: Mutex::default(),
+            sources: Mutex::new(sources),
+            has_run: AtomicBool::new(false),
+        }
     }
 
     pub fn sources(&self) -> Sources {
-        self.lock().clone()
+        lock(&self.sources).clone()
     }
 
     /// Reads the headers now, since they may be gone or changed by the time of a launch.
     pub fn note_build(&self, options: &str, embedded: &[(String, Vec<u8>)], working_folder: WorkingFolder) {
-        let Some(text) = &self.text else { return };
-        let sources =
-            Source::gather(text, options, embedded, working_folder).map(|source| vec![Arc::new(source)]);
+        let source = match (&self.text, &self.module) {
+            (Some(text), _) => Source::gather(text, options, embedded, working_folder),
+            (_, Some(module)) => Source::of_spirv(module, &lock(&self.constants), options),
+            _ => return,
+        };
+        let sources = source.map(|source| vec![Arc::new(source)]);
         // A second build gives the program's variables their first values again.
-        if std::mem::replace(&mut *self.lock(), sources).is_ok() {
+        if std::mem::replace(&mut *lock(&self.sources), sources).is_ok() {
             self.has_run.store(false, SeqCst);
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Sources> {
-        self.sources.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -13,6 +13,7 @@ use clscope_loader::info;
 use clscope_opencl::{self as cl, Call, Dispatch};
 use clscope_simfile::{Object, SimFile};
 
+use crate::allocations::Kind;
 use crate::describe::{Description, Read, Storage};
 use crate::event::Event;
 use crate::ffi::{array, failed, lock};
@@ -203,6 +204,9 @@ impl Saver {
                 self.api.clGetMemObjectInfo(memory, cl::CL_MEM_MAP_COUNT, n, v, r)
             });
             return maps.is_ok_and(|maps: u32| maps > 0);
+        }
+        if let Storage::Usm { kind, .. } = read.from {
+            return kind != Kind::DeviceUsm;
         }
         self.files.description.file.arguments.iter().any(|argument| {
             argument.data.file() == Some(read.file.as_ref())

@@ -73,6 +73,8 @@ impl Area {
             info::check(match (&read.from, read.is_readable) {
                 (&Storage::Svm(address), _) =>
                     api.clEnqueueSVMMemcpy(queue, cl::CL_FALSE, target, address as _, bytes, count, after, done),
+                (&Storage::Usm { address, copy, .. }, _) =>
+                    copy(queue, cl::CL_FALSE, target, address as _, bytes, count, after, done),
                 (&Storage::Buffer(buffer), true) =>
                     api.clEnqueueReadBuffer(queue, buffer, cl::CL_FALSE, 0, bytes, target, count, after, done),
                 (&Storage::Buffer(buffer), false) =>

@@ -65,6 +65,12 @@ impl Program {
         &self.module
     }
 
+    /// The memory of the program-scope variable that the host knows by this name.
+    pub fn host_variable(&self, name: &str) -> Option<&Arc<Allocation>> {
+        let (_, variable) = self.module.host_variables.iter().find(|(known, _)| known == name)?;
+        Some(&self.variables.get(variable)?.allocation)
+    }
+
     /// Whether a kernel reads pointers from memory or makes them from integers.
     pub fn follows_pointers(&self, kernel: usize) -> bool {
         self.code(kernel, Markers::Omitted).is_ok_and(|code| code.effects.follows_pointers)

@@ -1,6 +1,7 @@
 //! Adds the global, constant and local variables to the module.
 
 use clscope_ir::{AddressSpace, Handle, Initializer, Location, Module, Storage, Variable};
+use clscope_spirv::HostVariable;
 use spirv::{Decoration, Op};
 
 use super::faults::{invalid, within};
@@ -20,6 +21,10 @@ pub(super) fn add_program_scope_variables(program: &mut Program<'_>, module: &mu
             if is_own && space == AddressSpace::Global {
                 variable(program, module, symbol)?;
             }
+        }
+        for HostVariable { id, name } in index.module.host_variables() {
+            let handle = variable(program, module, Symbol { unit, id })?;
+            module.host_variables.push((name, handle));
         }
     }
     Ok(())

@@ -16,6 +16,7 @@ mod enqueue;
 pub mod event;
 pub mod exec_info;
 pub mod extension;
+pub mod global_variable;
 pub mod image;
 pub mod image_transfer;
 pub mod kernel;

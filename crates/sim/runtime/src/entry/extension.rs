@@ -5,8 +5,8 @@ use std::ptr;
 
 use clscope_opencl::{self as cl, Function};
 
-use super::exports;
 use super::failure::{failed_call, guarded};
+use super::{exports, global_variable};
 use crate::api::{extension, platform, usm};
 use crate::boundary::{Bytes, Out, Text};
 use crate::error::Result;
@@ -17,6 +17,7 @@ use crate::{process, startup};
 pub fn address(name: Text<'_>) -> Result<usize> {
     let dispatch = handles::dispatch();
     let has = |extension| startup::start() && process::device().has(extension);
+    let has_usm = || startup::start() && process::device().has_usm();
     let address = match name.or_empty().as_str() {
         "clIcdGetPlatformIDsKHR" => dispatch.address(Function::clGetPlatformIDs),
         // ICD loaders ask for this one too.
@@ -37,11 +38,11 @@ pub fn address(name: Text<'_>) -> Result<usize> {
         "clKeepNextLaunchCLSCOPE" => keep_next_launch as *const c_void,
         "clJudgeLaunchCLSCOPE" => judge_launch as *const c_void,
         "clExemptHostCLSCOPE" => exempt_host as *const c_void,
+        global_variable::READ if has_usm() => global_variable::enqueue::<false> as *const c_void,
+        global_variable::WRITE if has_usm() => global_variable::enqueue::<true> as *const c_void,
         other => {
             let of_usm = usm::FUNCTIONS.into_iter().find(|function| function.name() == other);
-            of_usm
-                .filter(|_| startup::start() && process::device().has_usm())
-                .map_or(ptr::null(), exports::address_of)
+            of_usm.filter(|_| has_usm()).map_or(ptr::null(), exports::address_of)
         }
     };
     Ok(address.expose_provenance())

@@ -6,6 +6,7 @@ mod availability;
 mod exports;
 mod extension;
 mod failure;
+mod global_variable;
 mod layer;
 mod pool;
 mod pytest;

@@ -160,6 +160,11 @@ impl Storage {
         Arc::new(storage)
     }
 
+    /// The memory of a program-scope variable, for a copy to or from it.
+    pub fn of_variable(allocation: Arc<Allocation>) -> Arc<Self> {
+        Arc::new(Self::new(allocation, Sharing::Mapped, None))
+    }
+
     /// The program's own memory, which is one row.
     pub fn over(memory: HostMemory) -> Arc<Self> {
         let hull = memory.rect().hull();

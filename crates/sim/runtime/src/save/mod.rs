@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use clscope_engine::{Binding, Inputs, Launch};
 use clscope_frontend::Binary;
-use clscope_saving::{Source, WorkingFolder};
+use clscope_saving::{Constants, Source, WorkingFolder};
 use clscope_source::{ProgramId, Text};
 
 use crate::process;
@@ -40,6 +40,10 @@ pub fn program_text(text: &[u8]) {
 
 /// Reads a program's headers. That is done when it is built, since they may be gone by the time of a launch.
 pub fn sources(binary: &Binary) -> Sources {
+    if let Some(modules) = binary.spirv_modules() {
+        let keep = |(module, options): (&[u8], String)| Source::of_spirv(module, &Constants::new(), &options);
+        return modules.into_iter().map(|module| keep(module).map(Arc::new)).collect();
+    }
     let sources = binary.sources().ok_or("its program's binary does not record how it was compiled")?;
     let gather = |source: clscope_frontend::KeptSource<'_>| {
         let embedded: Vec<_> =
