@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clscope_findings::{Completion, Kind};
 use clscope_opencl as cl;
 use clscope_output::Output;
-use clscope_verdict::{Comparison, Judgement, Request, Verdict};
+use clscope_verdict::{Comparison, Findings, Judgement, Request, Verdict};
 
 use super::args::SAVED;
 use super::arguments::Plan;
@@ -19,8 +19,8 @@ use super::wait::{self, End};
 use super::{judge, tolerance};
 use crate::failure::remark;
 
-/// With `--nan`, a launch whose results have a new NaN gets this many times the budget, since a sample would miss it.
-const NON_FINITE_BUDGET: f64 = 30.0;
+/// The search for a finding that a sample has missed gets this many times the budget.
+const FURTHER_BUDGET: f64 = 10.0;
 
 struct Comparer<'a> {
     job: &'a Job<'a>,
@@ -62,22 +62,19 @@ impl Comparer<'_> {
     fn one_device(&self, real: Option<&Device>) -> Result<u8> {
         let Job { args, file, simulation, .. } = self.job;
         let kernel = real.map(|device| Kernel::build(device, file, &simulation.settings));
+        let mut request = self.request(kernel.as_ref().and_then(|kernel| kernel.as_ref().ok()));
+        if file.arguments.iter().any(|header| header.dump) || args.dump || args.global_mem {
+            request.budget = None;
+        }
         let (simulator, mut saved) = (Device::simulator()?, None);
         let simulated = self.job.simulate(&simulator, &mut |plan, objects| {
-            let mut request = self.request(real, kernel.as_ref().and_then(|kernel| kernel.as_ref().ok()));
-            if file.arguments.iter().any(|header| header.dump) || args.dump || args.global_mem {
-                request.budget = None;
-            }
-            if real.is_none() {
-                let results = saved.insert(self.saved(plan)?);
-                if simulation.settings.non_finite && results.has_new_non_finite(plan)? {
-                    request.budget = request.budget.map(|budget| budget * NON_FINITE_BUDGET);
-                }
-            }
-            judge::keep_next_launch(&simulator, plan, objects, request)
+            saved = real.is_none().then(|| self.saved(plan)).transpose()?;
+            judge::keep_next_launch(&simulator, plan, objects, request.clone())
         })?;
-        // The findings come first, since a faulty kernel may take the process down with it.
-        self.job.conclude(Completion::Ran)?;
+        if real.is_some() || simulated.is_none() {
+            // The findings come first, since a faulty kernel may take the process down with it.
+            self.job.conclude(Completion::Ran)?;
+        }
         let Some(Simulated { plan, objects }) = &simulated else { return self.unfinished() };
         let results = match (real.zip(kernel), saved) {
             (Some((device, _)), _) if self.job.has_finding(Kind::stops_launch) => {
@@ -88,15 +85,47 @@ impl Comparer<'_> {
                 Ok(results) => results,
                 Err(fault) => return self.announce(fault.into()),
             },
-            (None, Some(saved)) => saved,
-            (None, None) => bail!("there are no results to compare"),
+            (None, saved) => saved.context("there are no results to compare")?,
         };
         let ours = args.tolerance().map(|_| Results::read(SIMULATOR, plan, objects)).transpose()?;
-        let (ruling, comparison) = self.judge(&simulator, simulated.as_ref(), &results)?;
+        let (mut ruling, comparison) = self.judge(&simulator, simulated.as_ref(), &results)?;
+        if comparison.sample.is_some() {
+            let has_nan = simulation.settings.non_finite
+                && !ruling.judgement.verdict.fails()
+                && results.has_new_non_finite(plan)?;
+            if has_nan || (comparison.wrong > 0 && ruling.judgement.verdict != Verdict::ProgramBug) {
+                ruling = self.look_further(&simulator, request, &comparison, (&results.author, has_nan))?;
+            }
+        }
+        self.job.conclude(Completion::Ran)?;
         match ours {
             Some(ours) => self.tolerate(ruling, plan, [&ours, &results], &comparison.writable),
             None => self.announce(ruling),
         }
+    }
+
+    /// Checks more of the work-groups than a sample had, for the finding that explains its wrong values or, with
+    /// `has_nan`, the device's NaN. A race needs two groups to show.
+    fn look_further(
+        &self,
+        simulator: &Device,
+        request: Request,
+        comparison: &Comparison,
+        (device, has_nan): (&str, bool),
+    ) -> Result<Ruling> {
+        let request = Request { budget: request.budget.map(|budget| budget * FURTHER_BUDGET), ..request };
+        let simulated = self.job.launch(simulator, &mut |plan, objects| {
+            judge::keep_next_launch(simulator, plan, objects, request.clone())
+        })?;
+        let mut comparison = comparison.clone();
+        if let Some(Simulated { plan, objects }) = simulated.as_ref().filter(|_| has_nan) {
+            let nothing = Results { author: String::new(), contents: vec![None; plan.entries.len()] };
+            if judge::compare(simulator, plan, objects, &nothing, Findings::Clean)?.sample.is_some() {
+                let obstacle = "the device stored a NaN or an infinity, and the launch is too long to repeat whole within --budget";
+                comparison.obstacle = Some(obstacle.to_owned());
+            }
+        }
+        Ok(verdict::rule(&comparison, &self.job.simulation.session.summary(), device))
     }
 
     /// Compares a device's results with another's, or else with those in the file. If they differ, the simulator
@@ -128,7 +157,7 @@ impl Comparer<'_> {
         for results in [&ours, &theirs].into_iter().filter(|_| differ) {
             let request = Request {
                 may_flush: second.is_some_and(|it| !has_subnormals(it)),
-                ..self.request(Some(first), Some(&kernel))
+                ..self.request(Some(&kernel))
             };
             let simulated = self.job.launch(&simulator, &mut |plan, objects| {
                 judge::keep_next_launch(&simulator, plan, objects, request.clone())
@@ -149,14 +178,14 @@ impl Comparer<'_> {
         }
     }
 
-    /// What the simulator is asked for, apart from the objects. `kernel` has been built for the `real` device.
-    fn request(&self, real: Option<&Device>, kernel: Option<&Kernel>) -> Request {
+    /// What the simulator is asked for, apart from the objects. `kernel` has been built for a real device.
+    fn request(&self, kernel: Option<&Kernel>) -> Request {
         let Job { args, file, simulation, .. } = self.job;
         let largest = simulation.settings.device.max_work_group_size as u64;
         Request {
             objects: Vec::new(),
             budget: args.budget(),
-            sub_group_size: real.and(kernel).and_then(|kernel| kernel.sub_group_size(file)),
+            sub_group_size: kernel.and_then(|kernel| kernel.sub_group_size(file)),
             free_group_size: file.local.is_none().then_some(largest),
             may_flush: false,
         }

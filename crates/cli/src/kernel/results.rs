@@ -9,6 +9,9 @@ use super::memory::Objects;
 /// The author of the simulator's results.
 pub const SIMULATOR: &str = "the simulator";
 
+/// The `float` infinities, and the NaNs that processors make.
+const MADE_NON_FINITE: [u64; 5] = [0x7f80_0000, 0xff80_0000, 0x7fc0_0000, 0xffc0_0000, 0x7fff_ffff];
+
 /// The contents of each header that has memory of its own, where they are known.
 pub struct Results {
     /// Who computed them, as a message names it.
@@ -47,17 +50,24 @@ impl Results {
         }
     }
 
-    /// Whether an object has a NaN or an infinity that it did not have before the launch. Bytes of no known type
-    /// are taken for `float` values.
+    /// Whether an object has a NaN or an infinity that it did not have before the launch.
     pub fn has_new_non_finite(&self, plan: &Plan) -> Result<bool> {
         for (entry, after) in plan.entries.iter().zip(&self.contents) {
             let Some(after) = after else { continue };
-            let element = Some(entry.element()).filter(|it| it.is_float()).unwrap_or(Element::Float);
-            let before = plan.bytes(entry)?.unwrap_or_else(|| vec![0; after.len()]);
-            let mut pairs = after.chunks_exact(element.size()).zip(before.chunks_exact(element.size()));
-            if pairs
-                .any(|(after, before)| after != before && !element.to_float(element.bits(after)).is_finite())
-            {
+            let (element, before) =
+                (entry.element(), plan.bytes(entry)?.unwrap_or_else(|| vec![0; after.len()]));
+            let (size, is_non_finite): (_, &dyn Fn(&[u8]) -> bool) = match element {
+                _ if element.is_float() => {
+                    (element.size(), &|bytes| !element.to_float(element.bits(bytes)).is_finite())
+                }
+                // This may be a struct, whose negative integers look like NaNs.
+                Element::Char | Element::UChar => {
+                    (4, &|bytes| MADE_NON_FINITE.contains(&Element::UInt.bits(bytes)))
+                }
+                _ => continue,
+            };
+            let mut pairs = after.chunks_exact(size).zip(before.chunks_exact(size));
+            if pairs.any(|(after, before)| after != before && is_non_finite(after)) {
                 return Ok(true);
             }
         }

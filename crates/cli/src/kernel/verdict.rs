@@ -60,7 +60,11 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Ruling 
     let stopped =
         first(&|kind| matches!(kind, Kind::Hang | Kind::Trap)).filter(|_| comparison.obstacle.is_some());
     let is_blamed = |report: &&Report<'_>| {
-        if is_error(report) { wrong + unjudged > 0 } else { wrong > 0 && comparison.obstacle.is_none() }
+        if is_error(report) {
+            differing > 0 && wrong + unjudged > 0
+        } else {
+            wrong > 0 && comparison.obstacle.is_none()
+        }
     };
     let culprit = stopped.or(culprit.filter(is_blamed));
     let non_finite = first(&|kind| kind == Kind::NonFinite).filter(|_| !culprit.is_some_and(is_error));
@@ -184,7 +188,8 @@ fn heading(source: Option<&Source>) -> String {
     };
     let text = text.as_deref().unwrap_or_default().trim().replace('\t', " ");
     let cut = if text.chars().count() > MAX_QUOTED { "..." } else { "" };
-    format!("Stored at {file}:{line}: {}{cut}", text.chars().take(MAX_QUOTED).collect::<String>())
+    let colon = if text.is_empty() { "" } else { ": " };
+    format!("Stored at {file}:{line}{colon}{}{cut}", text.chars().take(MAX_QUOTED).collect::<String>())
 }
 
 fn describe(fault: &Fault) -> String {

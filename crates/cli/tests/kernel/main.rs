@@ -6,6 +6,7 @@ mod flags;
 mod input;
 mod stand_in;
 mod sub_groups;
+mod verdicts;
 
 use clscope_testkit::Sandbox;
 use serde_json::Value;

@@ -29,6 +29,8 @@ pub trait Observer: Sync {
 pub enum Interest {
     /// Every event.
     Everything,
+    /// Every event but an `Access` to private memory.
+    SharedMemory,
     /// Enough to estimate costs, which runs several times faster. Only terminators and the instructions that may
     /// access shared memory have a `Before`, without operands. There is no `After`, and no `Access` to private
     /// memory. The work-groups run in a scattered order, so that the observer can abort after any of them and have

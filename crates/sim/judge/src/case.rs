@@ -175,12 +175,8 @@ pub(crate) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(case: &'a Case, program: &'a Program) -> Self {
-        let options = Options {
-            checks: Checks::NONE,
-            forward_progress: ForwardProgress::INDEPENDENT,
-            printf_limit: 0,
-            ..case.options
-        };
+        let options =
+            Options { checks: Checks::NONE, forward_progress: ForwardProgress::INDEPENDENT, ..case.options };
         Self { case, program, range: case.range, options, patience: None, engine: Engine::new(), dirty: None }
     }
 

@@ -4,15 +4,21 @@
 //! |---|---|
 //! | `case` | Keeps the launch with its inputs, chooses a sample of its groups, and runs it again |
 //! | `judge` | The steps of a judgement, in order |
+//! | `bytes` | Compares memory as bytes |
 //! | `cells`, `layout`, `number` | Divide memory into values, and give each its type and its name |
+//! | `arbitrary` | Finds the values that may be anything |
 //! | `order` | Finds what stays the same in every order of the atomics |
 //! | `rounding`, `ranges` | Find how far each value moves when permitted errors are injected |
+//! | `group_size` | Finds the size of work-groups that a driver chose |
 //! | `worst` | Describes the worst values |
 //!
 //! `docs/internals/judging.md` gives the method and the reasons for it.
 
+mod arbitrary;
+mod bytes;
 mod case;
 mod cells;
+mod group_size;
 mod judge;
 mod layout;
 mod number;

@@ -13,6 +13,7 @@
 //!
 //! Parts that move together form records, such as keys and their values, and those must stay whole too.
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 
 use clscope_engine::{Options, StoreLog};
@@ -25,6 +26,8 @@ use crate::cells::{Cells, Part};
 const MOST_VALUES: usize = 1 << 25;
 /// A floating-point value that moves by more than this part of its size is not just a sum.
 const SUM_MOVEMENT: f64 = 1.0 / 64.0;
+/// Of more parts than this, not every group is tried, but only all of them together.
+const MOST_JOINED: usize = 14;
 /// Fewer offsets than this have the same gaps too easily.
 const LEAST_OFFSETS: usize = 4;
 
@@ -77,6 +80,9 @@ fn values_of<'a>(members: &'a [u32], values: &'a [u64]) -> impl Iterator<Item = 
 impl Order {
     /// Runs the launch in `count` other orders. `reference` has its values in the usual one.
     pub fn find(runner: &mut Runner<'_>, cells: &Cells, reference: &[u64], count: u64) -> Self {
+        if count == 0 {
+            return Self::default();
+        }
         let mut order = Self { decided: vec![false; cells.len()], ..Self::default() };
         for seed in (0..count).take((MOST_VALUES / cells.len().max(1)).max(2)) {
             if !runner.run(runner.program, Options { order: Some(seed), threads: 1, ..runner.options }) {
@@ -94,28 +100,15 @@ impl Order {
         order.records = order.find_records(cells, &own, reference);
         order.sets = own;
         let typical = cells.typical(reference);
-        let (sums, mut rest): (Vec<_>, Vec<_>) =
+        let (sums, rest): (Vec<_>, Vec<_>) =
             rest.into_iter().partition(|part| order.is_sum(cells, part, reference, &typical));
         order.has_sums = !sums.is_empty();
-        for is_by_object in [true, false] {
-            let mut unions: FxHashMap<_, Vec<Vec<u32>>> = FxHashMap::default();
-            for part in std::mem::take(&mut rest) {
-                let (first, memory) =
-                    (cells.cells[part[0] as usize].number, cells.part(part[0] as usize).memory);
-                unions
-                    .entry((is_by_object.then_some(memory), first.size(), first.precision()))
-                    .or_default()
-                    .push(part);
-            }
-            for parts in unions.into_values() {
-                let union = parts.concat();
-                if order.keeps_values(&union, reference) {
-                    order.sets.push(union)
-                } else {
-                    rest.extend(parts)
-                }
-            }
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for part in rest {
+            let first = cells.cells[part[0] as usize].number;
+            alike.entry((first.size(), first.precision().is_some())).or_default().push(part);
         }
+        let rest: Vec<_> = alike.into_values().flat_map(|parts| order.join(parts, reference)).collect();
         rest.iter().flatten().for_each(|&cell| order.decided[cell as usize] = true);
         let keeps_gaps = |part: &Vec<u32>| {
             part.len() >= LEAST_OFFSETS
@@ -130,6 +123,34 @@ impl Order {
     fn keeps_values(&self, members: &[u32], reference: &[u64]) -> bool {
         let expected = fingerprint(values_of(members, reference));
         self.runs.iter().all(|run| fingerprint(values_of(members, run)) == expected)
+    }
+
+    /// Makes a set of each group of parts that keep their values together, the smallest groups first. Returns the
+    /// parts that are in none.
+    fn join(&mut self, mut parts: Vec<Vec<u32>>, reference: &[u64]) -> Vec<Vec<u32>> {
+        // How a part's values change over the runs, as one number. A group keeps its values if these add up to 0.
+        let change = |part: &Vec<u32>| {
+            let expected = fingerprint(values_of(part, reference));
+            let changes =
+                self.runs.iter().map(|run| fingerprint(values_of(part, run)).wrapping_sub(expected));
+            changes.fold(0, |all: u64, change| all.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(change))
+        };
+        let changes: Vec<_> = parts.iter().map(change).collect();
+        let mut groups: Vec<Vec<usize>> = vec![(0..parts.len()).collect()];
+        if parts.len() <= MOST_JOINED {
+            groups = (1..1_usize << parts.len())
+                .map(|mask| (0..parts.len()).filter(|at| mask >> at & 1 == 1).collect())
+                .collect();
+            groups.sort_by_key(Vec::len);
+        }
+        for group in groups {
+            let total = group.iter().fold(0, |total: u64, &at| total.wrapping_add(changes[at]));
+            if total == 0 && group.iter().all(|&at| !parts[at].is_empty()) {
+                self.sets.push(group.iter().flat_map(|&at| std::mem::take(&mut parts[at])).collect());
+            }
+        }
+        parts.retain(|part| !part.is_empty());
+        parts
     }
 
     fn is_sum(&self, cells: &Cells, members: &[u32], reference: &[u64], typical: &[f64]) -> bool {

@@ -1,6 +1,6 @@
 // Kernels whose results on a device are judged. Each begins at a line `//: NAME GLOBAL LOCAL HEADERS`, and is built
-// with the text above the first of those. A line `//= VERDICT [OPTIONS] [| OPTIONS]` runs it once: the first options
-// are for both compilers, and the others only for the device's.
+// with the text above the first of those. A line `//= VERDICT [OPTIONS] [| CHANGES]` judges it once. The changes are
+// further options, with which the simulator computes the results that stand for the device's.
 
 #ifndef GAIN
 #define GAIN 1.0f
@@ -43,7 +43,7 @@ float sloppy_exp(float x) { return nudged(exp(x), 2); }
 #define ITEM ((int)get_global_id(0))
 #endif
 
-//: waves 65536 64 <size=262144 fill=0>
+//: waves 16384 64 <size=65536 fill=0>
 //= rounding | -DSLOPPY
 //= differs | -DSLOPPY -DGAIN=1.001f
 kernel void waves(global float *out) {
@@ -51,7 +51,7 @@ kernel void waves(global float *out) {
   out[get_global_id(0)] = GAIN * (sin(x) * exp(-x / 40) + native_cos(x));
 }
 
-//: determinant 65536 64 <size=262144 fill=0>
+//: determinant 8192 64 <size=32768 fill=0>
 //= rounding | -DUNFUSED
 //= differs | -DUNFUSED -DODD_ONE=4711
 kernel void determinant(global float *out) {
@@ -78,7 +78,7 @@ kernel void integers(global int *out) {
   out[i] = -2 - i + (i == ODD_ONE);
 }
 
-//: escape 16384 64 <size=65536 fill=0>
+//: escape 4096 64 <size=16384 fill=0>
 //= rounding | -DUNFUSED
 kernel void escape(global int *out) {
   int i = get_global_id(0), n = 0;
@@ -117,10 +117,13 @@ kernel void regrouped(global float *out) {
 }
 
 //: subnormal 256 64 <size=1024 fill=1e-30>
-//= rounding -cl-denorms-are-zero
-//= differs | -cl-denorms-are-zero
+//= rounding -cl-denorms-are-zero | -DFLUSHED
+//= differs | -DFLUSHED
 kernel void subnormal(global float *data) {
   float tiny = data[get_global_id(0)] * (get_global_id(0) * 1e-10f);
+#ifdef FLUSHED
+  tiny = tiny < FLT_MIN ? 0 : tiny;
+#endif
   data[get_global_id(0)] = tiny * 1e30f;
 }
 
@@ -128,7 +131,7 @@ kernel void subnormal(global float *data) {
 //= rounding | -DOTHER
 kernel void special(global float *out) {
 #ifdef OTHER
-  out[0] = as_float(0x7fffffff), out[1] = -0.0f;
+  out[0] = as_float(0xffc00001), out[1] = -0.0f;
 #else
   out[0] = NAN, out[1] = 0;
 #endif
@@ -218,6 +221,25 @@ kernel void racy(global int *data) {
   data[i + 1] = data[i] + GAIN;
 }
 
-//: partial_sums 512 auto <size=2048 fill=0>
+//: addresses 1 1 <size=16 fill=0>
 //= same
-kernel void partial_sums(global int *sums) { atomic_add(sums + get_group_id(0), get_global_id(0)); }
+kernel void addresses(global ulong *out) { out[1] = (ulong)out; }
+
+//: partial_sums 512 8 <size=2048 fill=0>
+kernel void partial_sums(global int *sums) {
+  int i = get_global_id(0);
+  atomic_add(sums + get_group_id(0), i + (i == ODD_ONE));
+}
+
+//: neighbours 1024 1 <size=4100 fill=1>
+kernel void neighbours(global int *data) { data[get_global_id(0) + 1] += GAIN * data[get_global_id(0)]; }
+
+//: functions 2048 64 <size=131072 fill=0>
+kernel void functions(global float16 *out) {
+  int i = get_global_id(0);
+  float u = noise(i), x = ldexp(2 * u - 1, i % 16 - 9), p = ldexp(u + 1, i % 24 - 12);
+  float3 v = (float3)(x, u, p);
+  out[i] = GAIN * (float16)(sin(x * 100), tan(x), exp(x), log(1 + u), pow(p, 4 * u - 2), atan2(x, u), erf(x), rsqrt(p),
+                            native_divide(x, p), native_log(p), half_cos(x), fast_normalize(v).y, dot(v, v.yzx),
+                            mix(x, p, u), (int)(i * 3 / 3.0f), x * u - p * p);
+}

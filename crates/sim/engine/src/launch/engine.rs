@@ -31,7 +31,7 @@ impl Engine {
         let _mode = DefaultFloatMode::enter();
         let markers = match launch.observer.map(Observer::interest) {
             None => Markers::Omitted,
-            Some(Interest::Everything) => Markers::Included,
+            Some(Interest::Everything | Interest::SharedMemory) => Markers::Included,
             Some(Interest::Sample) => Markers::Sparse,
         };
         let tracing = if launch.options.checks.non_finite { Tracing::NonFinite } else { Tracing::Off };

@@ -11,7 +11,7 @@ use super::program::Program;
 use super::request::{Launch, Outcome};
 use crate::lanes::simd::DefaultFloatMode;
 use crate::memory::Argument;
-use crate::observe::{Event, Observer, View};
+use crate::observe::{Event, Interest, Observer, View};
 use crate::prepare::{self, GlobalAtomics, Markers, Perturbation, Setting, Store, StoreSites};
 
 const PAGE: u64 = 1 << 10;
@@ -124,6 +124,10 @@ struct Listener {
 }
 
 impl Observer for Listener {
+    fn interest(&self) -> Interest {
+        Interest::SharedMemory
+    }
+
     fn notify(&self, event: &Event<'_>, view: &mut dyn View) {
         let lock = || self.log.lock().unwrap_or_else(PoisonError::into_inner);
         match *event {

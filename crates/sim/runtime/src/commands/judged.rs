@@ -52,11 +52,11 @@ pub(super) fn keep(executable: &Arc<Executable>, launch: &engine::Launch<'_>) ->
     options
 }
 
-/// Hears how a launch has ended.
-pub(super) fn conclude(outcome: &Outcome) {
-    if let Some(Stage::Kept(_, case)) = &mut *STAGE.lock() {
-        case.conclude(outcome);
-    }
+/// Hears how a launch has ended, and returns whether it is the kept one.
+pub(super) fn conclude(outcome: &Outcome) -> bool {
+    let Some(Stage::Kept(_, case)) = &mut *STAGE.lock() else { return false };
+    case.conclude(outcome);
+    true
 }
 
 /// Judges the kept launch. `results` gives a device's contents of the requested object at a position, with its size.

@@ -268,7 +268,7 @@ impl Work for Launch {
                 report: &report,
             },
             |outcome| {
-                judged::conclude(&outcome);
+                let is_judged = judged::conclude(&outcome);
                 process::print(&outcome.printed);
                 let is_refused = outcome.findings.iter().any(|finding| finding.kind() == Kind::Unsupported);
                 // A launch that was cut short would be so again.
@@ -280,7 +280,8 @@ impl Work for Launch {
                     follow_up.finish();
                 }
                 let reporter = process::reporter();
-                if outcome.skipped_groups > 0 {
+                // The verdict on a judged launch says that it is of a sample.
+                if outcome.skipped_groups > 0 && !is_judged {
                     reporter.groups_skipped(outcome.skipped_groups);
                 }
                 match self.pending {

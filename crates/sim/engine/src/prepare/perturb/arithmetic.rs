@@ -219,8 +219,9 @@ impl Pass {
         let bound = Bound {
             ulps: errors.ulps(bound.ulps, precision),
             ulps_by_size: bound.ulps_by_size * errors.factor().min(2.0),
-            absolute: errors.absolute(bound.absolute),
-            absolute_by_size: errors.absolute(bound.absolute_by_size),
+            relative: errors.magnified(bound.relative),
+            absolute: errors.magnified(bound.absolute),
+            absolute_by_size: errors.magnified(bound.absolute_by_size),
             ..bound
         };
         let op = Function { bound, grid: Grid::new(precision), draw: self.draw(key) }.bind(precision);

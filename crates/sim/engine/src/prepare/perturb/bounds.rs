@@ -7,9 +7,11 @@ use clscope_ir::builtin::{BuiltinFn, Domain, ErrorBound, Math, Operation};
 
 use super::noise::{Bound, Exactness};
 
-/// The allowance for a `native_` function is 11 correct bits, which is what processors' reciprocal instructions
-/// give, and what the specification asks of a relaxed sine.
-const NATIVE_ULPS: f64 = 4096.0;
+/// The relative error that is allowed to a `native_` function. It is that of x86's reciprocal instructions.
+const NATIVE_ERROR: f64 = 1.5 / 4096.0;
+/// The same for a relaxed function of `double`, which may lose half of its bits.
+const RELAXED_DOUBLE_ERROR: f64 = 1.0 / (1 << 25) as f64;
+/// The absolute error of a relaxed sine or cosine.
 const ANGLE_ERROR: f64 = 1.0 / 2048.0;
 /// The absolute error of a relaxed logarithm near 1, and of the functions that are derived from one.
 const LOGARITHM_ERROR: f64 = 1.0 / (1 << 21) as f64;
@@ -67,9 +69,23 @@ pub(super) fn of_function(function: Elementwise, precision: Precision, mode: Flo
         ErrorBound::Unspecified => Bound { absolute: 16.0 * epsilon, ..ulps(16.0) },
         _ => return None,
     };
-    let is_relaxed = is_relaxed && precision == Precision::Single;
-    let bound = relaxed(math).filter(|_| is_relaxed).map(|it| Bound { ulps: it.ulps.max(strict.ulps), ..it });
-    Some(finish(math, bound.unwrap_or(strict)))
+    // The table of relaxed functions binds only from OpenCL C 2.0 on, and drivers use their native ones.
+    let is_approximated = is_relaxed
+        && matches!(properties.error, ErrorBound::Ulp(_) | ErrorBound::Unspecified)
+        && !matches!(math, Math::Sqrt | Math::Degrees | Math::Radians);
+    let bound = match (precision, relaxed(math)) {
+        (Precision::Single, bound) if is_approximated => {
+            let bound = bound.unwrap_or(strict);
+            if bound.ulps.max(strict.ulps) < 4096.0 {
+                native(math)
+            } else {
+                Bound { ulps: bound.ulps.max(strict.ulps), ..bound }
+            }
+        }
+        (Precision::Double, _) if is_approximated => Bound { relative: RELAXED_DOUBLE_ERROR, ..strict },
+        _ => strict,
+    };
+    Some(finish(math, bound))
 }
 
 fn rounds_roots(precision: Precision, mode: FloatMode) -> bool {
@@ -88,12 +104,12 @@ fn finish(math: Math, bound: Bound) -> Bound {
     Bound { exactness: if underflows { Exactness::Underflows } else { Exactness::Zeros }, ..bound }
 }
 
-/// The allowance for a `native_` function: 11 correct bits, besides the errors of its relaxed form that grow with
-/// the operand or do not shrink with the result.
+/// The allowance for a `native_` function. It has those errors of its relaxed form too that grow with the operand
+/// or do not shrink with the result.
 fn native(math: Math) -> Bound {
     match math {
-        Math::Sin | Math::Cos => angle(),
-        _ => Bound { ulps: NATIVE_ULPS, ..relaxed(math).unwrap_or_default() },
+        Math::Sin | Math::Cos | Math::Sincos | Math::Sinpi | Math::Cospi => relaxed(math).unwrap_or_default(),
+        _ => Bound { ulps: 0.0, relative: NATIVE_ERROR, ..relaxed(math).unwrap_or_default() },
     }
 }
 

@@ -9,7 +9,7 @@ use crate::lanes::op::LaneOp;
 
 /// An error is not magnified beyond these, which are both about a sixteenth of 0.1%.
 const MOST_MAGNIFIED_ULPS: f64 = 512.0;
-const MOST_MAGNIFIED_ABSOLUTE: f64 = 1.0 / 16384.0;
+const MOST_MAGNIFIED: f64 = 1.0 / 16384.0;
 
 /// How large the errors of a run are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,9 +57,9 @@ impl Errors {
         }
     }
 
-    /// The same for an absolute bound.
-    pub(super) fn absolute(self, bound: f64) -> f64 {
-        (bound * self.factor()).min(MOST_MAGNIFIED_ABSOLUTE).max(bound)
+    /// The same for an absolute or a relative bound.
+    pub(super) fn magnified(self, bound: f64) -> f64 {
+        (bound * self.factor()).min(MOST_MAGNIFIED).max(bound)
     }
 
     pub(super) fn factor(self) -> f64 {
@@ -242,6 +242,8 @@ pub(super) struct Bound {
     pub ulps: f64,
     /// Further units in the last place for each unit of `size`.
     pub ulps_by_size: f64,
+    /// A part of the result.
+    pub relative: f64,
     pub absolute: f64,
     /// A further absolute error for each unit of `size`.
     pub absolute_by_size: f64,
@@ -273,11 +275,13 @@ pub(super) struct Function {
 impl Formula for Function {
     #[inline(always)]
     fn apply<T: Real>(&self, result: T, x: T, y: T) -> T {
-        let (Bound { ulps, ulps_by_size, absolute, absolute_by_size, steepness, exactness }, one) =
+        let (Bound { ulps, ulps_by_size, relative, absolute, absolute_by_size, steepness, exactness }, one) =
             (self.bound, T::from(1.0));
         let size = x.magnitude().larger(y.magnitude());
         let size = if size.is_number() { size } else { one };
-        let relative = self.grid.ulps(ulps, result) + self.grid.ulps(ulps_by_size, result) * size;
+        let relative = self.grid.ulps(ulps, result)
+            + self.grid.ulps(ulps_by_size, result) * size
+            + T::of(relative) * result.magnitude();
         let growth = one + T::of(steepness) * result * result;
         let error = relative + (T::of(absolute) + T::of(absolute_by_size) * size) * growth;
         let changed = result + self.draw.factor(result, x) * error;
