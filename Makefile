@@ -52,6 +52,8 @@ conformance:
 	-$(PYTHON) conformance/piglit.py --jobs $$(nproc) --output target/piglit.tsv $(CHECK)
 	-$(if $(CTS),$(PYTHON) conformance/cts.py $(CTS) --output target/cts $(CHECK))
 	$(PYTHON) conformance/applications.py --clscope $(CLSCOPE) --output target/applications
+	$(PYTHON) conformance/verified.py --clscope $(CLSCOPE) --output target/verified
+	$(PYTHON) conformance/mutations.py --clscope $(CLSCOPE) --jobs $$(nproc) --output target/mutations
 
 dist: build $(VENV)/ready
 	$(PYTHON) packaging/dist.py $(CLSCOPE) target/dist

@@ -23,15 +23,10 @@ from pathlib import Path
 
 import hashcat_example
 import opencv_umat
-from harness import positive, run_captured
+from harness import CLBLAST_ROUTINES, CLFFT_TRANSFORMS, positive, run_captured
 
 HERE = Path(__file__).resolve().parent
 PASSWORD = "sim"
-CLBLAST_ROUTINES = (
-    *("xaxpy", "xdot", "xnrm2", "xasum"),
-    *("xgemv", "xger", "xtrsv"),
-    *("xgemm", "xsyrk", "xtrsm", "xomatcopy", "xim2col"),
-)
 # With its parameters for this device, CLBlast 1.5.3 multiplies complex matrices wrongly anywhere.
 WRONG_IN_CLBLAST = {("xgemm", "amd"), ("xsyrk", "amd")}
 
@@ -88,16 +83,7 @@ def as_vendors() -> Iterator[Application]:
 def applications(pyopencl_tests: Path | None) -> Iterator[Application]:
     for routine in ("xaxpy", "xdot", "xgemv", "xgemm"):
         yield clblast(routine, like=None, in_sample=routine in ("xaxpy", "xdot"))
-    transforms = {
-        "1d": "-x 1024",
-        "mixed-radix": "-x 840",
-        "double": "-x 512 --double --inv",
-        "large": "-x 131072 -o",
-        "2d": "-x 128 -y 64 -b 2",
-        "3d-planar": "-x 16 -y 32 -z 8 --inLayout 2 --outLayout 2 -o",
-        "real": "-x 256 -y 16 --inLayout 5 --outLayout 3 -o",
-    }
-    for name, options in transforms.items():
+    for name, options in CLFFT_TRANSFORMS.items():
         command = ("clFFT-client", *options.split())
         yield Application(f"clfft-{name}", command, r"\*PASS\*", in_sample=name in ("1d", "2d"))
     for index, operation in enumerate(opencv_umat.OPERATIONS):

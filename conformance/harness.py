@@ -12,6 +12,21 @@ from typing import TypeVar
 T = TypeVar("T")
 # What the summary of `clscope check` says if the test ran a kernel.
 LAUNCHES = re.compile(rb"\d launch(es)? checked")
+CLBLAST_ROUTINES = (
+    *("xaxpy", "xdot", "xnrm2", "xasum"),
+    *("xgemv", "xger", "xtrsv"),
+    *("xgemm", "xsyrk", "xtrsm", "xomatcopy", "xim2col"),
+)
+# Options of clFFT-client.
+CLFFT_TRANSFORMS = {
+    "1d": "-x 1024",
+    "mixed-radix": "-x 840",
+    "double": "-x 512 --double --inv",
+    "large": "-x 131072 -o",
+    "2d": "-x 128 -y 64 -b 2",
+    "3d-planar": "-x 16 -y 32 -z 8 --inLayout 2 --outLayout 2 -o",
+    "real": "-x 256 -y 16 --inLayout 5 --outLayout 3 -o",
+}
 
 
 def positive(text: str) -> int:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run one OpenCV operation through OpenCL (UMat) and on the CPU (Mat), and compare the results.
+"""Run one OpenCV operation, or all, through OpenCL (UMat) and on the CPU (Mat), and compare the results.
 
 OpenCV falls back to the CPU without a word, so run this under `clscope check --require-kernels`.
 """
@@ -68,10 +68,8 @@ def images() -> list[Any]:
     return [grey, np.roll(grey, 1, axis=1), colour, grey.astype(np.float32) / 255]
 
 
-def main() -> int:
-    if len(sys.argv) != 2 or sys.argv[1] not in OPERATIONS:
-        sys.exit(f"usage: opencv_umat.py {'|'.join(OPERATIONS)}")
-    operation = OPERATIONS[sys.argv[1]]
+def agrees(name: str) -> bool:
+    operation = OPERATIONS[name]
     cv.ocl.setUseOpenCL(False)
     inputs = images()
     expected = np.asarray(operation(*inputs))
@@ -81,13 +79,20 @@ def main() -> int:
     # OpenCV's two implementations round differently.
     tolerance = 1 if expected.dtype == np.uint8 else 1e-5 * np.abs(expected).max()
     difference = np.abs(actual - expected)
-    if sys.argv[1] in APPROXIMATE:
+    if name in APPROXIMATE:
         agree = difference.mean() <= 0.01 * np.abs(expected).max()
     else:
         agree = difference.max() <= tolerance
     verdict = "agree" if agree else "differ"
-    print(f"results {verdict}: by {difference.max():g} at most, {difference.mean():g} on average")
-    return 0 if agree else 1
+    print(f"{name}: results {verdict}: by {difference.max():g} at most, {difference.mean():g} on average")
+    return bool(agree)
+
+
+def main() -> int:
+    if len(sys.argv) != 2 or sys.argv[1] not in (*OPERATIONS, "all"):
+        sys.exit(f"usage: opencv_umat.py all|{'|'.join(OPERATIONS)}")
+    names = OPERATIONS if sys.argv[1] == "all" else sys.argv[1:]
+    return 0 if all([agrees(name) for name in names]) else 1
 
 
 if __name__ == "__main__":

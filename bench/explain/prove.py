@@ -43,7 +43,9 @@ class Prover:
     def build(self, name: str, *libraries: str) -> str:
         program = str(self.folder / name)
         flags = os.environ.get("CFLAGS", "").split()
-        subprocess.run(["cc", "-O2", *flags, HERE / f"{name}.c", "-o", program, *libraries, "-lOpenCL"], check=True)
+        subprocess.run(
+            ["cc", "-O2", *flags, HERE / f"{name}.c", "-o", program, *libraries, "-lOpenCL"], check=True
+        )
         return program
 
     def profile(self, name: str, command: list[str], *flags: str) -> Run:
@@ -71,7 +73,11 @@ class Prover:
         name = slow_file.name.removesuffix(".slow.cl")
         fixed_file = slow_file.with_name(f"{name}.fixed.cl")
         slow, fixed = self.explain(host, slow_file), self.explain(host, fixed_file)
-        top = slow.advice[0] if slow.advice else {"rule": "none", "file": "", "line": 0, "at_stake_ns": 0, "count": 1}
+        top = (
+            slow.advice[0]
+            if slow.advice
+            else {"rule": "none", "file": "", "line": 0, "at_stake_ns": 0, "count": 1}
+        )
         is_named = HERE / top["file"] == slow_file and top["line"] in changed_lines(slow_file, fixed_file)
         self.expect(is_named, name, f"the top advice is {top['rule']} at {top['file']}:{top['line']}")
         speed_up = slow.median_ns / fixed.median_ns
@@ -92,7 +98,9 @@ class Prover:
 
     def silent(self, name: str, run: Run) -> str:
         self.expect(not run.advice, name, f"got {[piece['message'] for piece in run.advice]}")
-        return f"{name}: {microseconds(run.median_ns)} µs, {run.bound}-bound, {len(run.advice)} pieces of advice"
+        return (
+            f"{name}: {microseconds(run.median_ns)} µs, {run.bound}-bound, {len(run.advice)} pieces of advice"
+        )
 
     def gemm(self, program: str, side: int) -> str:
         name, command = f"gemm-{side}", [program, str(side)]
@@ -107,7 +115,12 @@ class Prover:
 def changed_lines(before: Path, after: Path) -> set[int]:
     """The numbers of the lines of `before` that `after` does not have."""
     matcher = difflib.SequenceMatcher(None, before.read_text().splitlines(), after.read_text().splitlines())
-    return {line + 1 for kind, start, end, _, _ in matcher.get_opcodes() if kind != "equal" for line in range(start, end)}
+    return {
+        line + 1
+        for kind, start, end, _, _ in matcher.get_opcodes()
+        if kind != "equal"
+        for line in range(start, end)
+    }
 
 
 def microseconds(ns: float) -> str:
@@ -118,8 +131,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clscope", type=Path, help="a release build")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the recordings in this folder")
-    parser.add_argument("--only", choices=["pairs", "tuned", "gemm"], action="append", help="run only these parts")
-    parser.add_argument("--jobs", type=int, default=1, help="run so many pairs at once; each uses the GPU only briefly")
+    parser.add_argument(
+        "--only", choices=["pairs", "tuned", "gemm"], action="append", help="run only these parts"
+    )
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="run so many pairs at once; each uses the GPU only briefly"
+    )
     args = parser.parse_args()
     parts = args.only or ["pairs", "tuned", "gemm"]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
@@ -127,7 +144,9 @@ def main() -> int:
         prover.folder.mkdir(parents=True, exist_ok=True)
         host = prover.build("host")
         if "pairs" in parts:
-            print("| Pair | Top advice | Line | Time, µs | At stake, µs | Saved, µs | Speed-up | Advice after the fix |")
+            print(
+                "| Pair | Top advice | Line | Time, µs | At stake, µs | Saved, µs | Speed-up | Advice after the fix |"
+            )
             print("|---|---|--:|--:|--:|--:|--:|---|")
             for row in pool.map(lambda file: prover.pair(host, file), sorted(HERE.glob("pairs/*.slow.cl"))):
                 print(row, flush=True)

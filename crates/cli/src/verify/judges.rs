@@ -25,8 +25,9 @@ use super::screening;
 
 /// Launches with more data than this in all are not repeated at the same time.
 const MAX_BYTES_AT_ONCE: u64 = 256 << 20;
-/// A child limits its own work, so this only guards against one that is stuck.
-const JUDGING_LIMIT: Duration = Duration::from_secs(900);
+/// A child limits its own work. It counts as stuck when it has taken this many budgets, and the time to start besides.
+const BUDGETS_UNTIL_STUCK: u32 = 200;
+const TIME_TO_START: Duration = Duration::from_secs(300);
 /// A launch that hung on the device may well run for ever on the simulator.
 const EXPLAINING_LIMIT: Duration = Duration::from_secs(10);
 /// A kernel's `printf` can make a child's output as long as it likes.
@@ -36,20 +37,21 @@ const NICENESS: i32 = 10;
 
 /// Reads the suppressions, and gives them with the flags for the children. A pipe can be read only once, so the
 /// children get copies in `scratch`.
-pub fn options(files: &[PathBuf], nan: bool, scratch: &Path) -> Result<(Suppressions, Vec<OsString>)> {
+pub fn read_suppressions(files: &[PathBuf], scratch: &Path) -> Result<(Suppressions, Vec<OsString>)> {
     let (mut suppressions, mut flags) = (Suppressions::default(), Vec::new());
     for (number, file) in files.iter().enumerate() {
         let copy = scratch.join(format!("{number}.supp"));
         fs::write(&copy, suppressions.add_file(file)?)?;
         flags.extend(["--suppressions".into(), copy.into()]);
     }
-    flags.extend(nan.then(|| "--nan".into()));
     Ok((suppressions, flags))
 }
 
 pub struct Judges<'a> {
     request: &'a Request,
     flags: Vec<OsString>,
+    /// The time past which a child samples work-groups.
+    budget: Duration,
     scratch: &'a Path,
     most_children: usize,
     children_started: u64,
@@ -66,17 +68,18 @@ enum Stage {
 struct Job {
     child: Child,
     started: Instant,
+    limit: Duration,
     /// The files for its JSON and for what it prints.
     json: PathBuf,
     log: PathBuf,
 }
 
 impl<'a> Judges<'a> {
-    pub fn new(request: &'a Request, flags: Vec<OsString>, scratch: &'a Path) -> Self {
+    pub fn new(request: &'a Request, flags: Vec<OsString>, budget: Duration, scratch: &'a Path) -> Self {
         // Each child has a thread for every core, but compiles on one.
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let most_children = (cores / 2).clamp(cores.min(2), 16);
-        Self { request, flags, scratch, most_children, children_started: 0, cases: VecDeque::new() }
+        Self { request, flags, budget, scratch, most_children, children_started: 0, cases: VecDeque::new() }
     }
 
     pub fn add(&mut self, cases: Vec<Case>) {
@@ -176,7 +179,9 @@ impl<'a> Judges<'a> {
         command.arg("kernel").arg(file).args(&self.flags);
         match task {
             Task::Explain(_) => command.arg("--findings").arg(&json),
-            _ => command.args(["--compare", "saved", "--verdict"]).arg(&json),
+            _ => command
+                .args(["--compare", "saved", &format!("--budget={}", self.budget.as_secs_f64()), "--verdict"])
+                .arg(&json),
         };
         let output = File::create(&log)?;
         // Its own process group keeps Ctrl-C from it, which is meant for the program.
@@ -191,7 +196,11 @@ impl<'a> Judges<'a> {
                 Ok(())
             })
         };
-        Ok(Job { child: command.spawn()?, started: Instant::now(), json, log })
+        let limit = match task {
+            Task::Explain(_) => EXPLAINING_LIMIT,
+            _ => self.budget.saturating_mul(BUDGETS_UNTIL_STUCK).saturating_add(TIME_TO_START),
+        };
+        Ok(Job { child: command.spawn()?, started: Instant::now(), limit, json, log })
     }
 }
 
@@ -211,9 +220,8 @@ impl Job {
 
     /// What the child has found, once it has ended or its time is up.
     fn outcome(&mut self, case: &Case) -> Option<Outcome> {
-        let limit = if matches!(case.task, Task::Explain(_)) { EXPLAINING_LIMIT } else { JUDGING_LIMIT };
         let is_late = self.is_running();
-        if is_late && self.started.elapsed() < limit {
+        if is_late && self.started.elapsed() < self.limit {
             return None;
         }
         let mut log = Vec::new();

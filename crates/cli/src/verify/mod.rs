@@ -57,6 +57,10 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     timeout: Duration,
 
+    /// Repeat only a sample of a launch's work-groups if all would take the simulator longer than this
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = budget)]
+    budget: Duration,
+
     /// Go on verifying after a launch has failed
     #[arg(long)]
     keep_going: bool,
@@ -86,6 +90,10 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.ok_or("give a number of seconds, or 0 for no limit")
 }
 
+fn budget(text: &str) -> Result<Duration, &'static str> {
+    seconds(text).ok().filter(|budget| !budget.is_zero()).ok_or("give a number of seconds above 0")
+}
+
 pub fn run(args: &Args) -> Result<u8> {
     let mut recorder = Recorder::new(&args.program)?;
     let inputs = [recorder.inputs(), args.suppressions.clone()].concat();
@@ -105,14 +113,15 @@ pub fn run(args: &Args) -> Result<u8> {
             screens_the_rest: args.nan && args.launch.is_none(),
         }),
     };
-    let (suppressions, flags) = judges::options(&args.suppressions, args.nan, spool.path())?;
+    let (suppressions, mut flags) = judges::read_suppressions(&args.suppressions, spool.path())?;
+    flags.extend(args.nan.then(|| "--nan".into()));
     let mut report = Report::new(&request, suppressions, keeper, verdicts)?;
     let capture = Capture::begin(&mut recorder, &request)?;
 
     let mut verification = Verification {
         capture: &capture,
         tracker: Tracker::new(&request, &capture.ledger),
-        judges: Judges::new(&request, flags, spool.path()),
+        judges: Judges::new(&request, flags, args.budget, spool.path()),
         report: &mut report,
         keep_going: args.keep_going,
     };

@@ -118,8 +118,7 @@ impl Report {
             && self.suppressions.cover_verdict(judgement.verdict.name(), kernel, location.as_ref());
         let fails = judgement.verdict.fails() && !is_suppressed;
 
-        let on_device = device.as_ref().map_or(String::new(), |device| format!(", on {}", escape(device)));
-        let heading = format!("{}: {}{on_device}", judgement.verdict.name(), subject(launch));
+        let heading = format!("{}: {}", judgement.verdict.name(), subject(launch));
         let kept = launch.filter(|_| fails && saved.is_some()).and_then(|launch| self.keep(launch, &heading));
         if let Some(launch) = launch {
             move_paths(
@@ -186,7 +185,7 @@ impl Report {
                 counted(totals.repeats, "more launch", "more launches")
             ));
         }
-        if self.has_stopped {
+        if self.has_stopped && counts.values().sum::<u64>() > totals.verdicts.values().sum() {
             remark("launches after the first wrong one were not judged; --keep-going judges them");
         }
         if !totals.verdicts.is_empty() {
@@ -214,9 +213,6 @@ impl Totals {
     fn line(&self) -> String {
         let launches = counted(self.verdicts.values().sum(), "launch", "launches");
         let mut line = format!("{launches} of {}", counted(self.kernels.len() as u64, "kernel", "kernels"));
-        if !self.devices.is_empty() {
-            line += &format!(" on {}", self.devices.iter().map(escape).collect::<Vec<_>>().join(" and "));
-        }
         let verdicts: Vec<_> =
             self.verdicts.iter().map(|(verdict, count)| format!("{count} {}", verdict.name())).collect();
         line += &format!(": {}", verdicts.join(", "));
@@ -228,6 +224,9 @@ impl Totals {
         }
         if self.unjudged > 0 {
             line += &format!("; {} of {} values could not be judged", self.unjudged, self.values);
+        }
+        if !self.devices.is_empty() {
+            line += &format!("; on {}", self.devices.iter().map(escape).collect::<Vec<_>>().join(" and "));
         }
         line
     }

@@ -73,8 +73,13 @@ fn each_block(sandbox: &Sandbox, pages: &[String], opening: &str, mut visit: imp
 }
 
 /// The pages whose commands run in a copy of the folder of examples.
-const PAGES_ON_EXAMPLES: [&str; 4] =
-    ["../examples/README.md", "guide/tutorial.md", "guide/capture.md", "guide/clusters.md"];
+const PAGES_ON_EXAMPLES: [&str; 5] = [
+    "../examples/README.md",
+    "guide/verify.md",
+    "guide/tutorial.md",
+    "guide/capture.md",
+    "guide/clusters.md",
+];
 
 fn other_pages() -> Vec<String> {
     let mut pages = Vec::new();

@@ -45,3 +45,10 @@ fn captures_of_format_3_replay() {
         outcome.expect_status(0).expect_stdout(value);
     }
 }
+
+#[test]
+fn a_capture_of_format_4_is_judged() {
+    let file = stored("capture-4/k-2.sim");
+    let outcome = clscope_testkit::sandbox!().clscope(&["kernel", "--compare", "saved", &file]).run();
+    outcome.expect_status(1).expect_stderr("differs: ").expect_stderr("differ in 1 of 1024 values");
+}

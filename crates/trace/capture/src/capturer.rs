@@ -8,6 +8,7 @@ use clscope_opencl::{self as cl, Call, Class, Dispatch, Function, MAX_PARAMS, Ob
 
 use crate::describe::{self, Description};
 use crate::ffi::lock;
+use crate::gate::Gates;
 use crate::launch::Launch;
 use crate::ledger::{CaptureStatus, LaunchId, Ledger, key};
 use crate::numbering::{Claim, Numbering};
@@ -29,6 +30,7 @@ pub struct Capturer {
     process: Process,
     objects: Mutex<Objects>,
     numbering: Numbering,
+    gates: Gates,
     standby: Allowance,
     /// It is there if typical launches are asked for.
     chooser: Option<Chooser>,
@@ -44,7 +46,7 @@ struct Numbers {
 
 impl Capturer {
     pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
-        let (objects, numbering, watchdog) = Default::default();
+        let (objects, numbering, gates, watchdog) = Default::default();
         let chooser = match request.launches {
             Launches::Typical { max_bytes } => Some(Chooser::new(max_bytes)),
             _ => None,
@@ -54,6 +56,7 @@ impl Capturer {
             process,
             objects,
             numbering,
+            gates,
             standby: Allowance::new(),
             chooser,
             watchdog,
@@ -86,6 +89,7 @@ impl Capturer {
     /// Lets the launches that are still queued be saved. It must run before the driver's own exit handlers.
     pub fn at_exit(&self) {
         self.watchdog.at_exit(&self.process);
+        (self.process.host.unobserved)(&mut || self.gates.abandon_all());
     }
 
     /// Takes note of a call.
@@ -105,6 +109,11 @@ impl Capturer {
                         "a launch in a command buffer cannot be captured; enqueue the kernel directly",
                     );
                 }
+            }
+            if let Call::clSetUserEventStatus { execution_status: ..0, .. } =
+                Call::new(call.function, call.args)
+            {
+                self.gates.abandon_failed();
             }
             lock(&self.objects).observe(api, call);
         }
@@ -198,7 +207,7 @@ impl Capturer {
             let enqueued = match chosen {
                 Some((chooser, choice)) => {
                     let describe = |id: &LaunchId| self.describe(api, &launch, id);
-                    chooser.enqueue((api, &self.process), (launch, id, choice), describe, driver)
+                    chooser.enqueue((api, &self.process, &self.gates), (launch, id, choice), describe, driver)
                 }
                 None => self.enqueue(api, launch, id, purpose, driver),
             };
@@ -236,7 +245,7 @@ impl Capturer {
                 if purpose == Purpose::Standby && !self.standby.permits_saving(description.bytes()) {
                     return Err("there is no time to save it".to_owned());
                 }
-                Saver::new(api, process, launch, (id.clone(), purpose), description)
+                Saver::new(api, process, &self.gates, launch, (id.clone(), purpose), description)
             });
             let refusal = match saver {
                 Some(Ok(saver)) => return saver.enqueue(driver),
@@ -265,9 +274,11 @@ impl Capturer {
     /// # Safety
     /// The launch's kernel must be alive.
     unsafe fn describe(&self, api: &Dispatch, launch: &Launch, id: &LaunchId) -> Result<Description, String> {
-        let snapshot = lock(&self.objects).snapshot(api, launch.kernel)?;
         // SAFETY: the caller's promise, and the snapshot has only objects that are alive.
-        unsafe { describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem()) }
+        unsafe {
+            let snapshot = lock(&self.objects).snapshot(api, launch.kernel)?;
+            describe::launch(api, launch.kernel, &snapshot, &id.kernel, &id.stem())
+        }
     }
 
     fn number(&self, name: &str, program: &Program) -> Option<Numbers> {

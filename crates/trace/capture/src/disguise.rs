@@ -15,7 +15,7 @@ use crate::ffi::lock;
 const REMEMBERED: usize = 64;
 
 struct Pair {
-    marker: Event,
+    marker: Arc<Event>,
     launch: Arc<Event>,
 }
 
@@ -38,7 +38,7 @@ pub struct Disguises(Mutex<Table>);
 
 impl Disguises {
     /// Gives the event that the program is to have in the place of `launch`.
-    pub fn put_on(&self, marker: Event, launch: Arc<Event>) -> cl::cl_event {
+    pub fn put_on(&self, marker: Arc<Event>, launch: Arc<Event>) -> cl::cl_event {
         self.forget_oldest();
         let handle = marker.share();
         let disguised =

@@ -12,11 +12,13 @@ use crate::describe::Description;
 use crate::device::Device;
 use crate::ffi::lock;
 use crate::ledger::{CaptureStatus, LaunchId};
-use crate::process::{Member, Process};
+use crate::process::Process;
 use crate::queues::Isolation;
 use crate::request::{Contents, Purpose};
 use crate::staging::Area;
 use crate::watch::Flight;
+
+pub const FAILED_BEFORE: &str = "a command that it waited for failed";
 
 /// A launch on its way to the disk.
 pub struct Files {
@@ -29,8 +31,12 @@ pub struct Files {
     /// It is known if its profile is asked for.
     pub device: Option<Arc<Device>>,
     pub state: Mutex<State>,
-    pub _unsaved: Member<'static>,
 }
+
+// SAFETY: the description holds handles of OpenCL's objects, which may be used from any thread.
+unsafe impl Send for Files {}
+// SAFETY: as above.
+unsafe impl Sync for Files {}
 
 #[derive(Default)]
 pub struct State {
@@ -56,6 +62,13 @@ impl Files {
         }
     }
 
+    /// Makes sure that nothing more is saved, and gives the launcher the `reason`, if there is one.
+    pub fn abandon(&self, reason: Option<&str>) {
+        if let (Some(_), Some(reason)) = (lock(&self.state).file.take(), reason) {
+            self.note(CaptureStatus::Refused(reason.to_owned()));
+        }
+    }
+
     /// Saves the inputs, which the areas hold if `status`, that of their reads, is good.
     ///
     /// # Safety
@@ -72,7 +85,7 @@ impl Files {
         if let Some(file) = state.file.as_mut().filter(|_| is_wanted) {
             let saved = contain_panics(|| {
                 if status != cl::CL_COMPLETE {
-                    return Err("a command that it waited for failed".to_owned());
+                    return Err(FAILED_BEFORE.to_owned());
                 }
                 // SAFETY: the caller's promise. The next reads into these areas follow the kernel.
                 let contents = candidates.keep_reachable(file, unsafe { self.contents() }.collect())?;

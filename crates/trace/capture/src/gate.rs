@@ -1,17 +1,18 @@
 //! A user event that is set once a launch's memory has been read and written to files.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU64};
+use std::sync::{Arc, Mutex, Weak};
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Dispatch};
 
 use crate::event::Event;
-use crate::ffi::failed;
-use crate::files::Files;
+use crate::ffi::{failed, lock};
+use crate::files::{FAILED_BEFORE, Files};
 use crate::ledger::Note;
+use crate::process::Member;
 use crate::request::Launches;
 
 /// Which side of the kernel a gate is on.
@@ -32,6 +33,45 @@ pub struct Gate {
     status: AtomicI32,
     /// In a profile: when the first of its reads started, on the host's clock.
     start_ns: AtomicU64,
+    /// PoCL 3.1 crashes if a command fails whose event has been released.
+    commands: Mutex<Vec<Arc<Event>>>,
+    /// It counts among the process's closed gates, until it is opened.
+    closed: Mutex<Option<Member<'static>>>,
+}
+
+/// The gates that may still be closed.
+#[derive(Default)]
+pub struct Gates(Mutex<Vec<Weak<Gate>>>);
+
+impl Gates {
+    fn add(&self, gate: &Arc<Gate>) {
+        let mut gates = lock(&self.0);
+        if gates.len() == gates.capacity() {
+            gates.retain(|gate| gate.strong_count() > 0);
+            let alive = gates.len();
+            gates.reserve(alive);
+        }
+        gates.push(Arc::downgrade(gate));
+    }
+
+    fn alive(&self) -> Vec<Arc<Gate>> {
+        lock(&self.0).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Opens the gates that follow a command which has failed. PoCL 3.1 runs no callback for such a command.
+    pub fn abandon_failed(&self) {
+        for gate in self.alive() {
+            let commands = lock(&gate.commands).clone();
+            if commands.iter().any(|command| command.status() < 0) {
+                gate.abandon(Some(FAILED_BEFORE));
+            }
+        }
+    }
+
+    /// Opens every gate, as the process exits. Intel's CPU runtime crashes then if a launch waits for two user events.
+    pub fn abandon_all(&self) {
+        self.alive().iter().for_each(|gate| gate.abandon(None));
+    }
 }
 
 impl Gate {
@@ -42,17 +82,38 @@ impl Gate {
         context: cl::cl_context,
         files: &Arc<Files>,
         side: Side,
+        gates: &Gates,
     ) -> Result<Arc<Self>, String> {
         // SAFETY: the caller's promise.
         let event = Arc::new(unsafe { Event::user(api, context) }.map_err(failed("clCreateUserEvent"))?);
-        Ok(Arc::new(Self {
+        let gate = Arc::new(Self {
             api,
             side,
             files: Some(files.clone()),
             event,
             status: AtomicI32::new(cl::CL_COMPLETE),
             start_ns: AtomicU64::new(u64::MAX),
-        }))
+            commands: Mutex::default(),
+            closed: Mutex::new(Some(files.process.closed_gates.join())),
+        });
+        gates.add(&gate);
+        Ok(gate)
+    }
+
+    /// Opens the gate without saving anything. The areas stay for as long as a read may still write to them.
+    fn abandon(&self, reason: Option<&str>) {
+        self.files.iter().for_each(|files| files.abandon(reason));
+        self.open();
+    }
+
+    fn open(&self) {
+        let closed = lock(&self.closed).take();
+        closed.inspect(|_| self.event.complete());
+    }
+
+    /// Keeps the event of a command that waits for the gate.
+    pub fn keep(&self, command: &Arc<Event>) {
+        lock(&self.commands).push(command.clone());
     }
 
     /// Works out when a command that has just ended began, since a profile leaves out the time from then on.
@@ -75,7 +136,8 @@ impl Gate {
     }
 
     /// Keeps the gate closed until `event` has ended.
-    pub fn follow(self: &Arc<Self>, event: &Event) -> Result<(), String> {
+    pub fn follow(self: &Arc<Self>, event: &Arc<Event>) -> Result<(), String> {
+        self.keep(event);
         // If the call fails, the reference is never dropped, so the driver can still write to the areas.
         let reference = Arc::into_raw(self.clone()).cast_mut().cast();
         // SAFETY: the event is alive, and the callback takes the reference back.
@@ -96,9 +158,9 @@ impl Gate {
         if let Some(files) = &self.files {
             for (read, area) in files.description.reads.iter().zip(&files.areas) {
                 // SAFETY: the driver checks the queue and the events. The callback's reference keeps the area.
-                self.follow(
-                    &unsafe { area.enqueue(read, queue, events) }.map_err(failed("reading its memory"))?,
-                )?;
+                let command =
+                    unsafe { area.enqueue(read, queue, events) }.map_err(failed("reading its memory"))?;
+                self.follow(&Arc::new(command))?;
             }
         }
         Ok(())
@@ -139,6 +201,7 @@ impl Drop for Gate {
                 process.ledger.write(&Note::Saving([start_ns, (process.host.now_ns)()]));
             }
         }
-        self.event.complete();
+        self.commands = Mutex::default();
+        self.open();
     }
 }

@@ -40,8 +40,8 @@ pub struct Process {
     pub disguises: Disguises,
     /// It is there under supervision, from the first launch on.
     pub watch: OnceLock<Watch>,
-    /// The launches whose reads have been enqueued, and whose files are not all written.
-    pub unsaved: Census,
+    /// The gates that wait for reads, or for files to be written.
+    pub closed_gates: Census,
     /// The threads that are writing files, or waiting for room to.
     pub writers: Census,
     /// The exit handlers have begun, so the driver may be torn down at any moment.
@@ -51,7 +51,7 @@ pub struct Process {
 
 impl Process {
     pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
-        let (pools, queues, turnstile, disguises, watch, unsaved, writers, is_exiting, devices) =
+        let (pools, queues, turnstile, disguises, watch, closed_gates, writers, is_exiting, devices) =
             Default::default();
         Self {
             request,
@@ -62,7 +62,7 @@ impl Process {
             turnstile,
             disguises,
             watch,
-            unsaved,
+            closed_gates,
             writers,
             is_exiting,
             devices,

@@ -18,7 +18,7 @@ use crate::describe::{Description, Read, Storage};
 use crate::event::Event;
 use crate::ffi::{array, failed, lock};
 use crate::files::Files;
-use crate::gate::{Gate, Side};
+use crate::gate::{Gate, Gates, Side};
 use crate::launch::Launch;
 use crate::ledger::{CaptureStatus, LaunchId};
 use crate::limits;
@@ -34,6 +34,7 @@ use crate::watch::Progress;
 /// Dropping a gate may write files, so the gates are the last fields: other threads are let in before that.
 pub struct Saver {
     api: &'static Dispatch,
+    gates: &'static Gates,
     launch: Launch,
     context: cl::cl_context,
     turn: Turn,
@@ -58,6 +59,7 @@ impl Saver {
     pub unsafe fn new(
         api: &'static Dispatch,
         process: &'static Process,
+        gates: &'static Gates,
         launch: Launch,
         (id, purpose): (LaunchId, Purpose),
         description: Description,
@@ -87,20 +89,20 @@ impl Saver {
                 .iter()
                 .map(|read| pool.take(api, context, read))
                 .collect::<Result<_, _>>()?;
-            let (state, _unsaved) = (Default::default(), process.unsaved.join());
-            let files =
-                Arc::new(Files { process, launch: id, purpose, description, areas, device, state, _unsaved });
-            let inputs = Gate::new(api, context, &files, Side::Inputs)?;
+            let state = Default::default();
+            let files = Arc::new(Files { process, launch: id, purpose, description, areas, device, state });
+            let inputs = Gate::new(api, context, &files, Side::Inputs, gates)?;
 
             let mut events = array(launch.wait_list, launch.wait_count as usize);
             events.extend(rivals.iter().flat_map(Rivals::markers));
             inputs.read(queue, &events)?;
             if files.areas.is_empty() && files.device.is_some() {
                 // An open gate is taken to mean that the launch has nothing more to wait for.
-                inputs.follow(&Event::marker(api, queue, &events).map_err(failed("enqueuing a marker"))?)?;
+                let marker = Event::marker(api, queue, &events).map_err(failed("enqueuing a marker"))?;
+                inputs.follow(&Arc::new(marker))?;
             }
             api.clFlush(queue);
-            Ok(Self { api, launch, context, turn, rivals, _pool: pool, files, inputs, results: None })
+            Ok(Self { api, gates, launch, context, turn, rivals, _pool: pool, files, inputs, results: None })
         }
     }
 
@@ -116,6 +118,7 @@ impl Saver {
                 [array(launch.wait_list, launch.wait_count as usize), vec![self.inputs.event.handle]]
                     .concat();
             let event = Arc::new(launch.waiting_for(&events).enqueue(api, driver)?);
+            self.inputs.keep(&event);
             let watch = files.process.watch.get();
             let flight = watch
                 .map(|it| it.add(files.launch.clone(), launch.place(api), event.clone(), Progress::Held));
@@ -172,15 +175,20 @@ impl Saver {
     ///
     /// # Safety
     /// `kernel` must be the launch's event.
-    unsafe fn read_results(&mut self, kernel: &Event) -> Result<Event, String> {
+    unsafe fn read_results(&mut self, kernel: &Arc<Event>) -> Result<Arc<Event>, String> {
         let (api, queue) = (self.api, self.launch.queue);
         // SAFETY: the launch keeps its objects alive, and the inputs are saved before it starts.
         unsafe {
-            let gate = self.results.insert(Gate::new(api, self.context, &self.files, Side::Results)?).clone();
+            let gate = self
+                .results
+                .insert(Gate::new(api, self.context, &self.files, Side::Results, self.gates)?)
+                .clone();
             gate.follow(kernel)?;
             gate.read(queue, &[kernel.handle])?;
             let marker = Event::marker(api, queue, &[kernel.handle, gate.event.handle])
+                .map(Arc::new)
                 .map_err(failed("enqueuing a marker"))?;
+            gate.keep(&marker);
 
             let isolation = self.rivals.as_ref().map(|rivals| rivals.hold_until(&gate.event));
             let had_its_turn = matches!(&self.turn, Turn::Exclusive(closed) if !closed.was_breached());

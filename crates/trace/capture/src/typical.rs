@@ -18,6 +18,7 @@ use clscope_simfile::{Data, SimFile};
 
 use crate::describe::Description;
 use crate::ffi::lock;
+use crate::gate::Gates;
 use crate::launch::Launch;
 use crate::ledger::{CaptureStatus, LaunchId, Ledger, Note, Typical, key};
 use crate::process::Process;
@@ -133,7 +134,7 @@ impl Chooser {
     /// As for [`Saver::new`] and [`Saver::enqueue`]. The kernel must be alive.
     pub unsafe fn enqueue(
         &self,
-        (api, process): (&'static Dispatch, &'static Process),
+        (api, process, gates): (&'static Dispatch, &'static Process, &'static Gates),
         (launch, id, choice): (Launch, LaunchId, Choice),
         describe: impl FnOnce(&LaunchId) -> Result<Description, String>,
         driver: impl Fn(Call) -> u64,
@@ -159,7 +160,9 @@ impl Chooser {
         // SAFETY: the caller's promise. The driver has accepted the launch by the time that it is asked about.
         unsafe {
             let purpose = Purpose::Chosen;
-            match description.and_then(|it| Saver::new(api, process, launch, (id.clone(), purpose), it)) {
+            match description
+                .and_then(|it| Saver::new(api, process, gates, launch, (id.clone(), purpose), it))
+            {
                 Ok(saver) => saver.enqueue(&driver)?,
                 Err(reason) => {
                     plainly()?;

@@ -83,15 +83,15 @@ impl Watchdog {
         let has_timeout = process.request.supervision.is_some_and(|it| it.timeout.is_some());
         let is_watched = || has_timeout && process.watch.get().is_some_and(|watch| !watch.is_idle());
         let step = Duration::from_millis(1);
-        let (mut unsaved, mut quiet_for) = (0, Duration::ZERO);
-        // Launches behind a user event may never start, but files that are being written are always finished.
-        while process.writers.count() > 0
-            || process.unsaved.count() > 0 && quiet_for < EXIT_PATIENCE && !process.queues.may_wait_for_host()
-        {
-            let has_moved = std::mem::replace(&mut unsaved, process.unsaved.count()) != unsaved;
+        // Launches behind a user event may never start, and the watchdog does not take that for a hang.
+        let may_be_stuck = process.queues.may_wait_for_host();
+        let patience = if may_be_stuck { FLUSH_AFTER } else { EXIT_PATIENCE };
+        let (mut closed, mut quiet_for) = (0, Duration::ZERO);
+        while process.closed_gates.count() > 0 && quiet_for < patience {
+            let has_moved = std::mem::replace(&mut closed, process.closed_gates.count()) != closed;
             let is_alive = has_moved
                 || process.writers.count() > 0
-                || is_watched() && !process.ledger.has_lost_its_launcher();
+                || !may_be_stuck && is_watched() && !process.ledger.has_lost_its_launcher();
             quiet_for = if is_alive { Duration::ZERO } else { quiet_for + step };
             sleep(step);
         }

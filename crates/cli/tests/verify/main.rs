@@ -1,0 +1,6 @@
+//! `clscope verify` and `clscope capture --results`, on real drivers.
+
+mod failures;
+mod programs;
+mod support;
+mod verdicts;

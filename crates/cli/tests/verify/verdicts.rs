@@ -1,0 +1,107 @@
+//! Wrong results are found, blamed, saved and suppressed.
+
+use clscope_testkit::Run;
+
+use crate::support::{in_short, kernel, verdicts, verify, with_scenarios};
+
+/// From its second launch on, the device's build is off by one in a single value.
+fn miscompiled() -> String {
+    kernel(
+        "int",
+        "int error = 0;\n#ifdef ON_DEVICE\n  error = i == 700 && launch > 1;\n#endif\n  data[i] += 1 + error;",
+    )
+}
+
+#[test]
+fn the_first_wrong_launch_is_named_and_saved_and_the_program_goes_on() {
+    let sandbox = with_scenarios();
+    let outcome = verify(&sandbox, &["-o", "out"], &["given", &miscompiled(), "9"]).run().expect_status(1);
+    let outcome =
+        outcome.expect_stdout("9224\n").expect_stderr("differs: launch 2 of `k`: the simulator and ");
+    outcome.expect_stderr("data[700]").expect_stderr("--compare saved out/k-2.sim");
+    assert_eq!(in_short(&sandbox), "1 same, 2 differs");
+    let wrong = &verdicts(&sandbox)[1];
+    assert_eq!([&wrong["kernel"], &wrong["file"], &wrong["capture"]], ["k", "out/k-2.cl", "out/k-2.sim"]);
+    assert_eq!(wrong["line"], 7);
+
+    sandbox.shell("mv out mailed; mkdir no-drivers").run().expect_status(0);
+    let mut elsewhere = sandbox.clscope(&["kernel", "--compare", "saved", "mailed/k-2.sim"]);
+    elsewhere
+        .env("OCL_ICD_VENDORS", sandbox.path("no-drivers"))
+        .run()
+        .expect_status(1)
+        .expect_stderr("differs");
+}
+
+#[test]
+fn keep_going_judges_the_rest_and_never_replaces_an_edited_launch() {
+    let sandbox = with_scenarios();
+    let run = |flags: &[&str]| verify(&sandbox, flags, &["given", &miscompiled(), "4"]).run();
+    run(&["--keep-going", "--error-exitcode", "9"])
+        .expect_status(9)
+        .expect_stderr("1 more launch failed like");
+    assert_eq!(in_short(&sandbox), "1 same, 2 differs, 4 differs");
+
+    sandbox.write("failed-launches/k-2.cl", "my fix");
+    run(&["--launch", "2", "--error-exitcode", "0"])
+        .expect_status(0)
+        .expect_stderr("failed-launches/2/k-2.sim");
+    assert_eq!(sandbox.read("failed-launches/k-2.cl"), "my fix");
+}
+
+#[test]
+fn suppressions_accept_verdicts() {
+    let sandbox = with_scenarios();
+    let with_rule = |rule: &str, scenario: &[&str]| {
+        sandbox.write("known.supp", rule);
+        verify(&sandbox, &["--suppressions", "known.supp"], scenario).run()
+    };
+    let wrong = ["given", &miscompiled(), "2"];
+    with_rule("differs kernel=k line=7", &wrong)
+        .expect_status(0)
+        .expect_stderr("1 same, 1 differs; 1 suppressed");
+    assert_eq!(verdicts(&sandbox)[1]["suppressed"], true);
+    with_rule("differs kernel=other\nunchecked\ndiffers line=8", &wrong).expect_status(1);
+    for rule in ["unchecked kernel=k", "incomplete"] {
+        with_rule(rule, &["walks_away", "never"]).expect_status(0);
+    }
+    with_rule("difers", &wrong).expect_status(2).expect_stderr("known.supp:1");
+}
+
+#[test]
+fn rounding_passes_and_a_bug_of_the_kernel_is_blamed_on_it() {
+    let sandbox = with_scenarios();
+    let waves = kernel("float", "data[i] = sin(i * 0.37f) * exp(-i / 400.0f) + pow(i, 0.3f);");
+    verify(&sandbox, &[], &["given", &waves, "1"]).run().expect_status(0);
+    assert_eq!(in_short(&sandbox), "1 rounding");
+
+    let unset = kernel(
+        "int",
+        "local int t[16];\n#ifdef ON_DEVICE\n  t[i % 16] = 77;\n#endif\n  data[i] = t[i % 16];",
+    );
+    verify(&sandbox, &[], &["given", &unset, "1"]).run().expect_status(1).expect_stderr("uninitialized");
+    assert_eq!(in_short(&sandbox), "1 program-bug");
+}
+
+#[test]
+fn the_launch_that_makes_a_nan_is_found_between_the_default_ones() {
+    let sandbox = with_scenarios();
+    let source = kernel("float", "data[i] += 1;\n  if (i == 9) data[i] += sqrt(10.5f - launch);");
+    verify(&sandbox, &["--nan"], &["given", &source, "20"])
+        .run()
+        .expect_status(1)
+        .expect_stderr("launch 11 of");
+    let all = verdicts(&sandbox);
+    assert_eq!(all.iter().map(|it| it["launch"].as_u64().unwrap()).collect::<Vec<_>>(), [1, 2, 4, 8, 11]);
+    assert!(all[4]["verdict"] == "non-finite" && all[4]["line"] == 4, "{}", all[4]);
+}
+
+#[test]
+fn captured_results_are_judged_without_the_device() {
+    let sandbox = with_scenarios();
+    let mut capture = sandbox.clscope(&["capture", "--results", "--launch", "all", "./scenarios", "given"]);
+    capture.args([&miscompiled(), "2"]).env("POCL_EXTRA_BUILD_FLAGS", "-DON_DEVICE").run().expect_status(0);
+    let judge = |file: &str| sandbox.clscope(&["kernel", "--compare", "saved"]).arg(file).run();
+    judge("captures/k-1.sim").expect_status(0).expect_stderr("same");
+    judge("captures/k-2.sim").expect_status(1).expect_stderr("differs");
+}
