@@ -1,6 +1,7 @@
 //! Gives a launch its verdict, from its findings and the comparison of its results, and puts that into words.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use clscope_findings::{Kind, Report, Severity, Summary};
 use clscope_output::terminal::escape;
@@ -186,10 +187,17 @@ fn heading(source: Option<&Source>) -> String {
     let Some(Source { file, line, text }) = source else {
         return "Not stored by the kernel on the simulator:".to_owned();
     };
-    let text = text.as_deref().unwrap_or_default().trim().replace('\t', " ");
+    let text = text.clone().or_else(|| read_line(Path::new(file), *line)).unwrap_or_default();
+    let text = text.trim().replace('\t', " ");
     let cut = if text.chars().count() > MAX_QUOTED { "..." } else { "" };
     let colon = if text.is_empty() { "" } else { ": " };
     format!("Stored at {file}:{line}{colon}{}{cut}", text.chars().take(MAX_QUOTED).collect::<String>())
+}
+
+/// A line of a file that the program names only in a `#line` directive.
+fn read_line(path: &Path, line: u32) -> Option<String> {
+    let bytes = clscope_simfile::read_bytes(Some(path).filter(|path| path.is_file())?).ok()?;
+    clscope_simfile::to_text(&bytes).lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
 }
 
 fn describe(fault: &Fault) -> String {

@@ -98,7 +98,8 @@ fn values_have_the_types_that_they_were_stored_with() {
 
 #[test]
 fn atomics_may_take_any_order_and_may_lose_nothing() {
-    let judgement = expect_verdicts(&["atomic_sum", "lists", "records", "compaction"]);
+    let judgement =
+        expect_verdicts(&["atomic_sum", "lists", "two_queues", "overflow", "records", "compaction"]);
     assert!(
         text(&judgement)
             .contains("simulator 300; any order is permitted, but the device has lost this value")

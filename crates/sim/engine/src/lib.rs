@@ -39,5 +39,5 @@ pub use launch::{
 pub use memory::{
     Allocation, Argument, Binding, ByteSet, HostWrites, Junk, KernelAccess, Mapping, OutOfMemory,
 };
-pub use prepare::{Errors, GlobalAtomics, Perturbation, Signs, Store, Subnormals, has_builtin};
+pub use prepare::{Atomics, Errors, GlobalAtomics, Perturbation, Signs, Store, Subnormals, has_builtin};
 pub use schedule::ForwardProgress;

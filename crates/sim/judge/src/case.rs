@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clscope_engine::{
-    Allocation, Argument, Binding, Checks, Engine, Footprint, ForwardProgress, GlobalAtomics, Inputs, Launch,
-    NdRange, Options, Outcome, Program, StoreLog, StoreRecorder,
+    Allocation, Argument, Atomics, Binding, Checks, Engine, Footprint, ForwardProgress, GlobalAtomics,
+    Inputs, Launch, NdRange, Options, Outcome, Program, StoreLog, StoreRecorder,
 };
 use clscope_findings::ObjectKind;
 use clscope_verdict::{Request, Sample};
@@ -185,7 +185,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn recorder(&self) -> Result<StoreRecorder, String> {
-        StoreRecorder::new(&self.launch())
+        StoreRecorder::new(&self.launch(), Atomics::Ordinary)
     }
 
     /// Runs a preparation of the kernel, and returns whether it reached its end.
@@ -197,6 +197,17 @@ impl<'a> Runner<'a> {
     /// Runs the kernel and notes its stores.
     pub fn record(&mut self, recorder: &StoreRecorder) -> (Outcome, StoreLog) {
         let deadline = self.case.request.budget.and_then(|budget| after(4.0 * OVERRUN * budget));
+        self.record_until(recorder, deadline)
+    }
+
+    /// What the kernel's plain stores offer if each work-item is the first at every atomic, unless it then never ends.
+    pub fn candidates(&mut self) -> Option<StoreLog> {
+        let recorder = StoreRecorder::new(&self.launch(), Atomics::EachFirst).ok()?;
+        let (outcome, log) = self.record_until(&recorder, self.patience.map(|time| Instant::now() + time));
+        (!outcome.aborted).then_some(log)
+    }
+
+    fn record_until(&mut self, recorder: &StoreRecorder, deadline: Option<Instant>) -> (Outcome, StoreLog) {
         let (options, mut log) = (Options { deadline, ..self.options }, StoreLog::default());
         let outcome = self.run_with(self.program, self.range, options, |engine, launch| {
             let outcome;

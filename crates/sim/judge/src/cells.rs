@@ -32,8 +32,10 @@ pub struct Part {
     /// The position of the object.
     pub memory: usize,
     pub store: Option<Store>,
-    /// Whether it has one cell of each of some structs.
-    pub is_member: bool,
+    /// The position of that store among the kernel's.
+    pub store_index: Option<usize>,
+    /// If it has one cell of each of some structs, the offset of that member.
+    pub member: Option<u64>,
 }
 
 /// The cells of all objects, in the order of their offsets within each.
@@ -133,11 +135,12 @@ impl Cells {
                 if let Ok(number) = found {
                     let key = (store, evidence.layout.member_offset(offset), number.size());
                     let part = *parts.entry(key).or_insert_with(|| {
-                        let store = store.map(|index| evidence.stores[index]);
+                        let (store_index, store) = (store, store.map(|index| evidence.stores[index]));
                         self.parts.push(Part {
                             memory: evidence.position,
                             store,
-                            is_member: key.1.is_some(),
+                            store_index,
+                            member: key.1,
                         });
                         self.parts.len() as u32 - 1
                     });

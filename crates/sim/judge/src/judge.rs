@@ -213,7 +213,7 @@ impl<'a> Judge<'a> {
         for run in order.runs.iter().filter(|_| has_sums) {
             ranges.widen(&order.sorted(cells, run.clone()));
         }
-        let by_order = order.rule(&self.runner, cells, log, [reference, device]);
+        let by_order = order.rule(&mut self.runner, cells, log, [reference, device]);
         let by_rounding = Trials::new(&mut self.runner, cells, order, &mut ranges).rule(has_sums)?;
 
         let (module, layouts) = (self.runner.program.module(), self.layouts);

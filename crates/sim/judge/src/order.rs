@@ -9,14 +9,14 @@
 //! | It has floating-point values that hardly move | A sum | Each value, as with rounding |
 //! | Several parts have the same values together | Linked lists and their heads | Their values, sorted |
 //! | Its values, sorted, have the same gaps | Offsets from `atomic_add` | Those gaps |
-//! | Nothing | The last of several exchanges | Whether a run or an exchange had the value. Otherwise it is unjudged |
+//! | Nothing | The last of several exchanges, or a compaction that overflows | Whether a work-item offers the value. Otherwise it is unjudged |
 //!
 //! Parts that move together form records, such as keys and their values, and those must stay whole too.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 
-use clscope_engine::{Options, StoreLog};
+use clscope_engine::{Options, Store, StoreLog};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::case::Runner;
@@ -77,6 +77,10 @@ fn values_of<'a>(members: &'a [u32], values: &'a [u64]) -> impl Iterator<Item = 
     members.iter().map(|&cell| values[cell as usize])
 }
 
+fn differing(members: &[u32], [ours, theirs]: [&[u64]; 2]) -> impl Iterator<Item = usize> {
+    members.iter().map(|&cell| cell as usize).filter(move |&cell| ours[cell] != theirs[cell])
+}
+
 impl Order {
     /// Runs the launch in `count` other orders. `reference` has its values in the usual one.
     pub fn find(runner: &mut Runner<'_>, cells: &Cells, reference: &[u64], count: u64) -> Self {
@@ -98,7 +102,7 @@ impl Order {
         let (own, rest): (Vec<_>, Vec<_>) =
             moving.into_iter().partition(|part| order.keeps_values(part, reference));
         order.records = order.find_records(cells, &own, reference);
-        order.sets = own;
+        order.sets = merge_queues(cells, own);
         let typical = cells.typical(reference);
         let (sums, rest): (Vec<_>, Vec<_>) =
             rest.into_iter().partition(|part| order.is_sum(cells, part, reference, &typical));
@@ -162,14 +166,19 @@ impl Order {
         })
     }
 
-    /// Joins the parts that were stored equally often, if their records then stay whole in every run.
+    /// Joins the parts that were stored equally often at the result of one atomic, if their records then stay whole in
+    /// every run. Two atomics serve the work-items in the same order on the simulator, but need not on a device.
     fn find_records(&self, cells: &Cells, parts: &[Vec<u32>], reference: &[u64]) -> Vec<Record> {
-        let mut by_count: FxHashMap<usize, Vec<Vec<u32>>> = FxHashMap::default();
+        let mut by_count: BTreeMap<_, Vec<Vec<u32>>> = BTreeMap::new();
         for part in parts {
-            let Part { store, is_member, .. } = cells.part(part[0] as usize);
-            let width = store.filter(|_| !is_member).map_or(1, |store| store.width);
+            let Part { store: Some(Store { ticket: Some(ticket), width, .. }), member, .. } =
+                cells.part(part[0] as usize)
+            else {
+                continue;
+            };
+            let width = if member.is_some() { 1 } else { width };
             if part.len().is_multiple_of(width) {
-                by_count.entry(part.len() / width).or_default().push(part.clone());
+                by_count.entry((ticket, part.len() / width)).or_default().push(part.clone());
             }
         }
         let is_whole = |record: &Record| {
@@ -177,7 +186,7 @@ impl Order {
             record.parts.iter().map(Vec::len).sum::<usize>() > record.count
                 && self.runs.iter().all(|run| fingerprint(record.hashes(run)) == expected)
         };
-        by_count.into_iter().map(|(count, parts)| Record { count, parts }).filter(is_whole).collect()
+        by_count.into_iter().map(|((_, count), parts)| Record { count, parts }).filter(is_whole).collect()
     }
 
     /// Whether [`Self::rule`] alone judges a cell.
@@ -199,24 +208,16 @@ impl Order {
     /// Judges the device's values, as they lie in memory.
     pub fn rule(
         &self,
-        runner: &Runner<'_>,
+        runner: &mut Runner<'_>,
         cells: &Cells,
         log: &StoreLog,
         [reference, device]: [&[u64]; 2],
     ) -> Ruling {
         let mut ruling = Ruling::default();
-        let differing = |part: &'_ [u32]| -> Vec<usize> {
-            part.iter().map(|&cell| cell as usize).filter(|&cell| device[cell] != reference[cell]).collect()
-        };
         ruling
             .misplaced
             .extend(self.offsets.iter().flat_map(|part| misplaced_offsets(part, device, reference)));
-        let is_possible = |&cell: &usize| {
-            let address = runner.case.memories[cells.part(cell).memory].address(cells.cells[cell].offset);
-            self.runs.iter().any(|run| run[cell] == device[cell]) || log.was_offered(address, device[cell])
-        };
-        ruling.unjudged =
-            self.free.iter().flat_map(|part| differing(part)).filter(|cell| !is_possible(cell)).collect();
+        self.rule_on_free(runner, cells, log, [reference, device], &mut ruling);
         ruling.misplaced.extend(self.records.iter().flat_map(|record| record.mismatched(device, reference)));
 
         // Rounding alone leaves a set about as far from the simulator's in memory as it is when both are sorted.
@@ -227,11 +228,64 @@ impl Order {
             };
             set.iter().map(|cell| each(cell).abs().min(f32::MAX.into())).sum()
         };
-        ruling.is_reordered = self.offsets.iter().chain(&self.free).any(|part| !differing(part).is_empty())
+        ruling.is_reordered = self
+            .offsets
+            .iter()
+            .chain(&self.free)
+            .any(|part| differing(part, [reference, device]).next().is_some())
             || self.sets.iter().any(|set| {
                 distance(set, [reference, device]) > 2.0 * distance(set, [&sorted[0], &sorted[1]])
             });
         ruling
+    }
+
+    /// Judges the parts that hold the values of whichever work-items won a contest.
+    fn rule_on_free(
+        &self,
+        runner: &mut Runner<'_>,
+        cells: &Cells,
+        log: &StoreLog,
+        [reference, device]: [&[u64]; 2],
+        ruling: &mut Ruling,
+    ) {
+        let case = runner.case;
+        let mut candidates = None;
+        for part in &self.free {
+            let address =
+                |cell: usize| case.memories[cells.part(cell).memory].address(cells.cells[cell].offset);
+            let is_seen = |cell: usize| {
+                self.runs.iter().any(|run| run[cell] == device[cell])
+                    || log.was_offered(address(cell), device[cell])
+            };
+            let mut open: Vec<_> =
+                differing(part, [reference, device]).filter(|&cell| !is_seen(cell)).collect();
+            if let Some(store) = cells.part(part[0] as usize).store_index.filter(|_| !open.is_empty())
+                && let Some(candidates) = candidates.get_or_insert_with(|| runner.candidates())
+            {
+                let is_placed = |values: &[u64], cell: usize| {
+                    values[cell] == reference[cell] || candidates.was_offered(address(cell), values[cell])
+                };
+                // The cells whose values were not offered that often.
+                let excess = |values: &[u64]| {
+                    let mut counts = FxHashMap::<u64, usize>::default();
+                    let is_excess = |&cell: &usize| {
+                        let count = counts.entry(values[cell]).and_modify(|count| *count += 1).or_insert(1);
+                        *count > candidates.times_offered(store, values[cell])
+                    };
+                    part.iter().map(|&cell| cell as usize).filter(is_excess).collect::<Vec<_>>()
+                };
+                if self.runs.iter().all(|run| part.iter().all(|&cell| is_placed(run, cell as usize))) {
+                    open.retain(|&cell| !is_placed(device, cell));
+                } else if self.runs.iter().all(|run| excess(run).is_empty()) {
+                    // A value that nobody offered may be a rounded one.
+                    let is_known = |&cell: &usize| candidates.times_offered(store, device[cell]) > 0;
+                    let doubled: Vec<_>;
+                    (doubled, open) = excess(device).into_iter().partition(is_known);
+                    ruling.misplaced.extend(doubled);
+                }
+            }
+            ruling.unjudged.extend(open);
+        }
     }
 }
 
@@ -258,6 +312,23 @@ impl Record {
         let surplus = surplus(exact.hashes(device), exact.hashes(reference));
         surplus.into_iter().map(|index| first[index * (first.len() / self.count)] as usize).collect()
     }
+}
+
+/// Joins the sets that several atomics have put into one array. The simulator runs a large work-group's atomics one
+/// after the other, so their places may never mix there, although they do on a device.
+fn merge_queues(cells: &Cells, sets: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
+    let mut arrays = BTreeMap::<_, Vec<_>>::new();
+    for set in sets {
+        let (Part { memory, member, .. }, number) =
+            (cells.part(set[0] as usize), cells.cells[set[0] as usize].number);
+        arrays.entry((memory, member, number.size(), number.precision().is_some())).or_default().push(set);
+    }
+    let ticket = |set: &Vec<u32>| cells.part(set[0] as usize).store.and_then(|store| store.ticket);
+    let merge = |sets: Vec<Vec<u32>>| {
+        let has_one_ticket = sets.iter().all(|set| ticket(set).is_some() && ticket(set) == ticket(&sets[0]));
+        if has_one_ticket { sets } else { vec![sets.concat()] }
+    };
+    arrays.into_values().flat_map(merge).collect()
 }
 
 /// The positions of the `items` that are left once each of `expected` has been matched with one.

@@ -6,6 +6,8 @@ use crate::cells::Cells;
 const MARGIN: f64 = 1.25;
 /// A range says nothing once its radius is this part of the value, or of the typical value beside it.
 const TOO_WIDE: f64 = 1.0 / 8.0;
+/// A floating-point value that is off by this part is not called right just because magnified errors reach it.
+const FAR: f64 = 1.0 / 64.0;
 /// A value this close to the simulator's is right however wide its range is. It is an eighth of 0.1%.
 const CLOSE: f64 = 1.0 / 8192.0;
 
@@ -106,7 +108,9 @@ impl<'a> Ranges<'a> {
                 Standing::Unjudged
             }
         } else if is_within {
-            Standing::Permitted
+            let is_far = self.cells.cells[cell].number.precision().is_some()
+                && deviation.abs() > FAR * self.scale(cell);
+            if is_far { Standing::Unjudged } else { Standing::Permitted }
         } else if self.movements[cell].has_left_numbers && self.radii[cell] == 0.0 {
             Standing::Unjudged
         } else {

@@ -191,6 +191,22 @@ kernel void records(global int *count, global int *keys, global uint *values) {
   values[place] = scramble(i);
 }
 
+//: two_queues 4096 64 <size=8 fill=0> <size=16384 fill=0> <size=16384 fill=0>
+//= schedule | -DSHUFFLED
+kernel void two_queues(global int *counts, global int *first, global int *second) {
+  first[atomic_inc(counts)] = ITEM;
+  second[atomic_inc(counts + 1)] = get_global_id(0);
+}
+
+//: overflow 4096 64 <size=4 fill=0> <size=400 fill=0> <size=256 fill=0> <size=256 fill=0>
+//= schedule | -DSHUFFLED
+//= differs | -DSHUFFLED -DODD_ONE=1237
+kernel void overflow(global int *count, global int *out, global int *seen, global int *parents) {
+  int i = ITEM, place = atomic_inc(count);
+  if (place < 100) out[place] = i == ODD_ONE ? 0 : i;
+  if (!atomic_xchg(seen + scramble(i) % 64, 1)) parents[scramble(i) % 64] = i;
+}
+
 //: lists 4096 64 <size=256 fill=-1> <size=16384 fill=0> <size=4 fill=0> <size=16384 fill=0> <size=4 fill=0>
 //= schedule | -DSHUFFLED
 //= differs | -DSHUFFLED -DODD_ONE=7

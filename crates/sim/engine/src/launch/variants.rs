@@ -11,11 +11,11 @@ use super::program::Program;
 use super::request::{Launch, Outcome};
 use crate::lanes::simd::DefaultFloatMode;
 use crate::memory::Argument;
-use crate::observe::{Event, Interest, Observer, View};
-use crate::prepare::{self, GlobalAtomics, Markers, Perturbation, Setting, Store, StoreSites};
+use crate::observe::{Event, Interest, Observer, Value, View};
+use crate::prepare::{self, Atomics, GlobalAtomics, Markers, Perturbation, Setting, Store, StoreSites};
 
 const PAGE: u64 = 1 << 10;
-/// The most values offered by atomics that are remembered.
+/// The most offered values that are remembered.
 const MAX_OFFERS: usize = 1 << 22;
 
 impl Launch<'_> {
@@ -46,18 +46,21 @@ pub struct StoreRecorder {
 pub struct StoreLog {
     /// For each byte, 0 or the position of its last store plus 1. The keys are addresses divided by [`PAGE`].
     pages: FxHashMap<u64, Box<[u32; PAGE as usize]>>,
+    /// Each value that was offered, with its address.
     offers: FxHashSet<(u64, u64)>,
+    /// How often each store offered each value.
+    counts: FxHashMap<(usize, u64), usize>,
 }
 
 impl StoreRecorder {
     /// Prepares the kernel of a launch, or says what about it is unsupported.
-    pub fn new(Launch { program, kernel, .. }: &Launch<'_>) -> Result<Self, String> {
+    pub fn new(Launch { program, kernel, .. }: &Launch<'_>, atomics: Atomics) -> Result<Self, String> {
         let (module, _mode) = (program.module(), DefaultFloatMode::enter());
         let address_of = |variable| program.address_of(variable);
         let (code, sites) = prepare::with_numbered_stores(
             module,
             &module.kernels[*kernel],
-            program.subnormals(),
+            (program.subnormals(), atomics),
             &address_of,
         )?;
         Ok(Self {
@@ -101,9 +104,24 @@ impl StoreLog {
         (self.pages.get(&(address / PAGE))?[(address % PAGE) as usize] as usize).checked_sub(1)
     }
 
-    /// Whether an atomic exchange or store offered this value for the object at an address.
+    /// Whether this value was offered for an address. [`Atomics`] says which operations make offers.
     pub fn was_offered(&self, address: u64, value: u64) -> bool {
         self.offers.contains(&(address, value))
+    }
+
+    /// How often the store at a position in [`StoreRecorder::stores`] offered a value, for any address.
+    pub fn times_offered(&self, store: usize, value: u64) -> usize {
+        self.counts.get(&(store, value)).copied().unwrap_or(0)
+    }
+
+    fn note_offer(&mut self, store: usize, address: u64, value: &Value) {
+        let addresses = (address..).step_by(value.scalar.size() as usize);
+        for (address, bits) in
+            addresses.zip(&value.components).take(MAX_OFFERS.saturating_sub(self.offers.len()))
+        {
+            self.offers.insert((address, bits.value));
+            *self.counts.entry((store, bits.value)).or_default() += 1;
+        }
     }
 
     fn note(&mut self, mut addresses: std::ops::Range<u64>, store: u32) {
@@ -139,12 +157,12 @@ impl Observer for Listener {
                 }
             }
             Event::Before(_) => {
-                let operand = |member, index| Some(view.operand(member, index)?.components[0].value);
-                let offers =
-                    view.active().iter().filter_map(|&member| operand(member, 0).zip(operand(member, 1)));
-                let mut log = lock();
-                let room = MAX_OFFERS.saturating_sub(log.offers.len());
-                log.offers.extend(offers.take(room));
+                let (store, mut log) = ((view.site() - self.first_site) as usize, lock());
+                for &member in view.active() {
+                    if let Some((address, value)) = view.operand(member, 0).zip(view.operand(member, 1)) {
+                        log.note_offer(store, address.components[0].value, &value);
+                    }
+                }
             }
             _ => {}
         }

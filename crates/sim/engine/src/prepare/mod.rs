@@ -50,7 +50,7 @@ use self::code::{Code, Objects};
 use self::draft::Draft;
 pub(crate) use self::formulas::Tracing;
 pub(crate) use self::markers::Markers;
-pub use self::perturb::{Errors, GlobalAtomics, Perturbation, Signs, Store};
+pub use self::perturb::{Atomics, Errors, GlobalAtomics, Perturbation, Signs, Store};
 pub(crate) use self::perturb::{Setting, StoreSites};
 use self::plan::Plan;
 pub use self::subnormals::Subnormals;
@@ -90,12 +90,12 @@ pub(crate) fn perturbed(
 pub(crate) fn with_numbered_stores(
     module: &Module,
     kernel: &Kernel,
-    subnormals: Subnormals,
+    (subnormals, atomics): (Subnormals, Atomics),
     address_of: AddressOf<'_>,
 ) -> Result<(Code, StoreSites), String> {
     let plan = Plan::new(module, kernel.function)?;
     let (mut draft, objects) = expand::expand(module, kernel.function, &plan, Markers::Omitted, address_of);
-    let sites = perturb::number_stores(&mut draft);
+    let sites = perturb::number_stores(&mut draft, atomics);
     if subnormals == Subnormals::Flushed {
         subnormals::flush(&mut draft);
     }

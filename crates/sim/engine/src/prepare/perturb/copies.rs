@@ -78,11 +78,16 @@ impl Copies {
         self.forward.reach(slots)
     }
 
-    /// The same, for copies that have passed through no memory, or with `through_private` only through that.
-    pub fn in_work_item(&self, draft: &Draft, slots: &[Slot], through_private: bool) -> FixedBitSet {
-        let is_followed =
-            |_, to: Slot| !draft.is_tag(to) || through_private && self.private.contains(to.index());
-        self.forward.reach_where(slots.iter().copied(), is_followed)
+    /// The same, for copies that have passed through no memory.
+    pub fn in_registers(&self, draft: &Draft, slots: &[Slot]) -> FixedBitSet {
+        self.forward.reach_where(slots.iter().copied(), |_, to| !draft.is_tag(to))
+    }
+
+    /// The same, for copies that have passed through none but private memory.
+    pub fn in_work_item(&self, draft: &Draft, slots: &[Slot]) -> FixedBitSet {
+        self.forward.reach_where(slots.iter().copied(), |_, to| {
+            !draft.is_tag(to) || self.private.contains(to.index())
+        })
     }
 
     /// The slots of which one of `slots` may hold a copy.

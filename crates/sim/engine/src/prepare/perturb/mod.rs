@@ -21,7 +21,7 @@ use smallvec::smallvec;
 pub use self::noise::{Errors, Signs};
 pub(crate) use self::stores::StoreSites;
 pub(super) use self::stores::number_stores;
-pub use self::stores::{GlobalAtomics, Store};
+pub use self::stores::{Atomics, GlobalAtomics, Store};
 use super::code::{Op, SiteId};
 use super::draft::{Action, Class, Draft, Slot, SlotInfo, Step};
 use super::subnormals::{self, Subnormals};

@@ -3,6 +3,7 @@
 use clscope_builtins::float::Precision;
 use clscope_ir::builtin::Query;
 use clscope_ir::{AddressSpace, Handle, Location, Scalar, Type};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
@@ -12,6 +13,10 @@ use super::edit_steps;
 use crate::observe::{Event, Position};
 use crate::prepare::code::{AtomicAction, GroupAction, Input, ItemFunction, Marker, Op, SiteId};
 use crate::prepare::draft::{Action, Draft, Slot, Step};
+use crate::prepare::passes::Flow;
+
+/// The results of more atomics than this are not followed.
+const MOST_TICKETS: usize = 64;
 
 /// An operation that can write global memory.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +33,8 @@ pub struct Store {
     pub is_padded: bool,
     /// Whether it is an atomic.
     pub is_atomic: bool,
+    /// A number for the atomic from whose result its address or value is computed, if there is just one.
+    pub ticket: Option<usize>,
 }
 
 /// What a kernel does with atomics in global memory, which are the only way for its work-groups to affect each other.
@@ -50,24 +57,54 @@ pub(crate) struct StoreSites {
     pub sees_groups: bool,
 }
 
-/// Numbers the stores. An atomic that offers a value in exchange for the object's also gets an [`Event::Before`],
-/// whose operands are the address and that value.
-pub(in crate::prepare) fn number_stores(draft: &mut Draft) -> StoreSites {
-    let reals = draft.steps().filter(|step| match step.action {
-        Action::Compute(computation) => result_precision(computation.opcode).is_some(),
-        _ => false,
-    });
-    let (reals, copies): (Vec<_>, _) = (reals.map(|step| step.outputs[0]).collect(), Copies::new(draft));
-    // The members of a private struct count as one slot, so a plain store of an integer one must not look real.
-    let [real, real_in_union] =
-        [false, true].map(|through_private| copies.in_work_item(draft, &reals, through_private));
-    let exits = draft.routines.iter().flat_map(|it| it.blocks.iter().flat_map(|block| it.exit_inputs(block)));
-    let used: FxHashSet<Slot> =
-        draft.steps().flat_map(|step| step.inputs.iter().copied()).chain(exits).collect();
-    let atomic_sums: FxHashSet<_> = draft.atomic_sums.iter().map(|&(old, _)| old).collect();
+/// What the atomics of a recorded run do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atomics {
+    /// What they should. Exchanges and stores also make *offers*: an [`Event::Before`] with an address and a value.
+    Ordinary,
+    /// Those in global memory only read, so each work-item finds that it is the first. Plain stores make the offers.
+    EachFirst,
+}
 
-    let is_local = |query| {
-        !matches!(
+/// Numbers the stores, and adds their offers.
+pub(in crate::prepare) fn number_stores(draft: &mut Draft, atomics: Atomics) -> StoreSites {
+    let values = Values::new(draft);
+    let mut sites = std::mem::take(&mut draft.sites);
+    let (first, sees_groups) = (sites.len() as SiteId, sees_groups(draft));
+    let mut found = StoreSites { first, stores: Vec::new(), atomics: GlobalAtomics::Absent, sees_groups };
+    edit_steps(draft, |editor, step| {
+        let site = sites[step.site as usize];
+        let Some(store) = values.describe(step, site.location) else { return };
+        step.site = sites.len() as SiteId;
+        sites.push(site);
+        found.stores.push(store);
+        let mut offered = None;
+        match &mut step.action {
+            Action::Run(Op::Atomic(atomic)) => {
+                let is_used = values.used.contains(&step.outputs[0]);
+                found.atomics =
+                    found.atomics.max(if is_used { GlobalAtomics::Used } else { GlobalAtomics::Blind });
+                match atomic.action {
+                    _ if atomics == Atomics::EachFirst => atomic.action = AtomicAction::Load,
+                    AtomicAction::Store | AtomicAction::Exchange | AtomicAction::CompareExchange => {
+                        offered =
+                            Some(Type::scalar(if atomic.size == 8 { Scalar::I64 } else { Scalar::I32 }));
+                    }
+                    _ => {}
+                }
+            }
+            Action::Run(Op::Store(transfer)) if atomics == Atomics::EachFirst => offered = Some(transfer.ty),
+            _ => {}
+        }
+        editor.before.extend(offered.map(|ty| offer(step, ty)));
+    });
+    draft.sites = sites;
+    found
+}
+
+fn sees_groups(draft: &Draft) -> bool {
+    let is_global = |query| {
+        matches!(
             query,
             Query::WorkDim
                 | Query::GlobalSize
@@ -76,83 +113,95 @@ pub(in crate::prepare) fn number_stores(draft: &mut Draft) -> StoreSites {
                 | Query::GlobalLinearId
         )
     };
-    let sees_groups =
-        draft.slots.iter().any(|slot| matches!(slot.input, Some(Input::Query(query, _)) if is_local(query)))
-            || draft.steps().any(|step| matches!(step.op(), Some(Op::Group(_))));
+    draft.slots.iter().any(|slot| matches!(slot.input, Some(Input::Query(query, _)) if !is_global(query)))
+        || draft.steps().any(|step| matches!(step.op(), Some(Op::Group(_))))
+}
 
-    let mut sites = std::mem::take(&mut draft.sites);
-    let mut found = StoreSites {
-        first: sites.len() as SiteId,
-        stores: Vec::new(),
-        atomics: GlobalAtomics::Absent,
-        sees_groups,
-    };
-    edit_steps(draft, |editor, step| {
-        let (site, is_global) = (sites[step.site as usize], |space| {
-            matches!(space, AddressSpace::Global | AddressSpace::Generic)
-        });
+/// What is known of the slots that stores take.
+struct Values {
+    /// Those that hold a floating-point result.
+    real: FixedBitSet,
+    /// The same, and those that a union may have passed one to. The members of a private struct count as one slot,
+    /// so this is too loose for plain stores.
+    real_in_union: FixedBitSet,
+    /// The old values of atomic sums of floating-point values.
+    atomic_sums: FxHashSet<Slot>,
+    used: FxHashSet<Slot>,
+    /// For each atomic, the slots that are computed from its result.
+    tickets: Vec<FixedBitSet>,
+}
+
+impl Values {
+    fn new(draft: &Draft) -> Self {
+        let is_real = |step: &&Step| matches!(step.action, Action::Compute(it) if result_precision(it.opcode).is_some());
+        let reals: Vec<_> = draft.steps().filter(is_real).map(|step| step.outputs[0]).collect();
+        let (copies, flow) = (Copies::new(draft), Flow::new(draft));
+        let exits =
+            draft.routines.iter().flat_map(|it| it.blocks.iter().flat_map(|block| it.exit_inputs(block)));
+        let atomics: Vec<_> = draft.steps().filter(|step| matches!(step.op(), Some(Op::Atomic(_)))).collect();
+        let followed = atomics.iter().filter(|_| atomics.len() <= MOST_TICKETS);
+        Self {
+            real: copies.in_registers(draft, &reals),
+            real_in_union: copies.in_work_item(draft, &reals),
+            atomic_sums: draft.atomic_sums.iter().map(|&(old, _)| old).collect(),
+            used: draft.steps().flat_map(|step| step.inputs.iter().copied()).chain(exits).collect(),
+            tickets: followed.map(|step| flow.uses.reach([step.outputs[0]])).collect(),
+        }
+    }
+
+    /// What a step stores, if it can write global memory.
+    fn describe(&self, step: &Step, location: Location) -> Option<Store> {
+        let is_global = |space| matches!(space, AddressSpace::Global | AddressSpace::Generic);
         let bytes = Store {
-            location: site.location,
+            location,
             component_size: 0,
             width: 1,
             precision: None,
             is_padded: false,
             is_atomic: false,
+            ticket: None,
         };
         let typed = |size: u32, is_real: bool| Store {
             component_size: size as usize,
             precision: Precision::of_bits(8 * size).filter(|_| is_real),
             ..bytes
         };
-        let store = match step.op() {
-            Some(Op::Store(transfer)) if is_global(transfer.space) => {
+        let store = match step.op()? {
+            Op::Store(transfer) if is_global(transfer.space) => {
                 let (Type { scalar, width }, values) = (transfer.ty, &step.inputs[2..]);
-                let is_real = scalar.is_float() || values.iter().all(|value| real.contains(value.index()));
+                let is_real =
+                    scalar.is_float() || values.iter().all(|value| self.real.contains(value.index()));
                 let is_padded = width == 3 && transfer.align >= 4 * scalar.size();
                 Store { width: width.into(), is_padded, ..typed(scalar.size(), is_real) }
             }
-            Some(Op::Atomic(atomic)) if is_global(atomic.space) => {
-                let (old, value) = (step.outputs[0], step.inputs[2]);
-                let own = if used.contains(&old) { GlobalAtomics::Used } else { GlobalAtomics::Blind };
-                found.atomics = found.atomics.max(own);
-                if matches!(
-                    atomic.action,
-                    AtomicAction::Store | AtomicAction::Exchange | AtomicAction::CompareExchange
-                ) {
-                    editor.before.push(offer(step, atomic.size));
-                }
-                let is_real = atomic_sums.contains(&old) || real_in_union.contains(value.index());
+            Op::Atomic(atomic) if is_global(atomic.space) => {
+                let is_real = self.atomic_sums.contains(&step.outputs[0])
+                    || self.real_in_union.contains(step.inputs[2].index());
                 Store { is_atomic: true, ..typed(atomic.size, is_real) }
             }
-            Some(Op::Copy(copy)) if is_global(copy.to) => bytes,
-            Some(&Op::Fill(space)) if is_global(space) => bytes,
-            Some(Op::PerItem(op))
+            Op::Copy(copy) if is_global(copy.to) => bytes,
+            &Op::Fill(space) if is_global(space) => bytes,
+            Op::PerItem(op)
                 if matches!(op.function, ItemFunction::WriteImage(_) | ItemFunction::WriteImageBlock) =>
             {
                 bytes
             }
-            Some(Op::Group(op)) if matches!(op.action, GroupAction::AsyncCopy(copy) if is_global(copy.to)) => {
+            Op::Group(op) if matches!(op.action, GroupAction::AsyncCopy(copy) if is_global(copy.to)) => {
                 typed(1, false)
             }
-            _ => return,
+            _ => return None,
         };
-        step.site = sites.len() as SiteId;
-        sites.push(site);
-        found.stores.push(store);
-    });
-    draft.sites = sites;
-    found
+        let reaches =
+            |&atomic: &usize| step.inputs.iter().any(|input| self.tickets[atomic].contains(input.index()));
+        let mut atomics = (0..self.tickets.len()).filter(reaches);
+        Some(Store { ticket: atomics.next().filter(|_| atomics.next().is_none()), ..store })
+    }
 }
 
-fn offer(atomic: &Step, size: u32) -> Step {
-    let value = if size == 8 { Scalar::I64 } else { Scalar::I32 };
+/// The offer of a store or an atomic, whose value has this type.
+fn offer(store: &Step, ty: Type) -> Step {
     let event = Event::Before(Position { function: Handle::new(0), block: Handle::new(0), index: 0 });
-    let marker =
-        Marker { event, operands: [(Type::scalar(Scalar::I64), 0), (Type::scalar(value), 1)].into() };
-    Step {
-        action: Action::Run(Op::Mark(Box::new(marker))),
-        site: atomic.site,
-        outputs: smallvec![],
-        inputs: smallvec![atomic.inputs[0], atomic.inputs[2]],
-    }
+    let marker = Marker { event, operands: [(Type::scalar(Scalar::I64), 0), (ty, 1)].into() };
+    let inputs = store.inputs[..1].iter().chain(&store.inputs[2..][..ty.width.into()]).copied().collect();
+    Step { action: Action::Run(Op::Mark(Box::new(marker))), site: store.site, outputs: smallvec![], inputs }
 }
