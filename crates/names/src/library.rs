@@ -21,6 +21,8 @@ const PREFIXES: &[&str] = &[
     "__gnu_cxx::",
     "__spirv",
     "__devicelib_",
+    "__translate_ocl_",
+    "spirv.llvm_",
     "__assert_fail",
 ];
 

@@ -59,8 +59,8 @@ pub enum Flaw {
     MakesNonFinite,
     /// The operation is given one, in such a program.
     TakesNonFinite,
-    /// A component of a signed vector overflows.
-    VectorOverflow,
+    /// A signed integer overflows, in a vector or in optimised code.
+    SignedOverflow,
     /// The operation makes a NaN or an infinity. That is well defined, and only reported on request.
     NonFinite,
 }
@@ -75,7 +75,7 @@ impl Flaw {
 impl KernelFault {
     pub(crate) fn kind(&self) -> Kind {
         match self {
-            Self::Result { flaw: Flaw::VectorOverflow, .. } => Kind::Arithmetic,
+            Self::Result { flaw: Flaw::SignedOverflow, .. } => Kind::Arithmetic,
             Self::Result { flaw: Flaw::NonFinite, .. } => Kind::NonFinite,
             Self::Result { .. } => Kind::UndefinedResult,
             Self::MemberOverrun { .. } => Kind::OutOfBounds,

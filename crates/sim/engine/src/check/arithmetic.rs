@@ -4,7 +4,8 @@
 //! no state. For example, `side * side` is reported if `side` is an `int` of 65,536. A lane with an undefined
 //! operand is left to the check of definedness.
 //!
-//! An overflow in a vector is left to the check of results, which reports it only if that component is used.
+//! An overflow in a vector or in optimised code is left to the check of results, which reports it only if the result
+//! is used.
 
 use clscope_findings::{Arithmetic, Detail};
 

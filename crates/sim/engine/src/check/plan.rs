@@ -81,16 +81,26 @@ impl LaunchPlan<'_> {
 
     /// Where the user's own code is at a site: the site itself, or the call that led into a library.
     pub fn location_of(&self, site: SiteId) -> findings::Location {
-        let own = self.code.stack([site]).find(|site| !self.is_in_library(site));
-        self.location(own.unwrap_or(&self.code.sites[site as usize]).location)
+        let mut frames = self.code.stack([site]).flat_map(|site| self.frames(site));
+        let own = frames.find(|&(function, location)| !self.is_in_library(function, location));
+        self.location(own.map_or(self.code.sites[site as usize].location, |frame| frame.1))
     }
 
-    /// Whether a site is in SYCL's headers or a standard library. The file decides if it is known, because an
+    /// The functions that a site is in, each with the place in it. There are several, from the innermost, if the
+    /// producer of the module has inlined calls.
+    fn frames(&self, site: &Site) -> impl Iterator<Item = (&str, Location)> {
+        let calls = || self.module.inlined_calls(site.location);
+        let functions =
+            calls().map(|inlined| &*inlined.function).chain([&*self.module.functions[site.function].name]);
+        functions.zip(std::iter::once(site.location).chain(calls().map(|inlined| inlined.call)))
+    }
+
+    /// Whether a place is in SYCL's headers or a standard library. The file decides if it is known, because an
     /// optimiser moves the user's code into a library's functions.
-    fn is_in_library(&self, site: &Site) -> bool {
-        match self.module.files.get(site.location.file).filter(|_| site.location.line > 0) {
+    fn is_in_library(&self, function: &str, location: Location) -> bool {
+        match self.module.files.get(location.file).filter(|_| location.line > 0) {
             Some(file) => clscope_names::is_library_file(&file.name),
-            None => clscope_names::is_library_function(&self.module.functions[site.function].name),
+            None => clscope_names::is_library_function(function),
         }
     }
 
@@ -130,16 +140,17 @@ impl LaunchPlan<'_> {
         sites: impl IntoIterator<Item = SiteId>,
         (group, item): (u64, usize),
     ) -> findings::Site {
+        let frames = self.code.stack(sites).flat_map(|site| self.frames(site));
         let (mut wrappers, mut stack): (Vec<_>, Vec<_>) =
-            self.code.stack(sites).partition(|site| self.is_in_library(site));
+            frames.partition(|&(function, location)| self.is_in_library(function, location));
         if stack.is_empty() {
             std::mem::swap(&mut stack, &mut wrappers);
         }
-        let frame = |site: &Site| Frame {
-            function: self.module.functions[site.function].name.clone(),
-            location: self.location(site.location),
+        let frame = |(function, location): (&str, _)| Frame {
+            function: function.to_owned(),
+            location: self.location(location),
         };
-        let [stack, wrappers] = [stack, wrappers].map(|sites| sites.into_iter().map(frame).collect());
+        let [stack, wrappers] = [stack, wrappers].map(|frames| frames.into_iter().map(frame).collect());
         findings::Site { stack, wrappers, work_item: Some(self.geometry.work_item(group, item)) }
     }
 

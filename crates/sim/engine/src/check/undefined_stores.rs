@@ -81,6 +81,7 @@ pub(super) fn judge(
             let Datum { undefined: bits, origin, .. } = registers.datum(value, lane);
             rest -= alike;
             let history = history(check, origin);
+            let needed = if is_copy_of_struct(check, origin, bits, needed) { 0 } else { needed };
             let (kind, carried) = match history {
                 History::Margin => (Undefinedness::Copied, alike),
                 History::Computed => (Undefinedness::Partial, Mask::EMPTY),
@@ -145,6 +146,15 @@ pub(super) fn judge(
         }
     }
     used.into_iter().for_each(|(value, lanes)| check.mark_defined(value, lanes, registers));
+}
+
+/// An optimiser copies a small struct as one integer, padding and all. So there, a copied value of which only some
+/// bits are undefined is taken for such a struct.
+fn is_copy_of_struct(check: &DefinednessCheck<'_>, origin: OriginId, undefined: u64, needed: u64) -> bool {
+    let plan = check.reporter.plan;
+    plan.module.functions[plan.kernel.function].is_optimised
+        && origin.is_copied()
+        && undefined & needed != needed
 }
 
 fn history(check: &DefinednessCheck<'_>, origin: OriginId) -> History {

@@ -66,7 +66,8 @@ pub fn parting(launch: &Launch<'_>, inputs: &Inputs, finding: &Finding, deadline
     let (function, block) = branch_to_blame(module, [&first, &second])?;
     let at = function.blocks[block].terminator_location;
     let location = findings::Location::new(&module.files[at.file].name, at.line, at.column);
-    Some(Frame { function: function.name.clone(), location: location.in_file(at.file.index()) })
+    let name = module.inlined_calls(at).next().map_or(&function.name, |inlined| &inlined.function);
+    Some(Frame { function: name.clone(), location: location.in_file(at.file.index()) })
 }
 
 impl Observer for Recorder<'_> {

@@ -19,6 +19,8 @@ pub(super) struct Builder {
     pub site: SiteId,
     /// The float mode of the instruction that is being emitted.
     pub float_mode: FloatMode,
+    /// That instruction is in optimised code, which may compute values that the source does not.
+    pub is_speculative: bool,
     /// The slots that count the iterations of the enclosing loops, for those loops that hold a group
     /// operation.
     pub iterations: Vec<Slot>,

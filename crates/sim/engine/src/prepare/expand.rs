@@ -202,6 +202,7 @@ impl<'m> Expander<'m> {
         let rest = &instance.function.blocks[position.block].instructions[position.index..];
         let ir::Instruction { result, op, float_mode, .. } = &rest[0];
         self.builder.float_mode = *float_mode;
+        self.builder.is_speculative = instance.function.is_optimised;
         if matches!(op, ir::Op::Assign(..)) && self.markers != Markers::Included {
             return;
         }

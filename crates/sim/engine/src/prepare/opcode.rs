@@ -92,7 +92,8 @@ pub(super) enum WordFunction {
 pub(super) enum Overflow {
     Wraps,
     IsFault,
-    /// It is a fault only if the result is used, since a vector often has components that nothing needs.
+    /// It is a fault only if the result is used, since a vector often has components that nothing needs, and
+    /// optimised code has such operations.
     SpoilsResult,
 }
 

@@ -16,7 +16,9 @@ pub(super) fn value(builder: &mut Builder, op: &ir::Op, ty: Type, operands: &[Op
     let opcode = match *op {
         ir::Op::Binary { op, .. } if scalar.is_float() => Opcode::Float(op, scalar),
         ir::Op::Binary { op, no_signed_wrap: false, .. } => Opcode::wrapping(op, scalar.bits()),
-        ir::Op::Binary { op, .. } if ty.width == 1 => Opcode::Integer(op, scalar.bits(), Overflow::IsFault),
+        ir::Op::Binary { op, .. } if ty.width == 1 && !builder.is_speculative => {
+            Opcode::Integer(op, scalar.bits(), Overflow::IsFault)
+        }
         ir::Op::Binary { op, .. } => Opcode::Integer(op, scalar.bits(), Overflow::SpoilsResult),
         ir::Op::Confine { member, is_const, .. } => {
             let member_size = member.map(|(_, size)| size).filter(|&size| size <= Confinement::MAX_MEMBER);

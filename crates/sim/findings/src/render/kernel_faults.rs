@@ -134,9 +134,9 @@ fn flawed_result<'a>(
             ),
             &[FINITE_MATH, "use a finite value such as FLT_MAX, or build without the option"],
         ),
-        Flaw::VectorOverflow => (
-            format!("signed overflow in a vector: {operation} does not fit its component"),
-            &["if it is meant to wrap, compute in an unsigned vector"],
+        Flaw::SignedOverflow => (
+            format!("signed overflow: {operation} does not fit its type"),
+            &["if it is meant to wrap, compute in an unsigned type"],
         ),
         Flaw::NonFinite => (format!("`{operation}` makes {result}, which reaches memory"), &[]),
     };

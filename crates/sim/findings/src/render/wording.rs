@@ -100,6 +100,14 @@ pub(crate) fn explain(finding: &Finding) -> Explanation<'_> {
             .notes
             .push(format!("the address was computed from {}", values.collect::<Vec<_>>().join(", ")));
     }
+    if let Some(frame) = finding.site.stack.first()
+        && finding.site.stack.iter().all(|frame| frame.location.line == 0)
+    {
+        let function = &frame.function;
+        explanation
+            .notes
+            .push(format!("this is in `{function}`; build the kernel with `-g` to see the line"));
+    }
     explanation.notes.extend(finding.effect.as_ref().map(effect));
     explanation.notes.extend(finding.notes.iter().cloned());
     explanation

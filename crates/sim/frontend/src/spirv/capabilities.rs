@@ -11,6 +11,10 @@ use crate::builder::{Blame, Fault, Result, unsupported};
 /// The latest version that is read. Those after 1.4 add nothing that a kernel can use.
 const LATEST_MINOR_VERSION: u8 = 6;
 
+/// The draft `GlobalVariableDecorationsINTEL`, which SYCL's compiler declares for a `device_global`. The grammar has only
+/// the two capabilities that replaced it.
+const GLOBAL_VARIABLE_DECORATIONS: u32 = 6146;
+
 pub(super) fn check(index: &Index<'_>, device: &DeviceProfile) -> Result<()> {
     let (major, minor) = index.module.version();
     if major != 1 || minor > LATEST_MINOR_VERSION {
@@ -38,6 +42,9 @@ pub(super) fn check(index: &Index<'_>, device: &DeviceProfile) -> Result<()> {
 }
 
 fn check_capability(number: u32, device: &DeviceProfile) -> Result<()> {
+    if number == GLOBAL_VARIABLE_DECORATIONS {
+        return Ok(());
+    }
     let Some(capability) = Capability::from_u32(number) else {
         return unsupported(format_args!("the capability with the number {number}"));
     };
@@ -149,6 +156,7 @@ fn need(capability: Capability) -> Need {
         | C::FPGAMemoryAccessesALTERA
         | C::RuntimeAlignedAttributeALTERA
         | C::GlobalVariableHostAccessINTEL
+        | C::GlobalVariableFPGADecorationsALTERA
         | C::CacheControlsINTEL
         | C::RegisterLimitsINTEL
         | C::FPMaxErrorINTEL => Need::Nothing,

@@ -12,6 +12,7 @@ use super::instructions::{self, Annotations};
 use super::program::{Program, Symbol};
 use super::translator::{Translator, assemble};
 use super::types::Kind;
+use crate::builder::optimised::Role;
 use crate::builder::{Fault, FunctionBuilder, I64, ModuleBuilder, Result, optimised, promotable};
 use crate::lowering::requests::{Request, StructArguments};
 
@@ -31,12 +32,16 @@ pub(super) fn translate(
     let symbol = index.name(id).or_else(|| debug.symbol(node?)).or_else(entry_name);
     let name = symbol.map_or_else(|| format!("%{id}"), |symbol| debug.function_name(&symbol));
     let location = debug.function_location(&mut builder.module, node);
+    let is_kernel = builder.module.kernels.iter().any(|kernel| kernel.function == request.handle);
+    let role = if is_kernel { Role::Kernel } else { Role::Callee };
     let annotations = Annotations::new(debug.nodes, &body, location);
     let values =
         Translator::new(program, FunctionBuilder::new(builder, name, location), unit, flow.dominators());
     let placed = vec![None; flow.positions.len()];
     let mut function = Function { values, annotations, flow, placed, phis: Vec::new(), result_address: None };
-    function.translate(&body, request.structs).map_err(|fault| fault.at(function.values.out.location))?;
+    function
+        .translate(&body, request.structs, role)
+        .map_err(|fault| fault.at(function.values.out.location))?;
     function.values.out.finish(request.handle)
 }
 
@@ -69,7 +74,7 @@ struct Function<'a, 'b> {
 }
 
 impl<'a> Function<'a, '_> {
-    fn translate(&mut self, body: &Body<'a>, structs: StructArguments) -> Result<()> {
+    fn translate(&mut self, body: &Body<'a>, structs: StructArguments, role: Role) -> Result<()> {
         within(body.header, || self.signature(body, structs))?;
         let mut lacking = None;
         for handle in self.flow.outline.handles() {
@@ -91,7 +96,7 @@ impl<'a> Function<'a, '_> {
         if is_marked || !promotable(&out.draft).is_empty() {
             self.annotations.mark_lifetimes(out);
         } else {
-            optimised::relax(&mut out.draft, &mut out.parent.module.variables);
+            optimised::relax(&mut out.draft, &mut out.parent.module, role);
         }
         Ok(())
     }

@@ -9,6 +9,10 @@ use super::program::{Program, Symbol};
 use super::types::address_space;
 use crate::builder::Result;
 
+/// llvm-spirv turns `memset` into a copy from an array of bytes, and gives that copy the alignment of its destination.
+/// No type has a larger one than this.
+const FILLER_ALIGNMENT: u32 = 128;
+
 /// Adds the variables in global memory, whose total size the host can ask for even if they are unused.
 pub(super) fn add_program_scope_variables(program: &mut Program<'_>, module: &mut Module) -> Result<()> {
     for unit in 0..program.units.len() {
@@ -58,11 +62,15 @@ pub(super) fn variable(
         let name =
             unit.index.name(symbol.id).filter(|name| !name.starts_with('.') && !name.starts_with("__const"));
         let name = name.unwrap_or_default();
+        let is_filler = space == AddressSpace::Constant
+            && name.is_empty()
+            && !unit.index.is_decorated(symbol.id, Decoration::Alignment);
+        let align = if is_filler { FILLER_ALIGNMENT } else { unit.types.alignment(symbol.id, &pointee)? };
         let handle = module.variables.push(Variable {
             name: clscope_names::function_name(name.rsplit('.').next().unwrap_or_default()).into_owned(),
             space,
             size: pointee.size,
-            align: unit.types.alignment(symbol.id, &pointee)?,
+            align,
             storage: Storage::Memory,
             initializer: (space != AddressSpace::Local).then(Initializer::default),
             data_type: None,

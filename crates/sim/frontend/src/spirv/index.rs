@@ -10,6 +10,9 @@ use crate::builder::{Result, unsupported};
 /// The most decorations of one id. Groups could otherwise make their number quadratic in the module's size.
 const MAX_DECORATIONS: usize = 64;
 
+/// The linkage type that llvm-spirv gives to some helper functions of its own, although SPIR-V has no such type.
+const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
+
 /// The number by which a module names a type, a value, a block or a function.
 pub(super) type Id = u32;
 
@@ -189,10 +192,13 @@ impl<'a> Index<'a> {
         match Decoration::from_u32(instruction.word(1)?) {
             Some(Decoration::LinkageAttributes) => {
                 let (name, next) = instruction.string(2)?;
-                let Some(kind) = LinkageType::from_u32(instruction.word(next)?) else {
-                    return invalid("the linkage type is unknown");
-                };
-                self.linkage.insert(target, Linkage { instruction, name, kind });
+                match instruction.word(next)? {
+                    INTERNAL_LINKAGE => {}
+                    number if let Some(kind) = LinkageType::from_u32(number) => {
+                        self.linkage.insert(target, Linkage { instruction, name, kind });
+                    }
+                    number => return invalid(format_args!("there is no linkage type {number}")),
+                }
                 return Ok(());
             }
             Some(Decoration::CPacked) => self.has_packed_structs = true,

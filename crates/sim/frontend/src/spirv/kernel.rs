@@ -12,6 +12,7 @@ use super::body::Body;
 use super::faults::{invalid, within};
 use super::index::{EntryPoint, Id};
 use super::program::{Program, Symbol, Unit};
+use super::records;
 use super::types::{Kind, Ty};
 use crate::builder::{Fault, ModuleBuilder, Result, unsupported};
 use crate::lowering::kernels::{Attributes, KERNEL_BODY_PREFIX, element, vector_name};
@@ -63,22 +64,27 @@ fn kernel(
         return invalid("a kernel cannot return a value");
     }
     let described = own.debug.parameters_of(own.debug.function_node(body));
+    let holders = own.debug.holders(body, &described);
     let mut parameters = Vec::new();
     for (position, (&declaration, outer)) in (0..).zip(body.parameters.iter().zip(&outer.parameters)) {
         let parameter = within(declaration, || {
             let ids = [declaration.word(1)?, outer.word(1)?];
             let name = ids.iter().find_map(|&id| index.name(id));
-            // SYCL's compiler removes unused parameters, after which their positions are wrong.
-            let description = described.iter().find(|(_, own_name, own_position)| match &name {
-                Some(name) if index.opencl_c_version().is_none() => own_name == name,
-                _ => *own_position == position,
-            });
+            // SYCL's compiler removes unused parameters, after which the positions of the others are wrong.
+            let node = holders.get(&ids[0]);
+            let description =
+                described.iter().find(|(own_node, own_name, own_position)| match (node, &name) {
+                    _ if index.opencl_c_version().is_some() => *own_position == position,
+                    (Some(node), _) => own_node == node,
+                    (None, Some(name)) => own_name == name,
+                    (None, None) => *own_position == position && described.len() == body.parameters.len(),
+                });
             let name =
                 description.map(|it| it.1.clone()).or(name).unwrap_or_else(|| format!("arg{position}"));
             let data_type =
                 description.map_or(Ok(None), |it| own.debug.type_of(&mut builder.module, it.0))?;
             let ty = own.types.get(declaration.word(0)?)?;
-            parameter(own, &builder.module, (&name, ids), &ty, data_type)
+            parameter(own, &mut builder.module, (&name, ids), &ty, data_type)
         });
         parameters.push(parameter?);
     }
@@ -106,7 +112,7 @@ fn kernel(
 /// `ids` are those of the parameter in the kernel's body and in its wrapper, either of which may have the decorations.
 fn parameter(
     unit: &mut Unit<'_>,
-    module: &Module,
+    module: &mut Module,
     (name, ids): (&str, [Id; 2]),
     ty: &Ty,
     data_type: Option<Handle<DataType>>,
@@ -140,6 +146,12 @@ fn parameter(
     if let Some(data_type) = data_type {
         (type_name, numeric) = (declared_name(module, data_type), element(&module.data_types, data_type));
     }
+    let data_type = data_type.or_else(|| match kind {
+        ParameterKind::Pointer(space) => {
+            records::pointer_to(&mut module.data_types, space, pointee.as_deref()?)
+        }
+        _ => None,
+    });
     let is_const = has(Attribute::NoWrite) || kind == ParameterKind::Pointer(AddressSpace::Constant);
     let qualifiers = Qualifiers {
         is_const: is_pointer && is_const,
@@ -150,11 +162,11 @@ fn parameter(
     Ok(KernelParameter { name, type_name, kind, qualifiers, element: numeric, data_type })
 }
 
-/// The name and the scalar type of a type, as far as SPIR-V tells. Its integers have no sign, and count as signed.
+/// The name and the scalar type of a type, as far as SPIR-V tells.
 fn plain_name(ty: &Ty) -> (String, Option<Numeric>) {
     match &ty.kind {
         Kind::Number(number) => {
-            let numeric = Numeric::ALL.into_iter().find(|numeric| numeric.scalar() == number.scalar);
+            let numeric = records::numeric(number.scalar);
             (numeric.map(|numeric| vector_name(numeric, number.width)).unwrap_or_default(), numeric)
         }
         Kind::Array(element, _) => plain_name(element),

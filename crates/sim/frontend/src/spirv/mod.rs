@@ -15,6 +15,7 @@ mod instructions;
 mod kernel;
 mod numbers;
 mod program;
+mod records;
 mod translator;
 mod types;
 

@@ -81,7 +81,7 @@ impl Evaluation {
                     "-" => x - y,
                     _ => x * y,
                 };
-                (integer.saturate(exact) != exact).then_some(Flaw::VectorOverflow)
+                (integer.saturate(exact) != exact).then_some(Flaw::SignedOverflow)
             }
             (Notation::Conversion(it), _) => (!it.is_defined_for(x)).then_some(Flaw::OutOfRange),
             (Notation::Function(function), _) => self.outside_function(function, formula),

@@ -8,7 +8,7 @@ mod type_nodes;
 
 use clscope_ir::{Arena, DataType, Handle, InlinedCall, Location, Module, Scope, Variable};
 use clscope_spirv::Instruction;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::files::Files;
 pub(super) use self::nodes::{DebugOp, Node, Nodes};
@@ -235,6 +235,20 @@ impl<'a> DebugInfo<'a> {
             Some((id, self.nodes.string(node, 0)?, self.position(node)?))
         };
         function.and_then(|id| self.parameters.get(&id)).into_iter().flatten().filter_map(describe).collect()
+    }
+
+    /// For the values in a function's first block that are said to be one of its parameters, that parameter's node.
+    pub fn holders(&self, body: &Body<'_>, parameters: &[(Id, String, u32)]) -> FxHashMap<Id, Id> {
+        let parameters: FxHashSet<_> = parameters.iter().map(|parameter| parameter.0).collect();
+        let holder = |&instruction: &Instruction<'_>| match self.nodes.of(instruction)? {
+            Node {
+                op: Some(DebugOp::DebugValue | DebugOp::DebugDeclare),
+                operands: &[node, value, ..],
+                ..
+            } => parameters.contains(&node).then_some((value, node)),
+            _ => None,
+        };
+        body.blocks.iter().take(1).flat_map(|block| &block.instructions).filter_map(holder).collect()
     }
 
     /// The type that a variable's node gives it.

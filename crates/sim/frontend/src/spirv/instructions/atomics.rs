@@ -2,10 +2,10 @@
 
 use clscope_ir::{AddressSpace, ArgType, Scalar, Type, ValueId};
 use clscope_spirv::Instruction;
-use spirv::{Op, Scope};
+use spirv::{MemorySemantics, Op, Scope};
 
 use super::library::{self, Argument};
-use super::synchronization::{is_relaxed, known, look_up, memory_order, memory_scope, words};
+use super::synchronization::{BOTH_MEMORIES, is_relaxed, known, look_up, memory_order, memory_scope, words};
 use crate::builder::Signedness::{self, Signed, Unsigned};
 use crate::builder::{I32, Result};
 use crate::lowering::lowered::Lowered;
@@ -15,6 +15,11 @@ use crate::spirv::translator::{Translator, Value};
 
 /// OpenCL C 2.0, as `OpSource` writes it.
 const FIRST_WITH_SCOPES: u32 = 200_000;
+
+/// Tables for [`look_up`], by `memory_order`: what is left of it without its release, only its acquire, and only its release.
+const WITHOUT_RELEASE: u64 = 0x52_0200;
+const ACQUIRE_PART: u64 = 0x22_0200;
+const RELEASE_PART: u64 = 0x33_3000;
 
 /// What an instruction does, by the ends of the names of its functions.
 struct Function {
@@ -108,11 +113,19 @@ pub(super) fn translate(
             ordering(values, scope, semantics, failure)?,
         ),
     };
+    let is_fenced = orders_both_memories(values, semantics)?;
+    if is_fenced && op != Op::AtomicLoad {
+        fence(values, &ordering, RELEASE_PART)?;
+    }
     let checked = address.checked(&mut values.out);
     let mut arguments = vec![library::pointer(values, checked, object)?];
     arguments.extend(given.into_iter().map(|value| Argument(ArgType::Number(numeric, 1), value)));
     arguments.extend(words(values, &ordering)?);
-    Ok(Some(library::call(values, &name, &arguments, result)?.map_or(Value::Nothing, Value::from)))
+    let old = library::call(values, &name, &arguments, result)?;
+    if is_fenced && has_result {
+        fence(values, &ordering, ACQUIRE_PART)?;
+    }
+    Ok(Some(old.map_or(Value::Nothing, Value::from)))
 }
 
 /// The order, for a compare-exchange the order on failure, and the scope.
@@ -122,8 +135,6 @@ fn ordering(
     semantics: Id,
     failure: Option<Id>,
 ) -> Result<Vec<ValueId>> {
-    // By `memory_order`: what is left of it for an operation that only reads.
-    const WITHOUT_RELEASE: u64 = 0x5_2_0_2_0_0;
     let mut operands = vec![memory_order(values, semantics)?];
     if let Some(failure) = failure {
         let order = memory_order(values, failure)?;
@@ -137,22 +148,49 @@ fn ordering(
 
 /// Whether the source called a function of OpenCL 1.x, which is atomic for the whole device.
 ///
-/// llvm-spirv gives those the scope of the work-group. Since OpenCL C 2.0 the functions of C11 can have that scope too,
-/// but they take a generic pointer, or one to a type whose name begins with `atomic_`.
+/// llvm-spirv makes those relaxed, and gives them the scope of the work-group. Since OpenCL C 2.0 the functions of C11
+/// can be so too, but they take a generic pointer, or one to a type whose name begins with `atomic_`.
 fn is_legacy(
     values: &mut Translator<'_, '_>,
     (pointer, address): (Id, &Lowered),
     scope: Id,
     semantics: Id,
 ) -> Result<bool> {
+    let (scope, is_relaxed) = (
+        known(values, scope)?.and_then(|scope| Scope::from_u32(scope as u32)),
+        is_relaxed(values, semantics)?,
+    );
     if values.index().opencl_c_version().is_some_and(|version| version < FIRST_WITH_SCOPES) {
-        return Ok(true);
+        // The others are clang's own atomic functions.
+        return Ok(is_relaxed || scope == Some(Scope::Workgroup));
     }
     let is_generic = values.operand(pointer)?.ty.plain() == Some(Type::pointer(AddressSpace::Generic));
     let is_of_c11 =
         address.root_type.is_some_and(|ty| values.out.parent.module.data_types[ty].name.contains("atomic_"));
-    Ok(!is_generic
-        && !is_of_c11
-        && known(values, scope)? == Some(Scope::Workgroup as u64)
-        && is_relaxed(values, semantics)?)
+    Ok(!is_generic && !is_of_c11 && is_relaxed && matches!(scope, Some(Scope::Workgroup | Scope::Device)))
+}
+
+/// Whether an atomic may have to order both local and global memory, although it is not sequentially consistent.
+///
+/// SYCL's atomics do, and say so in their semantics. Those of OpenCL C order only the memory that their object is in.
+fn orders_both_memories(values: &mut Translator<'_, '_>, semantics: Id) -> Result<bool> {
+    const BOTH: MemorySemantics =
+        MemorySemantics::WORKGROUP_MEMORY.union(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+    let given = known(values, semantics)?.map(|bits| MemorySemantics::from_bits_retain(bits as u32));
+    let may = given.is_none_or(|given| {
+        given.contains(BOTH) && !given.contains(MemorySemantics::SEQUENTIALLY_CONSISTENT)
+    });
+    Ok(may && !values.index().has_opencl_c_builtins() && !is_relaxed(values, semantics)?)
+}
+
+/// A fence of both memories, with a part of an atomic's order. `ordering` begins with that order, and ends with the scope.
+fn fence(values: &mut Translator<'_, '_>, ordering: &[ValueId], part: u64) -> Result<()> {
+    let (flags, order) = (values.out.draft.number(I32, BOTH_MEMORIES), look_up(values, part, ordering[0]));
+    library::call(
+        values,
+        "atomic_work_item_fence",
+        &words(values, &[flags, order, ordering[ordering.len() - 1]])?,
+        None,
+    )
+    .map(drop)
 }

@@ -7,7 +7,7 @@ use clscope_spirv::Instruction;
 use spirv::Op;
 
 use super::library;
-use crate::builder::{I32, Result};
+use crate::builder::{I64, Result};
 use crate::lowering::vectors;
 use crate::spirv::faults::invalid;
 use crate::spirv::translator::{Operand, Translator, Value, assemble};
@@ -79,7 +79,9 @@ struct Place {
 fn locate(composite: &Rc<Ty>, path: &[u32]) -> Result<Place> {
     let mut place = Place { first_part: 0, ty: Rc::clone(composite), component: None };
     for &position in path {
-        let inner = place.ty.constituent(position.into())?.1;
+        // clang names the padding of a 3-vector for `.hi.y` and `.odd.y`.
+        let is_padding = position == 3 && place.ty.plain().is_some_and(|ty| ty.width == 3);
+        let inner = place.ty.constituent(if is_padding { 0 } else { position.into() })?.1;
         let skipped = match &place.ty.kind {
             Kind::Struct(fields) => fields[..position as usize].iter().map(|field| field.1.part_count).sum(),
             Kind::Array(element, _) => element.part_count * u64::from(position),
@@ -93,7 +95,7 @@ fn locate(composite: &Rc<Ty>, path: &[u32]) -> Result<Place> {
 
 fn extract(values: &mut Translator<'_, '_>, composite: Operand, path: &[u32]) -> Result<Value> {
     let Place { first_part, ty, component } = locate(&composite.ty, path)?;
-    let index = component.map(|component| values.out.draft.number(I32, component.into()));
+    let index = component.map(|component| values.out.draft.number(I64, component.into()));
     let parts = match (&composite.value, index) {
         (Value::Axes(function), Some(axis)) => return values.along(function, axis).map(Value::from),
         (Value::Parts(parts), _) => {
@@ -121,7 +123,7 @@ fn insert(
         return invalid("the object has the wrong type");
     }
     if let Some(component) = component {
-        let index = values.out.draft.number(I32, component.into());
+        let index = values.out.draft.number(I64, component.into());
         new[0] = vectors::insert(&mut values.out, parts[first_part], new[0], index)?;
     }
     parts[first_part..][..new.len()].copy_from_slice(&new);

@@ -36,6 +36,8 @@ impl Access {
             .union(MemoryAccess::NO_ALIAS_INTEL_MASK);
         let mask = MemoryAccess::from_bits_retain(words.first().copied().unwrap_or(0));
         let align = match words.get(1) {
+            // llvm-spirv writes 0 for an access to a null pointer.
+            Some(0) if mask.contains(MemoryAccess::ALIGNED) => 1,
             Some(&align) if mask.contains(MemoryAccess::ALIGNED) => checked_alignment(align)?,
             // A member of a packed struct has its own type, but not that type's alignment.
             _ if values.index().has_packed_structs => 1,

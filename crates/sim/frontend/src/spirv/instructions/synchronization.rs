@@ -16,6 +16,9 @@ use crate::spirv::translator::{Translator, Value};
 /// `memory_order_seq_cst`.
 const SEQUENTIALLY_CONSISTENT: u64 = 5;
 
+/// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
+pub(super) const BOTH_MEMORIES: u64 = 3;
+
 /// The bits of memory semantics that give the order.
 const ORDER_BITS: u64 = 0x1e;
 
@@ -49,7 +52,7 @@ pub(super) fn look_up(values: &mut Translator<'_, '_>, digits: u64, index: Value
 /// The `memory_scope` for a scope.
 pub(super) fn memory_scope(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
     // From the right: CrossDevice, Device, Workgroup, Subgroup and Invocation.
-    const SCOPES: u64 = 0x0_4_1_2_3;
+    const SCOPES: u64 = 0x0_4123;
     values.integer_as(id, I32).map(|scope| look_up(values, SCOPES, scope))
 }
 
@@ -106,7 +109,14 @@ pub(super) fn translate(
             }
         }
         Op::MemoryBarrier => {
-            let flags = fence_flags(values, word(1)?)?;
+            // llvm-spirv names no memory in the fences that clang's own atomic functions give.
+            let is_of_clang = known(values, word(0)?)? == Some(Scope::CrossDevice as u64)
+                && known(values, word(1)?)?.is_some_and(|bits| bits & !ORDER_BITS == 0);
+            let flags = if is_of_clang {
+                values.out.draft.number(I32, BOTH_MEMORIES)
+            } else {
+                fence_flags(values, word(1)?)?
+            };
             match legacy_fence(values, word(0)?, word(1)?)? {
                 Some(name) => (name, vec![flags]),
                 None => (

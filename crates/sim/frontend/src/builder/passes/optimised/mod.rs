@@ -3,11 +3,21 @@
 //! An optimiser computes one member's address from another's, moves reads out of a variable's scope, and lets values
 //! that the source never uses be anything. None of that is a bug in the program.
 
-use clscope_ir::{Arena, Constant, Op, Storage, Variable};
+mod contents;
+mod speculation;
 
+use clscope_ir::{Arena, Constant, Module, Op, Storage, Variable};
+
+pub(crate) use self::contents::Role;
 use super::draft::{Draft, resolve};
 
-pub(crate) fn relax(draft: &mut Draft, variables: &mut Arena<Variable>) {
+/// The inputs of each phi must be in the order of their blocks.
+pub(crate) fn relax(draft: &mut Draft, module: &mut Module, role: Role) {
+    remove_checks(draft, &mut module.variables);
+    speculation::undo(draft, module, role);
+}
+
+fn remove_checks(draft: &mut Draft, variables: &mut Arena<Variable>) {
     draft.function.is_optimised = true;
     for &variable in &draft.function.variables {
         variables[variable].storage = Storage::Memory;
