@@ -77,6 +77,8 @@ SUITES = {name: Suite(f"test_{name.lower()}") for name in WHOLE_SUITES} | {
     "non_uniform_work_group": Suite("test_non_uniform_work_group", leading=("ignored",)),
     # In reduced mode the long forms of the operator tests pass without doing anything.
     "integer_ops": Suite("test_integer_ops", only="^(?!u?(char|short|int|long)_)"),
+    # Its modules must have been assembled, and be in the folder `spirv_bin` beside the program.
+    "spirv_new": Suite("test_spirv_new"),
     "half": Suite("test_half", ("-[4096]",)),
     "conversions": Suite("test_conversions", ("-[4096]",), tests=conversions(), sample=90),
     "math_brute_force": Suite("test_bruteforce", ("-[1024]", "-r", "-1")),

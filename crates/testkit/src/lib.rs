@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod outcome;
+pub mod spirv;
 
 use std::ffi::OsStr;
 use std::fs;

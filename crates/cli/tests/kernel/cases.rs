@@ -15,17 +15,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clscope_testkit::{Outcome, Run, sandbox};
+use clscope_testkit::{Outcome, Run, clangs, sandbox};
 use serde_json::Value;
 
 use crate::{dumped, findings};
 
-fn folder(name: &str) -> PathBuf {
+pub fn folder(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernel").join(name)
 }
 
 /// The words after `key` on each line that starts with it.
-fn words<'a>(text: &'a str, key: &str) -> Vec<&'a str> {
+pub fn words<'a>(text: &'a str, key: &str) -> Vec<&'a str> {
     text.lines().filter_map(|line| line.strip_prefix(key)).flat_map(str::split_whitespace).collect()
 }
 
@@ -37,7 +37,7 @@ fn names_line(finding: &Value, line: usize) -> bool {
 /// Says what is wrong with the findings, if anything is.
 type Judge = Box<dyn Fn(&[Value]) -> Option<String>>;
 
-struct Case {
+pub struct Case {
     name: String,
     sim: String,
     flags: Vec<String>,
@@ -57,10 +57,9 @@ impl Case {
     }
 }
 
-fn run_all(folder: &Path, cases: &[Case]) {
+pub fn run_all(folder: &Path, cases: &[Case], clangs: &[String]) {
     assert!(!cases.is_empty());
     let sandbox = sandbox!();
-    let clangs = clscope_testkit::clangs();
     let mut faults = Vec::new();
     for case in cases {
         let sim = sandbox.write("case.sim", &case.sim);
@@ -142,9 +141,9 @@ fn judge_words(wanted: &str, found: &[Value]) -> Option<String> {
     (!wanted.is_empty() && !found.iter().any(says)).then(|| format!("no finding says \"{wanted}\""))
 }
 
-fn marked_file(name: &str) {
-    let text = fs::read_to_string(folder("cases").join(name)).unwrap();
-    let options = format!("--build-options={}", words(&text, "// OPTIONS ").join(" "));
+/// The cases of a file's text, which are run from the file `program`.
+pub fn marked_cases(text: &str, program: &str) -> Vec<Case> {
+    let options = format!("--build-options={}", words(text, "// OPTIONS ").join(" "));
     let starts: Vec<usize> =
         text.match_indices("// RUN ").map(|(start, _)| start).chain([text.len()]).collect();
     let cases = starts.windows(2).map(|bounds| {
@@ -158,7 +157,7 @@ fn marked_file(name: &str) {
         let says = words(body, "// SAYS ").join(" ");
         Case {
             name: kernel.to_owned(),
-            sim: format!("{name} {kernel} {} {} {}", three(global), three(local), run[1..].join(" ")),
+            sim: format!("{program} {kernel} {} {} {}", three(global), three(local), run[1..].join(" ")),
             flags: words(body, "// FLAGS ").into_iter().map(str::to_owned).chain([options.clone()]).collect(),
             values: words(body, "// GIVES ").join(" "),
             judge: Box::new(move |found| {
@@ -166,7 +165,12 @@ fn marked_file(name: &str) {
             }),
         }
     });
-    run_all(&folder("cases"), &cases.collect::<Vec<_>>());
+    cases.collect()
+}
+
+fn marked_file(name: &str) {
+    let text = fs::read_to_string(folder("cases").join(name)).unwrap();
+    run_all(&folder("cases"), &marked_cases(&text, name), &clangs());
 }
 
 macro_rules! marked_files {
@@ -205,5 +209,5 @@ fn reported() {
                 sim,
             }
         });
-    run_all(&folder("reported"), &cases.collect::<Vec<_>>());
+    run_all(&folder("reported"), &cases.collect::<Vec<_>>(), &clangs());
 }

@@ -4,6 +4,7 @@ mod cases;
 mod devices;
 mod flags;
 mod input;
+mod spirv;
 mod stand_in;
 mod sub_groups;
 mod verdicts;

@@ -5,6 +5,7 @@ mod coverage;
 mod debugger;
 mod expressions;
 mod plugins;
+mod spirv;
 mod terminal;
 
 use clscope_testkit::{Outcome, Run, Sandbox, sandbox};

@@ -60,6 +60,7 @@ programs!(
     ordering,
     programs,
     scale,
+    spirv,
     svm,
     unchecked,
     usm

@@ -207,3 +207,16 @@ CLEAN(amd_runs_a_stored_binary_as_itself)
     run(kernel);
     EXPECT((cl_ulong)peek(result, 0) == number(0x4043));
 }
+
+CLEAN(nvidia_takes_no_spirv)
+{
+    char versions[64];
+    OK(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION, sizeof versions, versions, NULL));
+    EXPECT(!strcmp(versions, ""));
+}
+
+FINDS(nvidia_refuses_spirv, "warning[api]", "no intermediate language")
+{
+    const uint32_t header[] = {0x07230203, 0x10000, 0, 1, 0};
+    REFUSED(clCreateProgramWithIL(context, header, sizeof header, &status), CL_INVALID_OPERATION, "SPIR-V");
+}

@@ -10,6 +10,7 @@ mod fuzz;
 mod kernels;
 mod limits;
 mod options;
+mod spirv;
 mod validator;
 
 use std::sync::Arc;
