@@ -27,13 +27,13 @@ pub struct Args {
     /// Judge this device's results, or with `saved` those in the file; with --device, compare the two devices
     #[arg(long, value_name = "D", group = "real")]
     pub compare: Option<String>,
-    /// Let floating-point results be N units in the last place apart; the exit status then ignores the verdict
+    /// Let floating-point results be N units in the last place apart; this then gives the exit status
     #[arg(long, value_name = "N", requires = "compare")]
     ulp: Option<u64>,
-    /// Let floating-point results differ by this part of the simulator's; likewise
+    /// Let floating-point results differ by this part of the simulator's; this then gives the exit status
     #[arg(long, value_name = "R", requires = "compare", value_parser = tolerance, allow_negative_numbers = true)]
     rtol: Option<f64>,
-    /// Let results differ by this much, on top of --rtol; likewise
+    /// Let results differ by this much, on top of --rtol; this then gives the exit status
     #[arg(long, value_name = "A", requires = "compare", value_parser = tolerance, allow_negative_numbers = true)]
     atol: Option<f64>,
     /// Judge a sample of the work-groups if all would take longer on the simulator; `inf` for never [default: 30]

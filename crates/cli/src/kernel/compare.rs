@@ -14,7 +14,7 @@ use super::device::Device;
 use super::job::{Job, Simulated};
 use super::program::Kernel;
 use super::results::{Results, SIMULATOR};
-use super::verdict::{self, Ruling};
+use super::verdict::{self, Explained};
 use super::wait::{self, End};
 use super::{judge, tolerance};
 use crate::failure::remark;
@@ -88,19 +88,20 @@ impl Comparer<'_> {
             (None, saved) => saved.context("there are no results to compare")?,
         };
         let ours = args.tolerance().map(|_| Results::read(SIMULATOR, plan, objects)).transpose()?;
-        let (mut ruling, comparison) = self.judge(&simulator, simulated.as_ref(), &results)?;
+        let (mut explained, comparison) = self.judge(&simulator, simulated.as_ref(), &results)?;
         if comparison.sample.is_some() {
             let has_nan = simulation.settings.non_finite
-                && !ruling.judgement.verdict.fails()
+                && !explained.judgement.verdict.fails()
                 && results.has_new_non_finite(plan)?;
-            if has_nan || (comparison.wrong > 0 && ruling.judgement.verdict != Verdict::ProgramBug) {
-                ruling = self.look_further(&simulator, request, &comparison, (&results.author, has_nan))?;
+            if has_nan || (comparison.wrong > 0 && explained.judgement.verdict != Verdict::ProgramBug) {
+                explained =
+                    self.look_further(&simulator, request, &comparison, (&results.author, has_nan))?;
             }
         }
         self.job.conclude(Completion::Ran)?;
         match ours {
-            Some(ours) => self.tolerate(ruling, plan, [&ours, &results], &comparison.writable),
-            None => self.announce(ruling),
+            Some(ours) => self.tolerate(explained, plan, [&ours, &results], &comparison.writable),
+            None => self.announce(explained),
         }
     }
 
@@ -112,7 +113,7 @@ impl Comparer<'_> {
         request: Request,
         comparison: &Comparison,
         (device, has_nan): (&str, bool),
-    ) -> Result<Ruling> {
+    ) -> Result<Explained> {
         let request = Request { budget: request.budget.map(|budget| budget * FURTHER_BUDGET), ..request };
         let simulated = self.job.launch(simulator, &mut |plan, objects| {
             judge::keep_next_launch(simulator, plan, objects, request.clone())
@@ -134,17 +135,17 @@ impl Comparer<'_> {
         let Job { file, simulation, .. } = self.job;
         let (kernel, plan) = self.job.build(first)?;
         let ours = self.results_of(first, &kernel, &plan)?;
-        let theirs = match second {
-            Some(device) => {
-                self.results_of(device, &Kernel::build(device, file, &simulation.settings)?, &plan)?
-            }
+        let other_kernel =
+            second.map(|device| Kernel::build(device, file, &simulation.settings)).transpose()?;
+        let theirs = match second.zip(other_kernel.as_ref()) {
+            Some((device, kernel)) => self.results_of(device, kernel, &plan)?,
             None => Ok(self.saved(&plan)?),
         };
         let (ours, theirs) = match (ours, theirs) {
             (Ok(ours), Ok(theirs)) => (ours, theirs),
             (Err(fault), _) | (_, Err(fault)) => return self.announce(fault.into()),
         };
-        let (simulator, mut rulings, mut writable) =
+        let (simulator, mut verdicts, mut writable) =
             (Device::simulator()?, Vec::new(), vec![true; plan.entries.len()]);
         let has_subnormals = |device: &Device| {
             device.info(cl::CL_DEVICE_SINGLE_FP_CONFIG).is_ok_and(|it: u64| it & cl::CL_FP_DENORM != 0)
@@ -154,27 +155,27 @@ impl Comparer<'_> {
             .iter()
             .zip(&theirs.contents)
             .any(|(ours, theirs)| theirs.is_some() && ours != theirs);
-        for results in [&ours, &theirs].into_iter().filter(|_| differ) {
-            let request = Request {
-                may_flush: second.is_some_and(|it| !has_subnormals(it)),
-                ..self.request(Some(&kernel))
-            };
+        for (results, kernel) in
+            [(&ours, Some(&kernel)), (&theirs, other_kernel.as_ref())].into_iter().filter(|_| differ)
+        {
+            let request =
+                Request { may_flush: second.is_some_and(|it| !has_subnormals(it)), ..self.request(kernel) };
             let simulated = self.job.launch(&simulator, &mut |plan, objects| {
                 judge::keep_next_launch(&simulator, plan, objects, request.clone())
             })?;
-            let (ruling, comparison) = self.judge(&simulator, simulated.as_ref(), results)?;
+            let (explained, comparison) = self.judge(&simulator, simulated.as_ref(), results)?;
             writable = if comparison.writable.is_empty() { writable } else { comparison.writable };
-            rulings.push(ruling);
+            verdicts.push(explained);
         }
         self.job.conclude(Completion::Ran)?;
-        let ruling = verdict::between(
+        let explained = verdict::between(
             tolerance::count(&plan, [&ours, &theirs], &writable),
             [&ours.author, &theirs.author],
-            rulings,
+            verdicts,
         );
         match self.job.args.tolerance() {
-            Some(_) => self.tolerate(ruling, &plan, [&ours, &theirs], &writable),
-            None => self.announce(ruling),
+            Some(_) => self.tolerate(explained, &plan, [&ours, &theirs], &writable),
+            None => self.announce(explained),
         }
     }
 
@@ -185,7 +186,9 @@ impl Comparer<'_> {
         Request {
             objects: Vec::new(),
             budget: args.budget(),
-            sub_group_size: kernel.and_then(|kernel| kernel.sub_group_size(file)),
+            sub_group_size: kernel
+                .map_or(file.sub_group_size, |kernel| kernel.sub_group_size(file))
+                .filter(|_| !args.flags.has("sub-group-size")),
             free_group_size: file.local.is_none().then_some(largest),
             may_flush: false,
         }
@@ -220,7 +223,7 @@ impl Comparer<'_> {
         simulator: &Device,
         simulated: Option<&Simulated>,
         results: &Results,
-    ) -> Result<(Ruling, Comparison)> {
+    ) -> Result<(Explained, Comparison)> {
         let summary = self.job.simulation.session.summary();
         let comparison = match simulated {
             Some(Simulated { plan, objects }) => wait::with_status("judging the results", || {
@@ -242,7 +245,7 @@ impl Comparer<'_> {
     }
 
     /// Prints and writes a verdict, and gives its exit status.
-    fn announce(&self, Ruling { judgement, listing }: Ruling) -> Result<u8> {
+    fn announce(&self, Explained { judgement, listing }: Explained) -> Result<u8> {
         self.write(&judgement)?;
         // A reader that has seen enough of the listing must not turn the verdict into a success.
         let _ = io::stdout().write_all(listing.as_bytes());
@@ -255,8 +258,14 @@ impl Comparer<'_> {
     }
 
     /// Prints and writes a verdict, and then lets the user's tolerance give the exit status.
-    fn tolerate(&self, ruling: Ruling, plan: &Plan, results: [&Results; 2], writable: &[bool]) -> Result<u8> {
-        self.announce(ruling.judgement.into())?;
+    fn tolerate(
+        &self,
+        explained: Explained,
+        plan: &Plan,
+        results: [&Results; 2],
+        writable: &[bool],
+    ) -> Result<u8> {
+        self.announce(explained.judgement.into())?;
         tolerance::report(plan, results, writable, self.job.args.tolerance().unwrap_or_default())
     }
 }

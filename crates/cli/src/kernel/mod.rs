@@ -30,6 +30,7 @@ use clscope_findings::{Completion, LogReplacement};
 use clscope_output::Output;
 use clscope_settings::{Dialect, flag_value};
 use clscope_simfile::SimFile;
+use clscope_verdict::is_sub_group_size;
 
 pub use self::args::Args;
 use self::args::SAVED;
@@ -77,9 +78,8 @@ unsafe fn pose(args: &Args, file: &SimFile) -> Result<()> {
         (None, Some(path)) => (Some(path::absolute(file.locate(path))?.into()), file.sub_group_size),
         (None, None) => (None, file.sub_group_size),
     };
-    // Some drivers make a whole work-group one sub-group, of a size that the simulator does not have.
     let sub_group_size =
-        sub_group_size.filter(|size| size.is_power_of_two() && *size <= 128 && !is_given("sub-group-size"));
+        sub_group_size.filter(|&size| is_sub_group_size(size) && !is_given("sub-group-size"));
     // SAFETY: the caller's promise.
     unsafe {
         like.inspect(|like| env::set_var("CLSCOPE_LIKE", like));

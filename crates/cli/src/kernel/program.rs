@@ -78,12 +78,13 @@ impl<'a> Kernel<'a> {
     }
 
     /// The size of sub-groups that the device chooses for the file's launch, if it has sub-groups and can tell.
-    pub fn sub_group_size(&self, file: &SimFile) -> Option<u32> {
+    pub fn sub_group_size(&self, file: &SimFile) -> Option<u64> {
         let Device { api, id, .. } = self.device;
         // A driver without sub-groups may have no such function in its dispatch table, and the loader would crash.
         self.device.info::<u32>(cl::CL_DEVICE_MAX_NUM_SUB_GROUPS).ok().filter(|&count| count > 0)?;
-        let (local, query) =
-            (file.local?.map(|size| size as usize), cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE);
+        // Where the driver chooses the work-groups, any size will do: most choose one size of sub-groups for a kernel.
+        let local = file.local.unwrap_or([file.global[0].min(64), 1, 1]).map(|size| size as usize);
+        let query = cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE;
         let local = &local[..file.dimensions as usize];
         // SAFETY: the input has that size, and `info` passes a buffer of the size that it states.
         let size = info::value::<usize>(|n, v, r| unsafe {
@@ -98,7 +99,7 @@ impl<'a> Kernel<'a> {
                 r,
             )
         });
-        size.ok()?.try_into().ok()
+        size.ok().filter(|&size| size > 0).map(|size| size as u64)
     }
 
     /// Sets the arguments and enqueues the kernel.

@@ -64,7 +64,8 @@ impl Results {
                 Element::Char | Element::UChar => {
                     (4, &|bytes| MADE_NON_FINITE.contains(&Element::UInt.bits(bytes)))
                 }
-                _ => continue,
+                // The last of those is also `INT_MAX`.
+                _ => (4, &|bytes| MADE_NON_FINITE[..4].contains(&Element::UInt.bits(bytes))),
             };
             let mut pairs = after.chunks_exact(size).zip(before.chunks_exact(size));
             if pairs.any(|(after, before)| after != before && is_non_finite(after)) {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use clscope_findings::{Kind, Report, Severity, Summary};
+use clscope_findings::{Arithmetic, Detail, Kind, Report, Severity, Summary};
 use clscope_output::terminal::escape;
 use clscope_verdict::{Comparison, Difference, Fault, Findings, Judgement, Source, Verdict};
 
@@ -11,12 +11,12 @@ use clscope_verdict::{Comparison, Difference, Fault, Findings, Judgement, Source
 const MAX_QUOTED: usize = 120;
 
 /// A judgement, with the part of its text that the findings of the run do not show already.
-pub struct Ruling {
+pub struct Explained {
     pub judgement: Judgement,
     pub listing: String,
 }
 
-impl From<Judgement> for Ruling {
+impl From<Judgement> for Explained {
     fn from(judgement: Judgement) -> Self {
         Self { judgement, listing: String::new() }
     }
@@ -33,9 +33,24 @@ fn is_error(report: &Report<'_>) -> bool {
     is_about_results && report.lead.finding.detail.severity() == Severity::Error
 }
 
-/// Whether a finding can make a device's results differ.
-fn can_explain(report: &Report<'_>) -> bool {
-    is_error(report) || matches!(kind(report), Kind::Arithmetic | Kind::UndefinedResult)
+/// Whether a finding is about the object or the line of a value.
+fn is_near(report: &Report<'_>, value: &Difference) -> bool {
+    report.others.iter().chain([&report.lead]).any(|group| {
+        let (object, line) = (group.finding.detail.object(), group.finding.location().map(|it| it.line));
+        object.is_some_and(|object| object.name == value.argument)
+            || value.source.as_ref().is_some_and(|source| Some(source.line) == line)
+    })
+}
+
+/// Whether a finding can have made the `worst` value differ.
+fn can_explain(report: &Report<'_>, worst: Option<&Difference>) -> bool {
+    match report.lead.finding.detail {
+        // Hashes overflow in many kernels, and devices wrap as the simulator does unless they optimise on it.
+        Detail::Arithmetic(Arithmetic::Overflow { .. }) => {
+            worst.is_some_and(|worst| worst.is_integer || is_near(report, worst))
+        }
+        _ => is_error(report) || matches!(kind(report), Kind::Arithmetic | Kind::UndefinedResult),
+    }
 }
 
 /// What the simulator must know of the findings in order to compare results.
@@ -52,8 +67,8 @@ fn counted(count: u64, one: &str, many: &str) -> String {
 }
 
 /// The verdict on `device`'s results.
-pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Ruling {
-    let &Comparison { values, stored, differing, wrong, unjudged, sample, ref worst, .. } = comparison;
+pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explained {
+    let &Comparison { values, differing, wrong, unjudged, skipped, sample, ref worst, .. } = comparison;
     let reports = summary.reports();
     let first = |is_wanted: &dyn Fn(Kind) -> bool| reports.iter().find(|report| is_wanted(kind(report)));
     let gap = first(&Kind::is_gap).map(|report| report.lead.finding.message());
@@ -78,15 +93,17 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Ruling 
         None if wrong > 0 => {
             gap.map(|gap| format!("{differ}, but the kernel may have a bug that was not looked for: {gap}"))
         }
-        None => {
-            (2 * unjudged > stored).then(|| format!("{differ}, and {unjudged} cannot be judged: {doubt}"))
-        }
+        None => comparison
+            .is_mostly_unjudged()
+            .then(|| format!("{differ}, and {unjudged} cannot be judged: {doubt}")),
     };
     let blame = |report: &Report<'_>| {
         let place =
             report.lead.finding.location().map_or(String::new(), |it| format!(" at {}:{}", it.file, it.line));
         format!("the `{}`{place}", kind(report))
     };
+    let judged =
+        if unjudged > 0 { format!("{} of them ", differing.saturating_sub(unjudged)) } else { String::new() };
     let (verdict, blamed, mut line) = match (non_finite, culprit, &reason) {
         (Some(report), ..) if wrong == 0 || culprit.is_some() => {
             (Verdict::NonFinite, Some(report), report.lead.finding.message())
@@ -104,13 +121,19 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Ruling 
             (Verdict::Differs, None, format!("{differ}, and {} not permitted", counted(wrong, "is", "are")))
         }
         _ if comparison.is_reordered => {
-            (Verdict::Schedule, None, format!("{differ}, as the order of atomics permits"))
+            (Verdict::Schedule, None, format!("{differ}, {judged}as the order of atomics permits"))
         }
-        _ if differing > 0 => (Verdict::Rounding, None, format!("{differ}, as the specification permits")),
+        _ if differing > 0 => {
+            (Verdict::Rounding, None, format!("{differ}, {judged}as the specification permits"))
+        }
         _ => (Verdict::Same, None, format!("the simulator and {device} agree on all {values} values")),
     };
     if unjudged > 0 && !matches!(verdict, Verdict::Unchecked | Verdict::ProgramBug) {
         let _ = write!(line, "; {unjudged} cannot be judged: {doubt}");
+    }
+    if skipped > 0 {
+        let _ =
+            write!(line, "; this leaves out {skipped} that hold addresses, unset bytes or others' writes");
     }
     if let Some(sample) = sample.filter(|_| verdict != Verdict::Unchecked) {
         let _ = write!(line, "; this is a sample of {} of the {} work-groups", sample.run, sample.total);
@@ -141,25 +164,14 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Ruling 
         groups: sample,
         text: blamed.map(Report::text).unwrap_or_default() + &listing,
     };
-    Ruling { judgement, listing }
+    Explained { judgement, listing }
 }
 
 /// The finding that best explains the `worst` value: an error before a warning, and then one that is about the
 /// value's own object or line.
 fn culprit<'a>(reports: &'a [Report<'a>], worst: Option<&Difference>) -> Option<&'a Report<'a>> {
-    let is_near = |report: &Report<'_>| {
-        report.others.iter().chain([&report.lead]).any(|group| {
-            let (object, line) = (group.finding.detail.object(), group.finding.location().map(|it| it.line));
-            worst.is_some_and(|worst| {
-                object.is_some_and(|object| object.name == worst.argument)
-                    || worst.source.as_ref().is_some_and(|source| Some(source.line) == line)
-            })
-        })
-    };
-    reports
-        .iter()
-        .filter(|report| can_explain(report))
-        .min_by_key(|report| (!is_error(report), !is_near(report)))
+    let rank = |report: &&Report<'_>| (!is_error(report), !worst.is_some_and(|worst| is_near(report, worst)));
+    reports.iter().filter(|report| can_explain(report, worst)).min_by_key(rank)
 }
 
 /// The worst of `count` values, under the lines that stored them.
@@ -223,15 +235,19 @@ fn describe(fault: &Fault) -> String {
     }
 }
 
-/// The verdict on two devices' results, which differ in the first of `counts` out of the second. `rulings` has the
+/// The verdict on two devices' results, which differ in the first of `counts` out of the second. `verdicts` has the
 /// verdict on each by itself, unless they are the same.
-pub fn between([differing, values]: [u64; 2], [first, second]: [&str; 2], rulings: Vec<Ruling>) -> Ruling {
+pub fn between(
+    [differing, values]: [u64; 2],
+    [first, second]: [&str; 2],
+    verdicts: Vec<Explained>,
+) -> Explained {
     let lines: Vec<_> =
-        rulings.iter().map(|it| format!("{}: {}", it.judgement.verdict, it.judgement.summary)).collect();
+        verdicts.iter().map(|it| format!("{}: {}", it.judgement.verdict, it.judgement.summary)).collect();
     // The verdicts that fail come after those that pass, and one that says what is wrong beats `unchecked`.
     let gravity = |verdict: Verdict| (verdict.fails() && verdict != Verdict::Unchecked, verdict);
-    let Some(Ruling { judgement, listing }) =
-        rulings.into_iter().max_by_key(|it| gravity(it.judgement.verdict))
+    let Some(Explained { judgement, listing }) =
+        verdicts.into_iter().max_by_key(|it| gravity(it.judgement.verdict))
     else {
         let summary = format!("{first} and {second} agree on all {values} values");
         return Judgement { verdict: Verdict::Same, summary, values, ..Judgement::default() }.into();
@@ -248,5 +264,5 @@ pub fn between([differing, values]: [u64; 2], [first, second]: [&str; 2], ruling
         differing,
         ..judgement
     };
-    Ruling { judgement, listing: listing + &each }
+    Explained { judgement, listing: listing + &each }
 }

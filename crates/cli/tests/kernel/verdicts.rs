@@ -72,7 +72,16 @@ fn text(judgement: &Value) -> &str {
 
 #[test]
 fn permitted_errors_are_rounding_and_a_gain_of_a_thousandth_is_not() {
-    let judgement = expect_verdicts(&["special", "subnormal", "regrouped", "escape", "chaos", "waves"]);
+    let judgement = expect_verdicts(&[
+        "special",
+        "subnormal",
+        "regrouped",
+        "escape",
+        "chaos",
+        "residual",
+        "spectrum",
+        "waves",
+    ]);
     assert!(text(&judgement).contains(": out[get_global_id(0)] = GAIN * (sin(x)"), "{judgement:#}");
     assert!(text(&judgement).contains("; permitted 1.39"), "{judgement:#}");
 }
@@ -98,8 +107,16 @@ fn values_have_the_types_that_they_were_stored_with() {
 
 #[test]
 fn atomics_may_take_any_order_and_may_lose_nothing() {
-    let judgement =
-        expect_verdicts(&["atomic_sum", "lists", "two_queues", "overflow", "records", "compaction"]);
+    let judgement = expect_verdicts(&[
+        "atomic_sum",
+        "lists",
+        "two_queues",
+        "tickets",
+        "winners",
+        "overflow",
+        "records",
+        "compaction",
+    ]);
     assert!(
         text(&judgement)
             .contains("simulator 300; any order is permitted, but the device has lost this value")

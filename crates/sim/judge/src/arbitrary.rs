@@ -25,15 +25,15 @@ pub fn mark_addresses(memories: &[Memory], cells: &Cells, values: &[u64], marks:
 
 /// Marks the cells that change when unwritten memory holds junk, such as the unset members of a copied struct.
 pub fn mark_unset(runner: &mut Runner<'_>, cells: &Cells, reference: &[u64], marks: &mut [bool]) {
-    for seed in 0..JUNK_SEEDS {
-        if !runner.run(runner.program, Options { junk: Junk::new(Some(seed)), ..runner.options }) {
-            return;
-        }
-        let values = cells.simulated(&runner.case.memories);
-        if values == reference {
-            return;
-        }
-        (0..cells.len()).for_each(|cell| marks[cell] |= values[cell] != reference[cell]);
+    let mut run = |junk| {
+        let has_ended = runner.run(runner.program, Options { junk, ..runner.options });
+        has_ended.then(|| cells.simulated(&runner.case.memories))
+    };
+    let Some(first) = run(Junk::new(Some(0))).filter(|values| values != reference) else { return };
+    // The run that gave `reference` was watched, which can change the order of its atomics.
+    let Some(plain) = run(Junk::default()).filter(|values| *values != first) else { return };
+    for values in [first].into_iter().chain((1..JUNK_SEEDS).map_while(|seed| run(Junk::new(Some(seed))))) {
+        (0..cells.len()).for_each(|cell| marks[cell] |= values[cell] != plain[cell]);
     }
 }
 

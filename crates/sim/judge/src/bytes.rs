@@ -8,7 +8,7 @@ use clscope_engine::{Footprint, Outcome, StoreLog};
 use crate::case::Memory;
 
 /// Memory is compared in blocks of this size, so that no value lies in two.
-const BLOCK: usize = 128;
+pub const BLOCK: usize = 128;
 
 /// The blocks of an object in which the simulator's memory now differs from `result`, and how many bytes do.
 pub fn differences(memory: &Memory, result: &[u8]) -> (Vec<Range<usize>>, usize) {
@@ -57,4 +57,20 @@ pub fn changed_input(memory: &Memory, result: &[u8], (outcome, log): (&Outcome, 
             |&at: &usize| ours[at - start] != result[at] && log.last_store(memory.address(at)).is_none();
         if is_same { None } else { range.find(is_changed) }
     })
+}
+
+/// How many words of an object the device has changed although a run did not store them.
+pub fn foreign_words(memory: &Memory, result: &[u8], log: &StoreLog) -> u64 {
+    let is_foreign = |start: usize| {
+        let (mut ours, theirs) = ([0; 4], &result[start..result.len().min(start + 4)]);
+        memory.read(start, &mut ours[..theirs.len()]);
+        (0..theirs.len())
+            .any(|at| ours[at] != theirs[at] && log.last_store(memory.address(start + at)).is_none())
+    };
+    differences(memory, result)
+        .0
+        .into_iter()
+        .flat_map(|range| range.step_by(4))
+        .filter(|&start| is_foreign(start))
+        .count() as u64
 }

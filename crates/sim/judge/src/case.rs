@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clscope_engine::{
-    Allocation, Argument, Atomics, Binding, Checks, Engine, Footprint, ForwardProgress, GlobalAtomics,
-    Inputs, Launch, NdRange, Options, Outcome, Program, StoreLog, StoreRecorder,
+    Allocation, Argument, Atomics, Binding, Checks, Engine, Errors, Footprint, ForwardProgress,
+    GlobalAtomics, Inputs, Launch, NdRange, Options, Outcome, Perturbation, Program, StoreLog, StoreRecorder,
+    Subnormals,
 };
 use clscope_findings::ObjectKind;
-use clscope_verdict::{Request, Sample};
+use clscope_verdict::{Request, Sample, is_sub_group_size};
 
 /// A launch that no sample can stand for may take this many times the budget.
 const OVERRUN: f64 = 30.0;
-/// Judging so many stored bytes counts as a second of the budget. That also bounds the memory of a judgement.
+/// Judging so many stored bytes counts as a second of the budget.
 const BYTES_PER_SECOND: f64 = (8 << 20) as f64;
 /// Stored ranges that are closer than this are restored in one piece.
 const GAP: usize = 4096;
@@ -52,14 +53,14 @@ impl Case {
         }
         let inputs = Inputs::take(&writable, usize::MAX).map_err(|error| error.to_string())?;
         let writable = writable.into_iter().cloned().collect();
-        let sub_group_size = request.sub_group_size.filter(|size| size.is_power_of_two() && *size <= 128);
+        let sub_group_size = request.sub_group_size.filter(|&size| is_sub_group_size(size));
         let mut case = Self {
             kernel: launch.kernel,
             range: launch.range,
             arguments: launch.arguments.to_vec(),
             memories,
             options: Options {
-                sub_group_size: sub_group_size.unwrap_or(launch.options.sub_group_size),
+                sub_group_size: sub_group_size.map_or(launch.options.sub_group_size, |size| size as u32),
                 ..launch.options
             },
             request,
@@ -94,6 +95,11 @@ impl Case {
     pub(crate) fn sample(&self) -> Option<Sample> {
         let total = self.range.groups().iter().product();
         Some(Sample { run: self.options.max_groups, total }).filter(|sample| sample.run < total)
+    }
+
+    /// The size of the device's sub-groups, if the simulator cannot have it.
+    pub(crate) fn unmatched_sub_group_size(&self) -> Option<u64> {
+        self.request.sub_group_size.filter(|&size| !is_sub_group_size(size))
     }
 
     pub(crate) fn is_writable(&self, memory: &Memory) -> bool {
@@ -167,7 +173,7 @@ pub(crate) struct Runner<'a> {
     /// The options of an unchecked run.
     pub options: Options,
     /// How long such a run may take.
-    pub patience: Option<Duration>,
+    pub time_limit: Option<Duration>,
     engine: Engine,
     /// What has been written since the inputs were last restored, unless that may be anything.
     dirty: Option<Vec<(Arc<Allocation>, Range<usize>)>>,
@@ -177,7 +183,15 @@ impl<'a> Runner<'a> {
     pub fn new(case: &'a Case, program: &'a Program) -> Self {
         let options =
             Options { checks: Checks::NONE, forward_progress: ForwardProgress::INDEPENDENT, ..case.options };
-        Self { case, program, range: case.range, options, patience: None, engine: Engine::new(), dirty: None }
+        Self {
+            case,
+            program,
+            range: case.range,
+            options,
+            time_limit: None,
+            engine: Engine::new(),
+            dirty: None,
+        }
     }
 
     pub fn launch(&self) -> Launch<'a> {
@@ -188,9 +202,20 @@ impl<'a> Runner<'a> {
         StoreRecorder::new(&self.launch(), Atomics::Ordinary)
     }
 
+    /// Whether every device computes the kernel's values alike.
+    pub fn is_exact(&self) -> bool {
+        let perturbation = Perturbation {
+            seed: 0,
+            errors: Errors::Typical,
+            subnormals: Subnormals::Flushed,
+            may_flush: false,
+        };
+        self.launch().perturbed(perturbation).is_ok_and(|program| program.is_none())
+    }
+
     /// Runs a preparation of the kernel, and returns whether it reached its end.
     pub fn run(&mut self, program: &Program, options: Options) -> bool {
-        let options = Options { deadline: self.patience.map(|time| Instant::now() + time), ..options };
+        let options = Options { deadline: self.time_limit.map(|time| Instant::now() + time), ..options };
         !self.run_with(program, self.range, options, |engine, launch| engine.run(launch)).aborted
     }
 
@@ -203,7 +228,7 @@ impl<'a> Runner<'a> {
     /// What the kernel's plain stores offer if each work-item is the first at every atomic, unless it then never ends.
     pub fn candidates(&mut self) -> Option<StoreLog> {
         let recorder = StoreRecorder::new(&self.launch(), Atomics::EachFirst).ok()?;
-        let (outcome, log) = self.record_until(&recorder, self.patience.map(|time| Instant::now() + time));
+        let (outcome, log) = self.record_until(&recorder, self.time_limit.map(|time| Instant::now() + time));
         (!outcome.aborted).then_some(log)
     }
 

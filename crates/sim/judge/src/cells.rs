@@ -16,8 +16,8 @@ use crate::number::Number;
 
 /// How many bytes of the simulator's memory are read at a time.
 const WINDOW: usize = 4096;
-/// The most values of a part from which its typical size is taken.
-const TYPICAL_SAMPLE: usize = 1024;
+/// A value that exceeds the median by this many bits more than its type has is no result of arithmetic on the others.
+const MARKER_BITS: u32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Cell {
@@ -125,7 +125,7 @@ impl Evidence<'_> {
 
 impl Cells {
     /// Adds the cells in some ranges of an object, which are in order.
-    pub fn add(&mut self, evidence: &Evidence<'_>, ranges: &[Range<usize>]) {
+    pub fn add(&mut self, evidence: &Evidence<'_>, ranges: impl Iterator<Item = Range<usize>>) {
         let (mut parts, mut offset) = (FxHashMap::default(), 0);
         for range in ranges {
             offset = range.start.max(offset);
@@ -192,19 +192,36 @@ impl Cells {
         members
     }
 
-    /// For each part, the median magnitude of its values, zeros left out.
+    /// For each part, how large the values of its kind in its object usually are, zeros left out.
+    ///
+    /// For integers that is the median. For floating-point values it is the mean, since a spectrum may be a few
+    /// peaks among rounding errors. Values far above the median are taken for markers such as `FLT_MAX`.
     pub fn typical(&self, values: &[u64]) -> Vec<f64> {
-        let median = |members: Vec<u32>| {
-            let sizes = members
+        let mut sizes = FxHashMap::<_, (Vec<f64>, Vec<usize>)>::default();
+        for (part, members) in self.by_part().into_iter().enumerate() {
+            let Some(&first) = members.first() else { continue };
+            let (Part { memory, member, .. }, number) = (self.parts[part], self.cells[first as usize].number);
+            let (sizes, parts) =
+                sizes.entry((memory, member, number.size(), number.precision())).or_default();
+            let own = members
                 .iter()
-                .map(|&index| self.cells[index as usize].number.value(values[index as usize]).abs());
-            let sizes: Vec<_> = sizes.filter(|size| size.is_finite() && *size != 0.0).collect();
-            let mut sample: Vec<_> =
-                sizes.iter().copied().step_by((sizes.len() / TYPICAL_SAMPLE) | 1).collect();
-            sample.sort_unstable_by(f64::total_cmp);
-            sample.get(sample.len() / 2).copied().unwrap_or(0.0)
-        };
-        self.by_part().into_iter().map(median).collect()
+                .map(|&cell| self.cells[cell as usize].number.value(values[cell as usize]).abs());
+            sizes.extend(own.filter(|size| size.is_finite() && *size != 0.0));
+            parts.push(part);
+        }
+        let mut typical = vec![0.0; self.parts.len()];
+        for ((.., precision), (mut sizes, parts)) in
+            sizes.into_iter().filter(|(_, (sizes, _))| !sizes.is_empty())
+        {
+            let middle = sizes.len() / 2;
+            let median = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+            let mean = precision.map(|precision| {
+                let marker = median * f64::from(precision.fraction_bits() + MARKER_BITS).exp2();
+                sizes.iter().filter(|&&size| size < marker).map(|size| size / sizes.len() as f64).sum::<f64>()
+            });
+            parts.into_iter().for_each(|part| typical[part] = median.max(mean.unwrap_or(0.0)));
+        }
+        typical
     }
 }
 

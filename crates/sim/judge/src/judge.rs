@@ -1,30 +1,29 @@
 //! The steps of a judgement: compare bytes, find the values, and then explain what differs by unset bytes, by the
 //! order of atomics, by rounding, and by the size of the work-groups.
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use clscope_engine::{GlobalAtomics, Outcome, Program, StoreLog, StoreRecorder};
 use clscope_verdict::{Comparison, Findings};
 
-use crate::case::{Case, Memory, Runner, joined, stored};
+use crate::case::{Case, Memory, Runner};
 use crate::cells::{Cells, Evidence};
 use crate::layout::Layout;
 use crate::order::Order;
 use crate::ranges::Ranges;
 use crate::rounding::Trials;
+use crate::selection::{self, Selection};
 use crate::worst::Describer;
 use crate::{arbitrary, bytes, group_size};
 
 /// In how many orders a launch is run at first, and before any of its values is called wrong.
 const ORDERS: [u64; 2] = [4, 32];
-/// Atomics may send values anywhere in an object, so one of up to this size, or this many times its stored bytes, is
-/// compared whole.
-const WHOLE_OBJECT: usize = 4 << 20;
-const WHOLE_OBJECT_FACTOR: usize = 4;
+/// The order of atomics may move a value anywhere, so such a launch is judged in one portion, of at most this size.
+const LARGEST_REORDERED: usize = 8 * selection::PORTION;
 /// A run with errors or in another order gets the least time, and a multiple of what the plain one took.
-const LEAST_PATIENCE: Duration = Duration::from_secs(2);
-const PATIENCE_FACTOR: u32 = 50;
+const LEAST_TIME_LIMIT: Duration = Duration::from_secs(2);
+const TIME_LIMIT_FACTOR: u32 = 50;
+const TOO_LONG: &str = "the launch is too long to repeat whole within --budget";
 
 /// Compares a device's results with those that the checked run of `case` has just left. `results` has the contents
 /// of each of the case's objects, where they are known. The objects are left with the results of some other run.
@@ -53,10 +52,6 @@ struct Judge<'a> {
     blank: Comparison,
 }
 
-fn fails(comparison: &Comparison) -> bool {
-    comparison.wrong > 0 || 2 * comparison.unjudged > comparison.stored
-}
-
 impl<'a> Judge<'a> {
     fn compared(&self) -> impl Iterator<Item = (usize, &'a Memory, &'a [u8])> + use<'a> {
         let objects = self.runner.case.memories.iter().zip(self.results).enumerate();
@@ -77,125 +72,174 @@ impl<'a> Judge<'a> {
         }
         let mut comparison = self.compare(&recorder)?;
         if let Some(most) =
-            case.request.free_group_size.filter(|_| recorder.sees_groups() && fails(&comparison))
+            case.request.free_group_size.filter(|_| recorder.sees_groups() && comparison.fails())
         {
             let may_depend = is_sample || group_size::choose(&mut self.runner, self.results, most);
             if may_depend && self.runner.range != case.range {
                 comparison = self.compare(&recorder)?;
             }
-            if may_depend && fails(&comparison) {
+            if may_depend && comparison.fails() {
                 let obstacle = "the results may depend on the size of the work-groups, which the program left to the driver";
                 comparison.obstacle = Some(obstacle.to_owned());
             }
+        }
+        if let Some(size) =
+            case.unmatched_sub_group_size().filter(|_| recorder.sees_sub_groups() && comparison.fails())
+        {
+            comparison.obstacle = Some(format!(
+                "the kernel uses sub-groups, and the simulator has none of the device's size, {size}"
+            ));
         }
         let flaw = match recorder.atomics() {
             GlobalAtomics::Absent if comparison.values == 0 => {
                 Some("a sample of its work-groups stored nothing")
             }
-            GlobalAtomics::Blind | GlobalAtomics::Used if 2 * comparison.unjudged >= comparison.stored => {
+            GlobalAtomics::UpdatesOnly | GlobalAtomics::ResultsUsed
+                if 2 * comparison.unjudged >= comparison.stored =>
+            {
                 Some("all its work-groups add to the results through atomics")
             }
-            GlobalAtomics::Used if fails(&comparison) => {
+            GlobalAtomics::ResultsUsed if comparison.fails() => {
                 Some("its work-groups depend on each other through atomics")
             }
             _ => None,
         };
         if let Some(flaw) = flaw.filter(|_| is_sample) {
-            comparison.obstacle =
-                Some(format!("the launch is too long to repeat whole within --budget, and {flaw}"));
+            comparison.obstacle = Some(format!("{TOO_LONG}, and {flaw}"));
         }
         Ok(comparison)
     }
 
-    /// Runs the launch with its stores noted, and judges the device's values by that run.
-    fn compare(&mut self, recorder: &StoreRecorder) -> Result<Comparison, String> {
+    fn record(&mut self, recorder: &StoreRecorder) -> Result<(Outcome, StoreLog), String> {
         let start = Instant::now();
         let (outcome, log) = self.runner.record(recorder);
+        self.runner.time_limit = Some(LEAST_TIME_LIMIT + TIME_LIMIT_FACTOR * start.elapsed());
         if outcome.aborted {
-            return Err("the launch did not end when it was run again".to_owned());
+            Err("the launch did not end when it was run again".to_owned())
+        } else {
+            Ok((outcome, log))
         }
-        self.runner.patience = Some(LEAST_PATIENCE + PATIENCE_FACTOR * start.elapsed());
+    }
+
+    /// Runs the launch with its stores noted, and judges the device's values by that run.
+    fn compare(&mut self, recorder: &StoreRecorder) -> Result<Comparison, String> {
+        let (outcome, mut log) = self.record(recorder)?;
+        let (foreign, interference) = self.interference(&outcome, &log);
+        let selection = selection::select(self.runner.case, self.results, &outcome, recorder.has_atomics());
+        let has_orders = recorder.has_atomics() || self.findings == Findings::Suppressed;
+        if has_orders && selection::size(&selection) > LARGEST_REORDERED {
+            let most = LARGEST_REORDERED >> 20;
+            return Err(format!(
+                "the results differ, and over {most} MiB of them may depend on the order of atomics"
+            ));
+        }
+        let portions =
+            selection::portions(selection, if has_orders { LARGEST_REORDERED } else { selection::PORTION });
+        let (mut total, mut has_run) = (Comparison { skipped: foreign, ..self.blank.clone() }, false);
+        for portion in portions {
+            if has_run {
+                log = self.record(recorder)?.1;
+            }
+            let cells = self.cells(recorder, &log, &portion);
+            let comparison = self.compare_cells(cells, &log, has_orders)?;
+            has_run = comparison.differing + comparison.skipped > 0;
+            total.add(comparison);
+        }
+        total.values = if total.sample.is_some() {
+            total.stored
+        } else {
+            total.values.max(total.stored).max(total.differing)
+        };
+        if total.fails() {
+            total.obstacle = total.obstacle.or(interference);
+        }
+        Ok(total)
+    }
+
+    /// How many words something other than the launch has changed on the device, and if that or a work-group outside
+    /// the sample may have misled the comparison, how.
+    fn interference(&self, outcome: &Outcome, log: &StoreLog) -> (u64, Option<String>) {
+        let (mut foreign, mut reason) = (0, None);
+        for (position, memory, result) in self.compared() {
+            let name = |offset| self.layouts[position].argument(offset);
+            if self.blank.sample.is_some() {
+                let Some(name) = bytes::changed_input(memory, result, (outcome, log)).map(name) else {
+                    continue;
+                };
+                reason = Some(format!(
+                    "{TOO_LONG}, and its work-groups read parts of `{name}` that something else writes, which is a data \
+                     race unless atomics order them"
+                ));
+            } else if memory.is_concurrent
+                && let words @ 1.. = bytes::foreign_words(memory, result, log)
+            {
+                foreign += words;
+                reason = Some(format!("the host or another command changed `{}` during the launch", name(0)));
+            }
+        }
+        (foreign, reason)
+    }
+
+    fn cells(&self, recorder: &StoreRecorder, log: &StoreLog, selection: &Selection) -> Cells {
+        let mut cells = Cells::default();
+        for ranges in selection.chunk_by(|first, second| first.0 == second.0) {
+            let position = ranges[0].0;
+            let (memory, layout) = (&self.runner.case.memories[position], &self.layouts[position]);
+            let evidence = Evidence { position, memory, layout, stores: recorder.stores(), log };
+            cells.add(&evidence, ranges.iter().map(|(_, range)| range.clone()));
+        }
+        cells
+    }
+
+    /// Judges the device's values in some cells by those that the simulator holds now.
+    fn compare_cells(
+        &mut self,
+        mut cells: Cells,
+        log: &StoreLog,
+        has_orders: bool,
+    ) -> Result<Comparison, String> {
         let (memories, is_sample) = (&self.runner.case.memories, self.blank.sample.is_some());
-        let interference = self.interference(&outcome, &log);
-        let mut cells = self.cells(recorder, &outcome, &log);
+        let mut raw = [cells.simulated(memories), cells.within(self.results)];
+        let stored = (0..cells.len()).filter(|&cell| cells.part(cell).store.is_some()).count() as u64;
         // The groups that a sample leaves out may have made atomic updates to the same cells.
         let is_shared = |cell| is_sample && cells.part(cell).store.is_some_and(|store| store.is_atomic);
         let mut marks: Vec<_> = (0..cells.len()).map(is_shared).collect();
         let shared = marks.iter().filter(|&&is_shared| is_shared).count() as u64;
-        let mut raw = [cells.simulated(memories), cells.within(self.results)];
-        if (0..cells.len()).any(|cell| raw[0][cell] != raw[1][cell] && !marks[cell]) {
+        let count_differing = |marks: &[bool]| {
+            (0..cells.len()).filter(|&cell| raw[0][cell] != raw[1][cell] && !marks[cell]).count() as u64
+        };
+        let unequal = count_differing(&marks);
+        if unequal > 0 {
             arbitrary::mark_addresses(memories, &cells, &raw[0], &mut marks);
             if self.findings != Findings::Faulty {
                 arbitrary::mark_unset(&mut self.runner, &cells, &raw[0], &mut marks);
             }
         }
+        let differing = count_differing(&marks);
         arbitrary::remove(&mut cells.cells, &marks);
         raw.iter_mut().for_each(|values| arbitrary::remove(values, &marks));
 
-        let stored =
-            shared + (0..cells.len()).filter(|&cell| cells.part(cell).store.is_some()).count() as u64;
-        let differing = raw[0].iter().zip(&raw[1]).filter(|(ours, theirs)| ours != theirs).count() as u64;
-        let values = if is_sample { stored } else { self.blank.values.max(stored).max(differing) };
-        let mut comparison = Comparison { values, stored, differing, ..self.blank.clone() };
+        let mut comparison =
+            Comparison { stored, differing, skipped: unequal - differing, ..Comparison::default() };
         if differing > 0 {
             let values = raw.map(|values| cells.canonical(values));
-            let has_orders = recorder.has_atomics() || self.findings == Findings::Suppressed;
             for &count in if has_orders { &ORDERS[..] } else { &[0] } {
                 let order = Order::find(&mut self.runner, &cells, &values[0], count);
-                comparison = self.explain(&cells, &log, &values, &order, comparison)?;
+                comparison = self.explain(&cells, log, &values, &order, comparison)?;
                 if comparison.wrong == 0 {
+                    break;
+                } else if has_orders && order.runs.is_empty() {
+                    comparison.obstacle = Some(
+                        "the results differ, and the launch does not end in any other order of its atomics"
+                            .to_owned(),
+                    );
                     break;
                 }
             }
         }
-        if shared > 0 {
-            comparison.unjudged += shared;
-            comparison
-                .doubt
-                .get_or_insert_with(|| "the work-groups that were left out update them too".to_owned());
-        }
-        Ok(Comparison { obstacle: interference.filter(|_| fails(&comparison)), ..comparison })
-    }
-
-    /// Says how the device's work-items may have read other inputs than the simulator's did, if they may have.
-    fn interference(&self, outcome: &Outcome, log: &StoreLog) -> Option<String> {
-        let mut exposed =
-            self.compared().filter(|(_, memory, _)| memory.is_concurrent || self.blank.sample.is_some());
-        exposed.find_map(|(position, memory, result)| {
-            let name = self.layouts[position].argument(bytes::changed_input(memory, result, (outcome, log))?);
-            Some(match memory.is_concurrent {
-                true => format!("the host or another command changed `{name}` while the launch was reading it"),
-                false => format!(
-                    "the launch is too long to repeat whole within --budget, and its work-groups read parts of `{name}` \
-                     that others write, which is a data race unless atomics order them"
-                ),
-            })
-        })
-    }
-
-    /// The cells that a run has stored, and those in which the device differs from it.
-    fn cells(&self, recorder: &StoreRecorder, outcome: &Outcome, log: &StoreLog) -> Cells {
-        let (mut cells, is_sample) = (Cells::default(), self.blank.sample.is_some());
-        for (position, memory, result) in self.compared() {
-            let stores = bytes::footprint(outcome, memory).into_iter().flat_map(stored);
-            let mut ranges: Vec<_> = stores.map(|range| bytes::within(memory, range)).collect();
-            let bytes: usize = ranges.iter().map(Range::len).sum();
-            if !is_sample && !memory.is_concurrent {
-                ranges.extend(bytes::differences(memory, result).0);
-                if recorder.has_atomics()
-                    && bytes > 0
-                    && memory.size() <= WHOLE_OBJECT.max(WHOLE_OBJECT_FACTOR * bytes)
-                {
-                    ranges.push(0..memory.size());
-                }
-            }
-            let layout = &self.layouts[position];
-            cells.add(
-                &Evidence { position, memory, layout, stores: recorder.stores(), log },
-                &joined(ranges, 0),
-            );
-        }
-        cells
+        let doubt = (shared > 0).then(|| "the work-groups that were left out update them too".to_owned());
+        comparison.add(Comparison { unjudged: shared, doubt, ..Comparison::default() });
+        Ok(comparison)
     }
 
     fn explain(

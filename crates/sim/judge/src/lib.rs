@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `case` | Keeps the launch with its inputs, chooses a sample of its groups, and runs it again |
 //! | `judge` | The steps of a judgement, in order |
-//! | `bytes` | Compares memory as bytes |
+//! | `bytes`, `selection` | Compare memory as bytes, and choose those that need a closer look |
 //! | `cells`, `layout`, `number` | Divide memory into values, and give each its type and its name |
 //! | `arbitrary` | Finds the values that may be anything |
 //! | `order` | Finds what stays the same in every order of the atomics |
@@ -25,6 +25,7 @@ mod number;
 mod order;
 mod ranges;
 mod rounding;
+mod selection;
 mod worst;
 
 pub use case::{Case, Memory};

@@ -56,7 +56,7 @@ struct Record {
 
 /// What the order says of the device's values, apart from those that are compared once they are sorted.
 #[derive(Default)]
-pub struct Ruling {
+pub struct Reordering {
     /// The offsets that leave wrong gaps, and the first cell of each record that is made of pieces of others.
     pub misplaced: Vec<usize>,
     pub unjudged: Vec<usize>,
@@ -117,7 +117,7 @@ impl Order {
         let keeps_gaps = |part: &Vec<u32>| {
             part.len() >= LEAST_OFFSETS
                 && part.iter().all(|&cell| cells.cells[cell as usize].number.precision().is_none())
-                && order.runs.iter().all(|run| misplaced_offsets(part, run, reference).is_empty())
+                && order.runs.iter().all(|run| misplaced_offsets(part, run, reference, |_| true).is_empty())
         };
         (order.offsets, order.free) = rest.into_iter().partition(keeps_gaps);
         order
@@ -212,13 +212,15 @@ impl Order {
         cells: &Cells,
         log: &StoreLog,
         [reference, device]: [&[u64]; 2],
-    ) -> Ruling {
-        let mut ruling = Ruling::default();
-        ruling
-            .misplaced
-            .extend(self.offsets.iter().flat_map(|part| misplaced_offsets(part, device, reference)));
-        self.rule_on_free(runner, cells, log, [reference, device], &mut ruling);
-        ruling.misplaced.extend(self.records.iter().flat_map(|record| record.mismatched(device, reference)));
+    ) -> Reordering {
+        let mut found = Reordering::default();
+        for part in &self.offsets {
+            let runs = || self.runs.iter().map(Vec::as_slice).chain([reference]);
+            let is_size = |gap| runs().any(|run| gaps(part, run).1.contains(&gap));
+            found.misplaced.extend(misplaced_offsets(part, device, reference, is_size));
+        }
+        self.rule_on_free(runner, cells, log, [reference, device], &mut found);
+        found.misplaced.extend(self.records.iter().flat_map(|record| record.mismatched(device, reference)));
 
         // Rounding alone leaves a set about as far from the simulator's in memory as it is when both are sorted.
         let sorted = [reference, device].map(|values| self.sorted(cells, values.to_vec()));
@@ -228,7 +230,7 @@ impl Order {
             };
             set.iter().map(|cell| each(cell).abs().min(f32::MAX.into())).sum()
         };
-        ruling.is_reordered = self
+        found.is_reordered = self
             .offsets
             .iter()
             .chain(&self.free)
@@ -236,7 +238,7 @@ impl Order {
             || self.sets.iter().any(|set| {
                 distance(set, [reference, device]) > 2.0 * distance(set, [&sorted[0], &sorted[1]])
             });
-        ruling
+        found
     }
 
     /// Judges the parts that hold the values of whichever work-items won a contest.
@@ -246,7 +248,7 @@ impl Order {
         cells: &Cells,
         log: &StoreLog,
         [reference, device]: [&[u64]; 2],
-        ruling: &mut Ruling,
+        found: &mut Reordering,
     ) {
         let case = runner.case;
         let mut candidates = None;
@@ -259,7 +261,19 @@ impl Order {
             };
             let mut open: Vec<_> =
                 differing(part, [reference, device]).filter(|&cell| !is_seen(cell)).collect();
-            if let Some(store) = cells.part(part[0] as usize).store_index.filter(|_| !open.is_empty())
+            let is_offered = |run: &Vec<u64>| {
+                differing(part, [reference, run]).all(|cell| log.was_offered(address(cell), run[cell]))
+            };
+            if cells.part(part[0] as usize).store.is_some_and(|store| store.is_atomic) {
+                // Rounding could change what the work-items offer.
+                if !open.is_empty()
+                    && log.has_all_offers()
+                    && self.runs.iter().all(is_offered)
+                    && runner.is_exact()
+                {
+                    found.misplaced.append(&mut open);
+                }
+            } else if let Some(store) = cells.part(part[0] as usize).store_index.filter(|_| !open.is_empty())
                 && let Some(candidates) = candidates.get_or_insert_with(|| runner.candidates())
             {
                 let is_placed = |values: &[u64], cell: usize| {
@@ -281,10 +295,10 @@ impl Order {
                     let is_known = |&cell: &usize| candidates.times_offered(store, device[cell]) > 0;
                     let doubled: Vec<_>;
                     (doubled, open) = excess(device).into_iter().partition(is_known);
-                    ruling.misplaced.extend(doubled);
+                    found.misplaced.extend(doubled);
                 }
             }
-            ruling.unjudged.extend(open);
+            found.unjudged.extend(open);
         }
     }
 }
@@ -348,16 +362,22 @@ fn gaps(part: &[u32], values: &[u64]) -> (Vec<u32>, Vec<u64>) {
     (sorted, gaps)
 }
 
-/// The cells whose gaps the simulator lacks. The size of the last piece shows in no gap, so one may be new.
-fn misplaced_offsets(part: &[u32], values: &[u64], reference: &[u64]) -> Vec<usize> {
+/// The cells whose gaps `reference` lacks. The size of its last piece shows in no gap, so one may be new, if that
+/// `is_size` of some piece.
+fn misplaced_offsets(
+    part: &[u32],
+    values: &[u64],
+    reference: &[u64],
+    is_size: impl Fn(u64) -> bool,
+) -> Vec<usize> {
     let ((sorted, own), (expected_order, expected)) = (gaps(part, values), gaps(part, reference));
-    let mut cells: Vec<_> = surplus(own.into_iter(), expected.into_iter())
-        .into_iter()
-        .map(|gap| sorted[gap + 1] as usize)
-        .collect();
-    if cells.len() == 1 {
-        cells.clear();
+    let mut new = surplus(own.iter().copied(), expected.into_iter());
+    if let [only] = new[..]
+        && is_size(own[only])
+    {
+        new.clear();
     }
+    let mut cells: Vec<_> = new.into_iter().map(|gap| sorted[gap + 1] as usize).collect();
     if values[sorted[0] as usize] != reference[expected_order[0] as usize] {
         cells.push(sorted[0] as usize);
     }

@@ -8,12 +8,14 @@ const MARGIN: f64 = 1.25;
 const TOO_WIDE: f64 = 1.0 / 8.0;
 /// A floating-point value that is off by this part is not called right just because magnified errors reach it.
 const FAR: f64 = 1.0 / 64.0;
+/// A value that is off by this many times a wide range is wrong all the same.
+const FAR_OUTSIDE: f64 = 16.0;
 /// A value this close to the simulator's is right however wide its range is. It is an eighth of 0.1%.
 const CLOSE: f64 = 1.0 / 8192.0;
 
 /// What can be said of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Status {
     Permitted,
     Unjudged,
     Wrong,
@@ -81,49 +83,51 @@ impl<'a> Ranges<'a> {
         Some(self.typical[self.cells.cells[cell].part as usize]).filter(|&size| size != 0.0).unwrap_or(1.0)
     }
 
-    /// Whether a cell is an integer that a conversion or a comparison has tipped by one.
-    fn is_tipped(&self, cell: usize) -> bool {
+    /// Whether a cell is an integer that the runs have changed by just one.
+    fn is_off_by_one(&self, cell: usize) -> bool {
         self.radii[cell] == 1.0 && self.cells.cells[cell].number.precision().is_none()
     }
 
     /// The least and the greatest deviation that a cell may have.
     pub fn limits(&self, cell: usize) -> [f64; 2] {
         let (radius, Movement { above, below, .. }) = (self.radii[cell] * MARGIN, self.movements[cell]);
-        if self.is_tipped(cell) { [-f64::from(below), f64::from(above)] } else { [-radius, radius] }
+        if self.is_off_by_one(cell) { [-f64::from(below), f64::from(above)] } else { [-radius, radius] }
     }
 
     /// What the runs so far say of a value in a cell.
-    pub fn standing_of(&self, cell: usize, value: u64) -> Standing {
+    pub fn status_of(&self, cell: usize, value: u64) -> Status {
         let (deviation, [least, most]) = (self.deviation(cell, value), self.limits(cell));
         let is_within = (least..=most).contains(&deviation);
         if deviation == 0.0 {
-            Standing::Permitted
+            Status::Permitted
         } else if !deviation.is_finite() {
-            if self.movements[cell].has_left_numbers { Standing::Unjudged } else { Standing::Wrong }
-        } else if self.radii[cell] > TOO_WIDE * self.scale(cell) && !self.is_tipped(cell) {
+            if self.movements[cell].has_left_numbers { Status::Unjudged } else { Status::Wrong }
+        } else if self.radii[cell] > TOO_WIDE * self.scale(cell) && !self.is_off_by_one(cell) {
             let size = self.cells.cells[cell].number.value(self.reference[cell]).abs();
-            if is_within && deviation.abs() <= CLOSE * size {
-                Standing::Permitted
-            } else {
-                Standing::Unjudged
+            match deviation.abs() {
+                distance if is_within && distance <= CLOSE * size => Status::Permitted,
+                distance if distance <= FAR_OUTSIDE * (self.radii[cell] + self.scale(cell)) => {
+                    Status::Unjudged
+                }
+                _ => Status::Wrong,
             }
         } else if is_within {
             let is_far = self.cells.cells[cell].number.precision().is_some()
                 && deviation.abs() > FAR * self.scale(cell);
-            if is_far { Standing::Unjudged } else { Standing::Permitted }
+            if is_far { Status::Unjudged } else { Status::Permitted }
         } else if self.movements[cell].has_left_numbers && self.radii[cell] == 0.0 {
-            Standing::Unjudged
+            Status::Unjudged
         } else {
-            Standing::Wrong
+            Status::Wrong
         }
     }
 
     /// What they say of the device's value.
-    pub fn standing(&self, cell: usize) -> Standing {
+    pub fn status(&self, cell: usize) -> Status {
         if self.movements[cell].has_matched {
-            Standing::Permitted
+            Status::Permitted
         } else {
-            self.standing_of(cell, self.device[cell])
+            self.status_of(cell, self.device[cell])
         }
     }
 

@@ -13,7 +13,7 @@ use clscope_engine::{Errors, Options, Perturbation, Signs, Subnormals};
 use crate::case::Runner;
 use crate::cells::Cells;
 use crate::order::Order;
-use crate::ranges::{Ranges, Standing};
+use crate::ranges::{Ranges, Status};
 
 /// By how much small errors are magnified, at first and after each run that does not end.
 const FACTORS: [f64; 3] = [8.0, 2.0, 1.0];
@@ -43,7 +43,7 @@ const EXTRA_TIME: Duration = Duration::from_secs(3);
 
 /// What became of the device's values.
 #[derive(Default)]
-pub struct Ruling {
+pub struct Outliers {
     pub wrong: Vec<usize>,
     pub unjudged: Vec<usize>,
     /// Why those are unjudged.
@@ -83,7 +83,7 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
     }
 
     /// With `has_sums`, some values are sums whose terms may come in any order.
-    pub fn rule(mut self, has_sums: bool) -> Result<Ruling, String> {
+    pub fn rule(mut self, has_sums: bool) -> Result<Outliers, String> {
         self.is_shuffled = has_sums;
         let (start, mut stalled, mut needless) = (Instant::now(), 0, 0);
         let (mut wrong, mut is_measured) = (self.count_wrong(), false);
@@ -116,15 +116,15 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
             let doubt =
                 Some("the kernel does not end once its results have the errors that a device may make");
             self.count_wrong();
-            return Ok(Ruling { wrong: Vec::new(), unjudged: self.open, doubt });
+            return Ok(Outliers { wrong: Vec::new(), unjudged: self.open, doubt });
         }
         let failures = if wrong > 0 && is_measured { self.run_controls(wrong)? } else { Vec::new() };
         Ok(self.conclude(&failures))
     }
 
     fn count_wrong(&mut self) -> usize {
-        self.open.retain(|&cell| self.ranges.standing(cell) != Standing::Permitted);
-        self.open.iter().filter(|&&cell| self.ranges.standing(cell) == Standing::Wrong).count()
+        self.open.retain(|&cell| self.ranges.status(cell) != Status::Permitted);
+        self.open.iter().filter(|&&cell| self.ranges.status(cell) == Status::Wrong).count()
     }
 
     fn run(&mut self, errors: Errors) -> Result<Run, String> {
@@ -162,7 +162,7 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
             };
             for (cell, &value) in values.iter().enumerate() {
                 let is_wrong = value != self.ranges.reference[cell]
-                    && self.ranges.standing_of(cell, value) == Standing::Wrong;
+                    && self.ranges.status_of(cell, value) == Status::Wrong;
                 if is_wrong && !self.order.decides(cell) {
                     failures[self.cells.part(cell).memory] += 1.0;
                 }
@@ -175,10 +175,10 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
 
     /// Sorts the open cells. A few wrong values prove nothing in an object where controls fail too, or among many
     /// that move too far to be judged.
-    fn conclude(mut self, failures: &[f64]) -> Ruling {
+    fn conclude(mut self, failures: &[f64]) -> Outliers {
         self.count_wrong();
         let (memory_of, is_wrong) =
-            (|cell| self.cells.part(cell).memory, |cell| self.ranges.standing(cell) == Standing::Wrong);
+            (|cell| self.cells.part(cell).memory, |cell| self.ranges.status(cell) == Status::Wrong);
         let mut counts = vec![[0.0; 2]; self.runner.case.memories.len()];
         self.open.iter().for_each(|&cell| counts[memory_of(cell)][usize::from(is_wrong(cell))] += 1.0);
         let is_chance = |memory: usize| {
@@ -190,6 +190,6 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
             self.open.iter().partition(|&&cell| is_wrong(cell) && !is_chance(memory_of(cell)));
         let doubt = (!unjudged.is_empty())
             .then_some("the errors that a device may make can change them to almost anything");
-        Ruling { wrong, unjudged, doubt }
+        Outliers { wrong, unjudged, doubt }
     }
 }

@@ -33,7 +33,13 @@ impl Describer<'_> {
             });
         let layout = &self.layouts[part.memory];
         let argument = layout.argument(own.offset).to_owned();
-        Difference { argument, place: layout.place(own.offset, own.number), fault, source }
+        Difference {
+            argument,
+            place: layout.place(own.offset, own.number),
+            is_integer: own.number.precision().is_none(),
+            fault,
+            source,
+        }
     }
 
     fn format(&self, cell: usize, values: &[u64]) -> String {

@@ -12,11 +12,16 @@ pub struct Request {
     /// The seconds that one run should take at most. A longer launch is run on a sample of its work-groups.
     pub budget: Option<f64>,
     /// The size of sub-groups that the device chose for the kernel, if that is known.
-    pub sub_group_size: Option<u32>,
+    pub sub_group_size: Option<u64>,
     /// If the device chose the size of the work-groups, the most work-items that it can have chosen.
     pub free_group_size: Option<u64>,
     /// Whether subnormal values may have been flushed, although the simulator poses as a device that keeps them.
     pub may_flush: bool,
+}
+
+/// Whether the simulator can have sub-groups of this size. Some drivers make a whole work-group one sub-group.
+pub fn is_sub_group_size(size: u64) -> bool {
+    size.is_power_of_two() && size <= 128
 }
 
 /// A buffer, an image or an SVM allocation.
@@ -62,6 +67,8 @@ pub struct Comparison {
     pub wrong: u64,
     /// Those of them of which nothing can be said.
     pub unjudged: u64,
+    /// Further values that differ and may: addresses, unset bytes, and what something else has written.
+    pub skipped: u64,
     /// Whether some differ because atomics took effect in another order.
     pub is_reordered: bool,
     /// Why values are unjudged, as a clause.
@@ -76,6 +83,34 @@ pub struct Comparison {
     pub writable: Vec<bool>,
 }
 
+impl Comparison {
+    /// Whether so little could be judged that the launch as a whole has not been.
+    pub fn is_mostly_unjudged(&self) -> bool {
+        2 * self.unjudged > self.stored
+    }
+
+    /// Whether the results cannot pass.
+    pub fn fails(&self) -> bool {
+        self.wrong > 0 || self.is_mostly_unjudged()
+    }
+
+    /// Takes in the comparison of further values of the same launch. The worst values are those of the first that
+    /// has any wrong ones.
+    pub fn add(&mut self, other: Self) {
+        if self.worst.is_empty() || (self.wrong == 0 && other.wrong > 0) {
+            self.worst = other.worst;
+        }
+        self.stored += other.stored;
+        self.differing += other.differing;
+        self.wrong += other.wrong;
+        self.unjudged += other.unjudged;
+        self.skipped += other.skipped;
+        self.is_reordered |= other.is_reordered;
+        self.doubt = self.doubt.take().or(other.doubt);
+        self.obstacle = self.obstacle.take().or(other.obstacle);
+    }
+}
+
 /// A value in which the device's results differ.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
@@ -83,6 +118,7 @@ pub struct Difference {
     pub argument: String,
     /// An expression for it, such as `out[3].mass`.
     pub place: String,
+    pub is_integer: bool,
     pub fault: Fault,
     /// The operation that stored it on the simulator, if one did.
     pub source: Option<Source>,

@@ -4,5 +4,7 @@
 mod comparison;
 mod judgement;
 
-pub use comparison::{Comparison, Difference, Fault, Findings, Handle, Object, Request, Source};
+pub use comparison::{
+    Comparison, Difference, Fault, Findings, Handle, Object, Request, Source, is_sub_group_size,
+};
 pub use judgement::{Judgement, Sample, Verdict};

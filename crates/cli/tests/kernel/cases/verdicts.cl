@@ -230,6 +230,44 @@ kernel void atomic_sum(global float *sums) {
   } while (atomic_cmpxchg(sum, old.bits, new.bits) != old.bits);
 }
 
+//: tickets 1056 264 <size=4 fill=0> <size=12672 fill=0>
+//= schedule | -DSHUFFLED
+kernel void tickets(global int *count, global int *out) {
+  for (int n = 0; n < 3; n++) out[atomic_inc(count)] = 3 * ITEM + n;
+}
+
+//: winners 1024 64 <size=4 fill=0> <size=4096 fill=0> <size=4 fill=0>
+//= schedule | -DSHUFFLED
+//= differs | -DSHUFFLED -DLAST=-7
+//= differs | -DSHUFFLED -DFAR=1000000
+#ifndef LAST
+#define LAST ITEM
+#endif
+kernel void winners(global int *used, global int *offsets, global int *last) {
+  int size = 1 + ITEM % 5, offset = atomic_add(used, size);
+#ifdef FAR
+  offset += offset + size == 3070 ? FAR : 0;
+#endif
+  offsets[ITEM] = offset;
+  atomic_xchg(last, LAST);
+}
+
+//: residual 1024 64 <size=4096 fill=0> <size=4096 fill=0>
+//= differs | -DGAIN=1e30f
+kernel void residual(global int *hashes, global float *out) {
+  int i = get_global_id(0);
+  hashes[i] = (i + 100000) * 1103515245;
+  out[i] = native_exp(noise(i)) * native_exp(-noise(i)) - GAIN;
+}
+
+//: spectrum 256 64 <size=1024 fill=0>
+//= rounding | -DSLOPPY
+kernel void spectrum(global float *out) {
+  float sum = 0;
+  for (int n = 0; n < 256; n++) sum += sin(n * 5 % 256 * M_PI_F / 128) * sin(n * get_global_id(0) % 256 * M_PI_F / 128);
+  out[get_global_id(0)] = sum;
+}
+
 //: racy 256 64 <size=1028 fill=0>
 //= program-bug | -DGAIN=2
 kernel void racy(global int *data) {

@@ -90,6 +90,11 @@ impl StoreRecorder {
         self.sites.sees_groups
     }
 
+    /// Whether it can tell how large its sub-groups are.
+    pub fn sees_sub_groups(&self) -> bool {
+        self.sites.sees_sub_groups
+    }
+
     /// Runs a launch of the kernel.
     pub fn run(&self, engine: &mut Engine, launch: &Launch<'_>) -> (Outcome, StoreLog) {
         let listener = Listener { first_site: self.sites.first, log: Mutex::default() };
@@ -107,6 +112,11 @@ impl StoreLog {
     /// Whether this value was offered for an address. [`Atomics`] says which operations make offers.
     pub fn was_offered(&self, address: u64, value: u64) -> bool {
         self.offers.contains(&(address, value))
+    }
+
+    /// Whether there was room for every offer.
+    pub fn has_all_offers(&self) -> bool {
+        self.offers.len() < MAX_OFFERS
     }
 
     /// How often the store at a position in [`StoreRecorder::stores`] offered a value, for any address.

@@ -1,7 +1,7 @@
 //! Gives each step that can write global memory a site of its own, and says what it stores there.
 
 use clscope_builtins::float::Precision;
-use clscope_ir::builtin::Query;
+use clscope_ir::builtin::{ExecutionScope, Query};
 use clscope_ir::{AddressSpace, Handle, Location, Scalar, Type};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
@@ -43,9 +43,9 @@ pub enum GlobalAtomics {
     /// It has none.
     Absent,
     /// It updates objects, and does not look at their old values.
-    Blind,
+    UpdatesOnly,
     /// It uses their results.
-    Used,
+    ResultsUsed,
 }
 
 /// The stores of a kernel, whose sites are consecutive.
@@ -55,6 +55,8 @@ pub(crate) struct StoreSites {
     pub atomics: GlobalAtomics,
     /// Whether the kernel can tell how large its work-groups are.
     pub sees_groups: bool,
+    /// The same for its sub-groups.
+    pub sees_sub_groups: bool,
 }
 
 /// What the atomics of a recorded run do.
@@ -70,8 +72,15 @@ pub enum Atomics {
 pub(in crate::prepare) fn number_stores(draft: &mut Draft, atomics: Atomics) -> StoreSites {
     let values = Values::new(draft);
     let mut sites = std::mem::take(&mut draft.sites);
-    let (first, sees_groups) = (sites.len() as SiteId, sees_groups(draft));
-    let mut found = StoreSites { first, stores: Vec::new(), atomics: GlobalAtomics::Absent, sees_groups };
+    let (first, sees_groups, sees_sub_groups) =
+        (sites.len() as SiteId, sees_groups(draft), sees_sub_groups(draft));
+    let mut found = StoreSites {
+        first,
+        stores: Vec::new(),
+        atomics: GlobalAtomics::Absent,
+        sees_groups,
+        sees_sub_groups,
+    };
     edit_steps(draft, |editor, step| {
         let site = sites[step.site as usize];
         let Some(store) = values.describe(step, site.location) else { return };
@@ -82,8 +91,11 @@ pub(in crate::prepare) fn number_stores(draft: &mut Draft, atomics: Atomics) -> 
         match &mut step.action {
             Action::Run(Op::Atomic(atomic)) => {
                 let is_used = values.used.contains(&step.outputs[0]);
-                found.atomics =
-                    found.atomics.max(if is_used { GlobalAtomics::Used } else { GlobalAtomics::Blind });
+                found.atomics = found.atomics.max(if is_used {
+                    GlobalAtomics::ResultsUsed
+                } else {
+                    GlobalAtomics::UpdatesOnly
+                });
                 match atomic.action {
                     _ if atomics == Atomics::EachFirst => atomic.action = AtomicAction::Load,
                     AtomicAction::Store | AtomicAction::Exchange | AtomicAction::CompareExchange => {
@@ -115,6 +127,27 @@ fn sees_groups(draft: &Draft) -> bool {
     };
     draft.slots.iter().any(|slot| matches!(slot.input, Some(Input::Query(query, _)) if !is_global(query)))
         || draft.steps().any(|step| matches!(step.op(), Some(Op::Group(_))))
+}
+
+fn sees_sub_groups(draft: &Draft) -> bool {
+    let is_of_sub_groups = |query| {
+        matches!(
+            query,
+            Query::SubGroupSize
+                | Query::MaxSubGroupSize
+                | Query::NumSubGroups
+                | Query::EnqueuedNumSubGroups
+                | Query::SubGroupId
+                | Query::SubGroupLocalId
+        )
+    };
+    draft
+        .slots
+        .iter()
+        .any(|slot| matches!(slot.input, Some(Input::Query(query, _)) if is_of_sub_groups(query)))
+        || draft
+            .steps()
+            .any(|step| matches!(step.op(), Some(Op::Group(op)) if op.scope == ExecutionScope::SubGroup))
 }
 
 /// What is known of the slots that stores take.
