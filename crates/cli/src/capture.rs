@@ -114,7 +114,7 @@ fn summarise(capture: &Capture, request: &Request, folder: &Path) -> Result<()> 
                 ));
             }
             CaptureStatus::Failed(status) => {
-                let status = clscope_opencl::status_name(*status).map_or(status.to_string(), str::to_owned);
+                let status = clscope_analysis::units::status(*status);
                 remark(format_args!("saved {file} without results: the launch failed with {status}"));
             }
         }

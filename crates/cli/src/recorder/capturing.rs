@@ -19,8 +19,8 @@ use crate::scratch::FolderLock;
 const CACHE_SWITCHES: &[(&str, Option<&str>)] = &[
     ("PYOPENCL_NO_CACHE", Some("1")),
     ("OPENCV_OPENCL_CACHE_ENABLE", Some("0")),
-    // tinygrad
-    ("CCACHE", Some("0")),
+    // This is tinygrad's. Its `CCACHE` would do too, but many Makefiles run that as a command.
+    ("CACHELEVEL", Some("0")),
     ("GGML_OPENCL_KERNEL_CACHE_DIR", Some("off")),
     ("SYCL_CACHE_PERSISTENT", Some("0")),
     ("CLFFT_CACHE_PATH", None),

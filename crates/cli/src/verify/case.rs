@@ -32,7 +32,8 @@ pub enum Outcome {
 
 /// A verdict that was reached without the simulator.
 pub fn judgement(verdict: Verdict, reason: impl Into<String>) -> Judgement {
-    Judgement { verdict, ..Judgement::unchecked(reason) }
+    let judgement = Judgement::unchecked(reason);
+    Judgement { verdict, reason: judgement.reason.clone().filter(|_| verdict.fails()), ..judgement }
 }
 
 impl Case {

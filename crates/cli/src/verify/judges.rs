@@ -32,6 +32,10 @@ const TIME_TO_START: Duration = Duration::from_secs(300);
 const EXPLAINING_LIMIT: Duration = Duration::from_secs(10);
 /// A kernel's `printf` can make a child's output as long as it likes.
 const MAX_EXPLANATION_BYTES: u64 = 64 << 10;
+/// The flags of `check` whose variables apply to the children.
+const INHERITED_FLAGS: [&str; 3] = ["clang", "num-threads", "source-root"];
+/// The findings by which a kernel can end its process.
+const FATAL_KINDS: [&str; 5] = ["out-of-bounds", "use-after-free", "misaligned", "access-violation", "trap"];
 /// The program comes first when the cores are all busy.
 const NICENESS: i32 = 10;
 
@@ -160,9 +164,10 @@ impl<'a> Judges<'a> {
             Task::Screen if !screening::may_have_made_non_finite(&file).unwrap_or(true) => {
                 Stage::Done(Outcome::Unremarkable)
             }
-            Task::Judge if has_no_memory() => {
-                Stage::Done(Outcome::Judged(judgement(Verdict::Same, "it has no memory to write to").into()))
-            }
+            Task::Judge if has_no_memory() => Stage::Done(Outcome::Judged(
+                judgement(Verdict::Same, "it has no buffers or images, so there are no values to compare")
+                    .into(),
+            )),
             _ => self.spawn(&case.task, &file).map_or_else(
                 |error| {
                     Stage::Done(without_the_simulator(case, &format!("the simulator did not start: {error}")))
@@ -186,6 +191,10 @@ impl<'a> Judges<'a> {
         let output = File::create(&log)?;
         // Its own process group keeps Ctrl-C from it, which is meant for the program.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
+        // The variables that users set for `check` would make it pose as another device, or skip work.
+        for flag in clscope_settings::FLAGS.iter().filter(|flag| !INHERITED_FLAGS.contains(&flag.name)) {
+            command.env_remove(flag.variable()).env_remove(flag.oclgrind_variable());
+        }
         // Its temporary files go with ours, even if it is killed.
         command.env("TMPDIR", self.scratch);
         // SAFETY: both calls are async-signal-safe, and touch no memory.
@@ -200,7 +209,10 @@ impl<'a> Judges<'a> {
             Task::Explain(_) => EXPLAINING_LIMIT,
             _ => self.budget.saturating_mul(BUDGETS_UNTIL_STUCK).saturating_add(TIME_TO_START),
         };
-        Ok(Job { child: command.spawn()?, started: Instant::now(), limit, json, log })
+        let child = command.spawn()?;
+        // If memory runs out, Linux is to kill the child and not the program.
+        let _ = fs::write(format!("/proc/{}/oom_score_adj", child.id()), "1000");
+        Ok(Job { child, started: Instant::now(), limit, json, log })
     }
 }
 
@@ -236,7 +248,11 @@ impl Job {
                 let error =
                     findings.into_iter().find(|finding| finding["severity"] == "error").unwrap_or_default();
                 let line = error["line"].as_u64().and_then(|line| line.try_into().ok());
+                // A process that died of an unknown cause in a launch with such an error most likely died of that.
+                let is_explained = judgement.verdict == Verdict::Unchecked
+                    && error["kind"].as_str().is_some_and(|kind| FATAL_KINDS.contains(&kind));
                 Judgement {
+                    verdict: if is_explained { Verdict::DeviceFault } else { judgement.verdict },
                     file: error["file"].as_str().map(str::to_owned),
                     line,
                     finding: error["kind"].as_str().map(str::to_owned),

@@ -5,11 +5,11 @@
 //! order in which the launches ended.
 
 mod case;
+mod failed_launches;
 mod judges;
-mod keeper;
+mod leftovers;
 mod report;
 mod screening;
-mod stragglers;
 mod tracker;
 
 use std::ops::RangeInclusive;
@@ -21,10 +21,10 @@ use clscope_capture::{Contents, Launches, Request, Supervision};
 use glob::Pattern;
 
 use self::case::{Case, Outcome, Task};
+use self::failed_launches::FailedLaunches;
 use self::judges::Judges;
-use self::keeper::Keeper;
+use self::leftovers::Leftovers;
 use self::report::{Consequence, Report};
-use self::stragglers::Stragglers;
 use self::tracker::Tracker;
 use crate::failure::{Failure, remark};
 use crate::launch::{Ending, Running};
@@ -65,6 +65,10 @@ pub struct Args {
     #[arg(long)]
     keep_going: bool,
 
+    /// Fail a run that verified no launch
+    #[arg(long)]
+    require_kernels: bool,
+
     /// Accept the verdicts and findings that this file lists
     #[arg(long, value_name = "FILE")]
     suppressions: Vec<PathBuf>,
@@ -97,7 +101,7 @@ fn budget(text: &str) -> Result<Duration, &'static str> {
 pub fn run(args: &Args) -> Result<u8> {
     let mut recorder = Recorder::new(&args.program)?;
     let inputs = [recorder.inputs(), args.suppressions.clone()].concat();
-    let keeper = Keeper::new(output::folder(&args.output, &inputs)?)?;
+    let failed_launches = FailedLaunches::new(output::folder(&args.output, &inputs)?)?;
     let verdicts = args.verdicts.as_ref().map(|path| output::file(path, &inputs)).transpose()?;
 
     let spool = clscope_output::temporary_folder("clscope-verify-")
@@ -115,7 +119,7 @@ pub fn run(args: &Args) -> Result<u8> {
     };
     let (suppressions, mut flags) = judges::read_suppressions(&args.suppressions, spool.path())?;
     flags.extend(args.nan.then(|| "--nan".into()));
-    let mut report = Report::new(&request, suppressions, keeper, verdicts)?;
+    let mut report = Report::new(&request, suppressions, failed_launches, verdicts)?;
     let capture = Capture::begin(&mut recorder, &request)?;
 
     let mut verification = Verification {
@@ -133,7 +137,7 @@ pub fn run(args: &Args) -> Result<u8> {
         recorder::end_run(&capture.run, ending);
         report.summarise(&counts);
     }
-    let has_failed = report.has_failed();
+    let has_failed = report.has_failed() || args.require_kernels && report.is_empty();
     let finished = report.finish();
     let ending = ending?;
     finished?;
@@ -151,11 +155,11 @@ struct Verification<'a> {
 impl Verification<'_> {
     /// Judges launches until the program has ended and none is left.
     fn follow(&mut self, mut running: Running) -> Result<Ending> {
-        let (mut stragglers, mut bar) = (Stragglers::new(), Bar::default());
+        let (mut leftovers, mut bar) = (Leftovers::new(), Bar::default());
         let ending = loop {
             let ending = running.ending();
             let is_in_use = || self.capture.run.has_writers();
-            let end = ending.zip(stragglers.settled(&mut running, is_in_use, |pid| self.judges.owns(pid)));
+            let end = ending.zip(leftovers.settled(&mut running, is_in_use, |pid| self.judges.owns(pid)));
             let cases = self.tracker.update(running.pid(), ending)?;
             self.advance(cases, &mut bar);
             if let Some((ending, gaps)) = end {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clscope_analysis::units::counted;
 use clscope_capture::{LaunchId, Request};
 use clscope_findings::{Location, Suppressions};
 use clscope_names::display_name;
@@ -15,7 +16,7 @@ use clscope_verdict::{Judgement, Verdict};
 use serde::Serialize;
 
 use super::case::{Case, Task};
-use super::keeper::Keeper;
+use super::failed_launches::FailedLaunches;
 use crate::failure::remark;
 use crate::recorder::capturing;
 
@@ -61,7 +62,7 @@ struct Totals {
 pub struct Report {
     request: Request,
     suppressions: Suppressions,
-    keeper: Keeper,
+    failed_launches: FailedLaunches,
     verdicts: Option<(Output, io::Result<Draft>)>,
     totals: Totals,
     /// The kernel, verdict and line of each failure that has been printed.
@@ -73,7 +74,7 @@ impl Report {
     pub fn new(
         request: &Request,
         suppressions: Suppressions,
-        keeper: Keeper,
+        failed_launches: FailedLaunches,
         verdicts: Option<Output>,
     ) -> Result<Self> {
         let begin = |output: Output| {
@@ -86,7 +87,7 @@ impl Report {
         Ok(Self {
             request: request.clone(),
             suppressions,
-            keeper,
+            failed_launches,
             verdicts,
             totals,
             shown,
@@ -96,6 +97,10 @@ impl Report {
 
     pub fn has_failed(&self) -> bool {
         !self.shown.is_empty()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.totals.verdicts.is_empty()
     }
 
     /// Notes that no more launches are judged.
@@ -153,7 +158,7 @@ impl Report {
     }
 
     fn keep(&mut self, launch: &LaunchId, heading: &str) -> Option<PathBuf> {
-        let kept = self.keeper.keep(launch, &self.request.folder_of(launch), heading);
+        let kept = self.failed_launches.keep(launch, &self.request.folder_of(launch), heading);
         kept.inspect_err(|error| {
             remark(format_args!("cannot save {}: {error}; -o names another folder", subject(Some(launch))))
         })
@@ -182,7 +187,7 @@ impl Report {
         if totals.repeats > 0 {
             remark(format_args!(
                 "{} failed like one that is shown above",
-                counted(totals.repeats, "more launch", "more launches")
+                counted(totals.repeats, "more launch")
             ));
         }
         if self.has_stopped && counts.values().sum::<u64>() > totals.verdicts.values().sum() {
@@ -211,8 +216,8 @@ impl Totals {
     }
 
     fn line(&self) -> String {
-        let launches = counted(self.verdicts.values().sum(), "launch", "launches");
-        let mut line = format!("{launches} of {}", counted(self.kernels.len() as u64, "kernel", "kernels"));
+        let launches = counted(self.verdicts.values().sum(), "launch");
+        let mut line = format!("{launches} of {}", counted(self.kernels.len() as u64, "kernel"));
         let verdicts: Vec<_> =
             self.verdicts.iter().map(|(verdict, count)| format!("{count} {}", verdict.name())).collect();
         line += &format!(": {}", verdicts.join(", "));
@@ -230,10 +235,6 @@ impl Totals {
         }
         line
     }
-}
-
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 fn subject(launch: Option<&LaunchId>) -> String {

@@ -1,4 +1,4 @@
-//! Tells at a glance whether a launch may have made a NaN or an infinity, so that `--nan` need not repeat them all.
+//! Tells quickly whether a launch may have made a NaN or an infinity, so that `--nan` need not repeat them all.
 //!
 //! The types of the values are not known without a compiler, so the bytes are read as every floating-point type that
 //! the source mentions. An integer can look like a NaN, which costs a needless repeat and nothing else.

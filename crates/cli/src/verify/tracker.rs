@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use clscope_capture::{CaptureStatus, Entry, LaunchId, LaunchKey, Ledger, Note, Purpose, Request, Vitals};
+use clscope_capture::{
+    CaptureStatus, Entry, LaunchId, LaunchKey, Ledger, Note, ProcessState, Purpose, Request,
+};
 use clscope_verdict::{Judgement, Verdict};
 
 use super::case::{Case, Task, judgement};
@@ -38,7 +40,7 @@ pub struct Tracker<'a> {
 }
 
 struct Process {
-    vitals: Vitals,
+    state: ProcessState,
     ended: Option<Instant>,
     has_hung_or_failed: bool,
 }
@@ -52,13 +54,13 @@ impl<'a> Tracker<'a> {
     /// The cases that are new. `program` is the id of the process that clscope started, and `ending` its end.
     pub fn update(&mut self, program: u32, ending: Option<Ending>) -> Result<Vec<Case>> {
         // The ends come first, so that all which a dead process wrote is read before it is judged.
-        for process in self.processes.iter_mut().filter(|it| it.ended.is_none() && it.vitals.has_ended()) {
+        for process in self.processes.iter_mut().filter(|it| it.ended.is_none() && it.state.has_ended()) {
             process.ended = Some(Instant::now());
         }
         self.read_ledger()?;
         let is_due = |it: &mut Process| {
             let has_waited =
-                |since: Instant| it.vitals.process() != program && since.elapsed() > WAIT_FOR_STATUS;
+                |since: Instant| it.state.process() != program && since.elapsed() > WAIT_FOR_STATUS;
             it.ended.is_some_and(|since| ending.is_some() || has_waited(since))
         };
         for process in self.processes.extract_if(.., is_due).collect::<Vec<_>>() {
@@ -88,8 +90,8 @@ impl<'a> Tracker<'a> {
             match note {
                 Note::Kernel(name) => _ = self.kernels.insert(name),
                 Note::Process(path) => {
-                    let vitals = Vitals::open(&path).with_context(unreadable)?;
-                    self.processes.push(Process { vitals, ended: None, has_hung_or_failed: false });
+                    let state = ProcessState::open(&path).with_context(unreadable)?;
+                    self.processes.push(Process { state, ended: None, has_hung_or_failed: false });
                 }
                 Note::Launch(entry) => self.take(entry),
                 Note::Typical(_) | Note::Saving(_) => {}
@@ -122,12 +124,11 @@ impl<'a> Tracker<'a> {
             }
             &CaptureStatus::Failed(status) => {
                 is_fatal = true;
-                let status =
-                    clscope_opencl::status_name(status).map_or(format!("status {status}"), str::to_owned);
+                let status = clscope_analysis::units::status(status);
                 Task::Explain(judgement(Verdict::DeviceFault, format!("the driver ended it with {status}")))
             }
         };
-        for process in self.processes.iter_mut().filter(|it| it.vitals.process() == entry.process) {
+        for process in self.processes.iter_mut().filter(|it| it.state.process() == entry.process) {
             process.has_hung_or_failed |= is_fatal;
         }
         self.add(entry.launch, entry.process, weight, task);
@@ -145,14 +146,14 @@ impl<'a> Tracker<'a> {
 
     /// Accounts for the launches of a process that has ended.
     fn settle(&mut self, process: &Process, program: u32, ending: Option<Ending>) {
-        let (vitals, pid) = (&process.vitals, process.vitals.process());
+        let (state, pid) = (&process.state, process.state.process());
         let has_died =
-            (vitals.has_ended() || pid == program) && !vitals.has_exited() && !process.has_hung_or_failed;
-        if let Some((key, reason)) = has_died.then(|| crash(vitals, pid == program, ending)).flatten()
+            (state.has_ended() || pid == program) && !state.has_exited() && !process.has_hung_or_failed;
+        if let Some((key, judgement)) = has_died.then(|| crash(state, pid == program, ending)).flatten()
             && let Some(kernel) = self.kernels.iter().find(|kernel| key.is_of(kernel))
         {
             let launch = LaunchId { kernel: kernel.clone(), number: key.number };
-            self.add(launch, pid, 0, Task::Explain(judgement(Verdict::DeviceFault, reason)));
+            self.add(launch, pid, 0, Task::Explain(judgement));
         }
         self.close(|entry| entry.process == pid);
     }
@@ -169,8 +170,8 @@ impl<'a> Tracker<'a> {
     }
 }
 
-/// The launch that a process died in and the words for that, unless the death seems to have another cause.
-fn crash(vitals: &Vitals, is_program: bool, ending: Option<Ending>) -> Option<(LaunchKey, String)> {
+/// The launch that a process died in and the verdict on it, unless the death seems to have another cause.
+fn crash(state: &ProcessState, is_program: bool, ending: Option<Ending>) -> Option<(LaunchKey, Judgement)> {
     // A shell passes on the signal that its last command died of in its own status.
     let signal = ending
         .filter(|ending| !is_program || matches!(ending, Ending::Killed(_)))
@@ -178,19 +179,24 @@ fn crash(vitals: &Vitals, is_program: bool, ending: Option<Ending>) -> Option<(L
     if ending.is_some_and(Ending::is_interruption) || is_program && signal.is_none() {
         return None;
     }
-    let death =
-        signal.map_or("its process died".to_owned(), |(_, name)| format!("its process died of {name}"));
-    let Some(suspect) = vitals.suspect() else {
-        return vitals.enqueuing().map(|launch| (launch, format!("{death} in the call that enqueues it")));
+    // Without a signal to go by, it may as well have been ended on purpose, like the workers of a pool.
+    let (verdict, death) = match signal {
+        Some((_, name)) => (Verdict::DeviceFault, format!("its process died of {name}")),
+        None => (Verdict::Unchecked, "its process died or was killed".to_owned()),
+    };
+    let Some(suspect) = state.suspect() else {
+        return state
+            .enqueuing()
+            .map(|launch| (launch, judgement(verdict, format!("{death} in the call that enqueues it"))));
     };
     let mut reason = format!("{death} while it was running");
     if suspect.others > 0 {
         reason += &format!(", or while one of the {} launches after it was", suspect.others);
     }
-    if !vitals.is_in_call() {
+    if !state.is_in_call() {
         // A kernel can take down a process that is busy elsewhere only if it runs inside that process.
         signal.filter(|&(signal, _)| suspect.is_on_cpu && signal != libc::SIGABRT)?;
         reason += ". No thread was waiting for the device, so the host's own code may be at fault";
     }
-    Some((suspect.launch, reason))
+    Some((suspect.launch, judgement(verdict, reason)))
 }

@@ -47,9 +47,8 @@ fn a_crash_names_its_launch_and_the_line_also_in_a_child() {
     assert_eq!(in_short(&sandbox), "1 same, 2 same, 3 device-fault");
     assert_eq!(verdicts(&sandbox)[2]["line"], 3);
 
-    let script = r#"./scenarios given "$0" 1"#;
     let mut in_a_child = sandbox.clscope(&["verify", "--verdicts", "verdicts.json", "sh", "-c"]);
-    in_a_child.args([&format!("{script}; exit $?"), &crashes_in(1)]).run().expect_status(1);
+    in_a_child.args([r#"./scenarios given "$0" 1; true"#, &crashes_in(1)]).run().expect_status(1);
     assert_eq!(in_short(&sandbox), "1 device-fault");
 }
 

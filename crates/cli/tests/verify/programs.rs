@@ -59,7 +59,8 @@ fn the_default_launches_double_through_all_processes_and_for_each_program() {
     assert_ne!(verdicts(&sandbox)[0]["pid"], verdicts(&sandbox)[3]["pid"]);
     assert!(!sandbox.path("failed-launches").exists());
 
-    expect_all_same(&sandbox, &mut verify(&sandbox, &[], &["namesakes"]), 3);
+    expect_all_same(&sandbox, verify(&sandbox, &[], &["namesakes"]).env("CLSCOPE_QUICK", "1"), 3);
+    assert!(verdicts(&sandbox).iter().all(|it| it["values"] == 1024 && it["groups"].is_null()));
 }
 
 #[test]
@@ -92,6 +93,7 @@ fn a_run_that_verifies_nothing_says_so_and_still_writes_its_file() {
         .expect_status(0)
         .expect_stderr("nothing was verified: no kernel matches `other`; the program launched k");
     assert_eq!(sandbox.read("verdicts.json"), "");
+    verify(&sandbox, &["--require-kernels"], &[]).run().expect_status(1).expect_stderr("launched no kernel");
     verify(&sandbox, &["--timeout", "soon"], &[]).run().expect_status(2).expect_stderr("a number of seconds");
     verify(&sandbox, &["-o", "scenarios/here"], &[]).run().expect_status(2).expect_stderr("is not a folder");
     sandbox.clscope(&["verify", "--verdicts", "scenarios", "./scenarios"]).run().expect_status(2);

@@ -14,12 +14,12 @@ use crate::ledger::{CaptureStatus, LaunchId, Ledger, key};
 use crate::numbering::{Claim, Numbering};
 use crate::objects::{FinishedCall, Objects};
 use crate::process::{Host, Process};
+use crate::process_state::{LaunchKey, ProcessState};
 use crate::program::Program;
 use crate::request::{Contents, Launches, Purpose, Request};
 use crate::saver::Saver;
 use crate::standby::Allowance;
 use crate::typical::Chooser;
-use crate::vitals::{LaunchKey, Vitals};
 use crate::watch::{Progress, Watch};
 use crate::watchdog::Watchdog;
 
@@ -130,20 +130,24 @@ impl Capturer {
         args: &Args,
         driver: impl Fn(&Args) -> u64,
     ) -> u64 {
-        let Process { queues, turnstile, disguises, watch, .. } = &self.process;
+        let Process { queues, enqueue_lock, proxy_events, watch, .. } = &self.process;
         let makes_queue = function.row().returns == Some(Type::Object(ObjectKind::Queue));
         let waits =
             function.is(Class::WAIT) || function.blocking_param().is_some_and(|flag| args[flag] as u32 != 0);
         // SAFETY: the caller's promise.
         let call = unsafe { Call::new(function, args) };
         queues.before(call);
+        if function.is(Class::ENQUEUE) {
+            // SAFETY: the caller's promise.
+            unsafe { queues.note_wait_list(function, args) };
+        }
         let result = {
-            let _inside = (function.is(Class::ENQUEUE) || makes_queue).then(|| turnstile.enter());
+            let _inside = (function.is(Class::ENQUEUE) || makes_queue).then(|| enqueue_lock.enter());
             let is_with_device = function.is(Class::ENQUEUE | Class::WAIT) || function == Function::clFlush;
-            let _in_call = watch.get().filter(|_| is_with_device).map(|watch| watch.vitals.enter_call());
+            let _in_call = watch.get().filter(|_| is_with_device).map(|watch| watch.state.enter_call());
             // SAFETY: the caller's promise. A queue that the driver has just returned is alive.
             unsafe {
-                let result = disguises.call(call, |call| driver(&call.args()));
+                let result = proxy_events.call(call, |call| driver(&call.args()));
                 if makes_queue && result != 0 {
                     queues.add(api, result as _);
                 }
@@ -178,6 +182,7 @@ impl Capturer {
             let launch = Launch::new(Call::new(function, args))
                 .filter(|it| (it.wait_count == 0) == it.wait_list.is_null());
             let Some(launch) = launch else { return driver(args) };
+            self.process.queues.note_wait_list(function, args);
             let program = lock(&self.objects).kernel(launch.kernel).map(|kernel| kernel.program.clone());
             let known = program.and_then(|program| {
                 let name = kernel_name(api, launch.kernel)?;
@@ -197,8 +202,8 @@ impl Capturer {
 
             let id = LaunchId { kernel, number: numbers.by_name.number };
             let watch = self.watch();
-            let _in_call = watch.map(|watch| watch.vitals.enter_call());
-            watch.inspect(|watch| watch.vitals.set_enqueuing(Some(LaunchKey::new(&id.kernel, id.number))));
+            let _in_call = watch.map(|watch| watch.state.enter_call());
+            watch.inspect(|watch| watch.state.set_enqueuing(Some(LaunchKey::new(&id.kernel, id.number))));
             let purpose = self.purpose(&id.kernel, &numbers);
             let chooser = self.chooser.as_ref().filter(|_| (self.process.host.is_timing)());
             let chosen =
@@ -212,7 +217,7 @@ impl Capturer {
                 None => self.enqueue(api, launch, id, purpose, driver),
             };
             if let Some(watch) = watch {
-                watch.vitals.set_enqueuing(None);
+                watch.state.set_enqueuing(None);
                 watch.release_ended();
                 self.watchdog.wake(&self.process, watch);
             }
@@ -241,10 +246,11 @@ impl Capturer {
         // SAFETY: the caller's promise.
         unsafe {
             let saver = purpose.map(|purpose| {
-                let description = self.describe(api, &launch, &id)?;
-                if purpose == Purpose::Standby && !self.standby.permits_saving(description.bytes()) {
-                    return Err("there is no time to save it".to_owned());
-                }
+                let describe = || self.describe(api, &launch, &id);
+                let description = match purpose {
+                    Purpose::Standby => self.standby.afford(describe).ok_or("there is no time to save it")?,
+                    Purpose::Chosen | Purpose::Screening => describe()?,
+                };
                 Saver::new(api, process, &self.gates, launch, (id.clone(), purpose), description)
             });
             let refusal = match saver {
@@ -253,7 +259,7 @@ impl Capturer {
                 _ => None,
             };
 
-            let _inside = process.turnstile.enter();
+            let _inside = process.enqueue_lock.enter();
             let watch = process.watch.get();
             let event = if watch.is_some() {
                 Some(launch.enqueue(api, driver)?)
@@ -305,7 +311,7 @@ impl Capturer {
         match request.supervision {
             _ if is_wanted && is_chosen => Some(Purpose::Chosen),
             Some(supervision) if is_wanted && supervision.screens_the_rest => Some(Purpose::Screening),
-            Some(_) if self.standby.permits_a_look() => Some(Purpose::Standby),
+            Some(_) if self.standby.has_time_left() => Some(Purpose::Standby),
             _ => None,
         }
     }
@@ -314,8 +320,8 @@ impl Capturer {
     fn watch(&self) -> Option<&Watch> {
         let Process { request, ledger, watch, .. } = &self.process;
         request.supervision?;
-        self.first_launch.call_once(|| match Vitals::create(ledger) {
-            Ok(vitals) => _ = watch.set(Watch::new(vitals)),
+        self.first_launch.call_once(|| match ProcessState::create(ledger) {
+            Ok(state) => _ = watch.set(Watch::new(state)),
             Err(_) => ledger.count_lost_note(),
         });
         watch.get()

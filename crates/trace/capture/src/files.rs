@@ -16,7 +16,7 @@ use crate::process::Process;
 use crate::queues::Isolation;
 use crate::request::{Contents, Purpose};
 use crate::staging::Area;
-use crate::watch::Flight;
+use crate::watch::PendingLaunch;
 
 pub const FAILED_BEFORE: &str = "a command that it waited for failed";
 
@@ -42,7 +42,7 @@ unsafe impl Sync for Files {}
 pub struct State {
     /// The whole `.sim` file, from when the driver has accepted the launch until something goes wrong.
     pub file: Option<SimFile>,
-    pub flight: Option<Arc<Flight>>,
+    pub pending: Option<Arc<PendingLaunch>>,
     pub isolation: Isolation,
     /// For each read, whether the host may write to its memory during the launch.
     pub open_to_host: Vec<bool>,
@@ -100,12 +100,12 @@ impl Files {
                 Err(reason) => CaptureStatus::Refused(reason),
             });
         }
-        if let Some((watch, flight)) = process.watch.get().zip(state.flight.as_ref()) {
+        if let Some((watch, pending)) = process.watch.get().zip(state.pending.as_ref()) {
             if self.purpose == Purpose::Standby {
-                flight.remove_at_its_end(folder);
+                pending.remove_at_its_end(folder);
             }
             if status == cl::CL_COMPLETE {
-                watch.start(flight);
+                watch.start(pending);
             }
         }
     }
@@ -118,10 +118,10 @@ impl Files {
         let process = self.process;
         let _writer = process.writers.join();
         let mut state = lock(&self.state);
-        if let Some((watch, flight)) = process.watch.get().zip(state.flight.as_ref())
+        if let Some((watch, pending)) = process.watch.get().zip(state.pending.as_ref())
             && status == cl::CL_COMPLETE
         {
-            watch.finish(flight);
+            watch.finish(pending);
         }
         let Some(mut file) = state.file.take().filter(|_| state.has_saved_inputs) else { return };
         if status != cl::CL_COMPLETE {

@@ -12,7 +12,7 @@ use crate::event::Event;
 use crate::ffi::{failed, lock};
 use crate::files::{FAILED_BEFORE, Files};
 use crate::ledger::Note;
-use crate::process::Member;
+use crate::process::Counted;
 use crate::request::Launches;
 
 /// Which side of the kernel a gate is on.
@@ -36,7 +36,7 @@ pub struct Gate {
     /// PoCL 3.1 crashes if a command fails whose event has been released.
     commands: Mutex<Vec<Arc<Event>>>,
     /// It counts among the process's closed gates, until it is opened.
-    closed: Mutex<Option<Member<'static>>>,
+    closed: Mutex<Option<Counted<'static>>>,
 }
 
 /// The gates that may still be closed.
@@ -126,8 +126,8 @@ impl Gate {
         else {
             return;
         };
-        // SAFETY: the caller's promise, and `info` passes a buffer of the size that it states.
         let ask = |query| {
+            // SAFETY: the caller's promise, and `info` passes a buffer of the size that it states.
             info::value::<u64>(|n, v, r| unsafe { self.api.clGetEventProfilingInfo(event, query, n, v, r) })
         };
         let times = ask(cl::CL_PROFILING_COMMAND_START).ok().zip(ask(cl::CL_PROFILING_COMMAND_END).ok());

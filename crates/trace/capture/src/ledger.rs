@@ -94,7 +94,7 @@ pub struct Typical {
 pub enum Note {
     /// The first launch of a kernel with this name.
     Kernel(String),
-    /// A process has begun to keep its [`Vitals`](crate::Vitals) in this file.
+    /// A process has begun to keep its [`ProcessState`](crate::ProcessState) in this file.
     Process(PathBuf),
     Launch(Entry),
     Typical(Typical),

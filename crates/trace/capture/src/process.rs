@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use clscope_opencl::{self as cl, Dispatch};
 
 use crate::device::Device;
-use crate::disguise::Disguises;
+use crate::enqueue_lock::EnqueueLock;
 use crate::ffi::lock;
 use crate::ledger::{CaptureStatus, Ledger};
+use crate::proxy_events::ProxyEvents;
 use crate::queues::Queues;
 use crate::request::Request;
 use crate::staging::Pools;
-use crate::turnstile::Turnstile;
 use crate::watch::Watch;
 
 /// What the capturer needs from the library that holds it.
@@ -36,14 +36,14 @@ pub struct Process {
     pub host: Host,
     pub pools: Pools,
     pub queues: Queues,
-    pub turnstile: Turnstile,
-    pub disguises: Disguises,
+    pub enqueue_lock: EnqueueLock,
+    pub proxy_events: ProxyEvents,
     /// It is there under supervision, from the first launch on.
     pub watch: OnceLock<Watch>,
     /// The gates that wait for reads, or for files to be written.
-    pub closed_gates: Census,
+    pub closed_gates: Counter,
     /// The threads that are writing files, or waiting for room to.
-    pub writers: Census,
+    pub writers: Counter,
     /// The exit handlers have begun, so the driver may be torn down at any moment.
     pub is_exiting: AtomicBool,
     devices: Mutex<HashMap<usize, Result<Arc<Device>, String>>>,
@@ -51,7 +51,7 @@ pub struct Process {
 
 impl Process {
     pub fn new(request: Request, ledger: Ledger, host: Host) -> Self {
-        let (pools, queues, turnstile, disguises, watch, closed_gates, writers, is_exiting, devices) =
+        let (pools, queues, enqueue_lock, proxy_events, watch, closed_gates, writers, is_exiting, devices) =
             Default::default();
         Self {
             request,
@@ -59,8 +59,8 @@ impl Process {
             host,
             pools,
             queues,
-            turnstile,
-            disguises,
+            enqueue_lock,
+            proxy_events,
             watch,
             closed_gates,
             writers,
@@ -96,16 +96,16 @@ impl Process {
     }
 }
 
-/// Counts the [`Member`]s that are alive.
+/// Counts the [`Counted`]s that are alive.
 #[derive(Default)]
-pub struct Census(AtomicUsize);
+pub struct Counter(AtomicUsize);
 
-pub struct Member<'a>(&'a Census);
+pub struct Counted<'a>(&'a Counter);
 
-impl Census {
-    pub fn join(&self) -> Member<'_> {
+impl Counter {
+    pub fn join(&self) -> Counted<'_> {
         self.0.fetch_add(1, SeqCst);
-        Member(self)
+        Counted(self)
     }
 
     pub fn count(&self) -> usize {
@@ -113,7 +113,7 @@ impl Census {
     }
 }
 
-impl Drop for Member<'_> {
+impl Drop for Counted<'_> {
     fn drop(&mut self) {
         self.0.0.fetch_sub(1, SeqCst);
     }

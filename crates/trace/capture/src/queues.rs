@@ -11,10 +11,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Weak};
 
 use clscope_loader::info::{self, Plain};
-use clscope_opencl::{self as cl, Call, Dispatch};
+use clscope_opencl::{self as cl, Call, Dispatch, Function};
 
 use crate::event::Event;
-use crate::ffi::lock;
+use crate::ffi::{array, lock};
 
 /// A reference to a queue that is released when it is dropped.
 pub struct Queue {
@@ -75,11 +75,19 @@ pub struct Queues {
     live: Mutex<HashMap<usize, Known>>,
     /// For each context, the event that ends the isolation of its latest launch, until that is set.
     isolations: Mutex<HashMap<usize, Weak<Event>>>,
-    unset_user_events: Mutex<HashSet<usize>>,
+    user_events: Mutex<UserEvents>,
     /// The program uses some way in which a command can wait for the host without an event that says so.
     has_hidden_waits: AtomicBool,
     has_cancelled: AtomicBool,
     made: AtomicU64,
+}
+
+/// The program's user events that are not set.
+#[derive(Default)]
+struct UserEvents {
+    unused: HashSet<usize>,
+    /// A command has been given these to wait for.
+    awaited: HashSet<usize>,
 }
 
 /// How far other commands are kept away from a launch.
@@ -95,7 +103,7 @@ pub enum Isolation {
 }
 
 /// The queues whose commands could run beside a launch.
-pub struct Rivals<'a> {
+pub struct OtherQueues<'a> {
     all: &'a Queues,
     context: usize,
     queues: Vec<Queue>,
@@ -130,6 +138,24 @@ impl Queues {
         }
     }
 
+    /// Takes note of the events that a command is about to wait for.
+    ///
+    /// # Safety
+    /// `args` must be the program's arguments to `function`.
+    pub unsafe fn note_wait_list(&self, function: Function, args: &[u64]) {
+        let mut events = lock(&self.user_events);
+        if !events.unused.is_empty()
+            && let Some(list) = function.param("event_wait_list").or_else(|| function.param("event_list"))
+        {
+            // SAFETY: the caller's promise. Every wait list follows its length.
+            for event in unsafe { array(args[list] as *const usize, args[list - 1] as u32 as usize) } {
+                if events.unused.remove(&event) {
+                    events.awaited.insert(event);
+                }
+            }
+        }
+    }
+
     /// Takes note of a call that has returned `result`.
     pub fn after(&self, call: Call, result: u64) {
         let has_succeeded = result as i32 == cl::CL_SUCCESS;
@@ -138,10 +164,12 @@ impl Queues {
                 lock(&self.live).entry(command_queue as usize).and_modify(|queue| queue.references += 1);
             }
             Call::clCreateUserEvent { .. } if result != 0 => {
-                _ = lock(&self.unset_user_events).insert(result as usize)
+                _ = lock(&self.user_events).unused.insert(result as usize)
             }
             Call::clSetUserEventStatus { event, .. } if has_succeeded => {
-                lock(&self.unset_user_events).remove(&(event as usize));
+                let mut events = lock(&self.user_events);
+                events.unused.remove(&(event as usize));
+                events.awaited.remove(&(event as usize));
             }
             _ => {}
         }
@@ -171,7 +199,7 @@ impl Queues {
 
     /// Whether a command that has been enqueued may be waiting for something that the host has yet to do.
     pub fn may_wait_for_host(&self) -> bool {
-        self.has_hidden_waits.load(SeqCst) || !lock(&self.unset_user_events).is_empty()
+        self.has_hidden_waits.load(SeqCst) || !lock(&self.user_events).awaited.is_empty()
     }
 
     /// Whether the program has made commands fail on purpose, through a user event.
@@ -201,7 +229,7 @@ impl Queues {
     }
 
     /// Begins to isolate a launch that is about to be enqueued on `own`.
-    pub fn rivals(&self, context: cl::cl_context, own: cl::cl_command_queue) -> Rivals<'_> {
+    pub fn other_queues(&self, context: cl::cl_context, own: cl::cl_command_queue) -> OtherQueues<'_> {
         let context = context as usize;
         let queues = self.select(|handle, queue| {
             queue.context == context && (handle != own as usize || !queue.is_in_order)
@@ -212,17 +240,17 @@ impl Queues {
         };
         let can_be_alone = queues.is_empty() || !self.may_wait_for_host();
         let markers = can_be_alone.then(|| queues.iter().map(mark).collect()).flatten();
-        Rivals { all: self, context, queues, markers }
+        OtherQueues { all: self, context, queues, markers }
     }
 }
 
-impl Rivals<'_> {
-    /// The events after which the rivals have nothing more to do.
+impl OtherQueues<'_> {
+    /// The events after which the other queues have nothing more to do.
     pub fn markers(&self) -> impl Iterator<Item = cl::cl_event> {
         self.markers.iter().flatten().map(|marker| marker.handle)
     }
 
-    /// Makes the rivals' later commands wait for `end`.
+    /// Makes the other queues' later commands wait for `end`.
     pub fn hold_until(&self, end: &Arc<Event>) -> Isolation {
         if self.markers.is_none() || self.queues.iter().any(|queue| queue.hold_until(end).is_err()) {
             Isolation::None

@@ -15,6 +15,7 @@ use clscope_simfile::{Object, SimFile};
 
 use crate::allocations::Kind;
 use crate::describe::{Description, Read, Storage};
+use crate::enqueue_lock::{Exclusive, Shared};
 use crate::event::Event;
 use crate::ffi::{array, failed, lock};
 use crate::files::Files;
@@ -23,10 +24,9 @@ use crate::launch::Launch;
 use crate::ledger::{CaptureStatus, LaunchId};
 use crate::limits;
 use crate::process::Process;
-use crate::queues::{self, Rivals};
+use crate::queues::{self, OtherQueues};
 use crate::request::{Contents, Purpose};
 use crate::staging::Pool;
-use crate::turnstile::{Closed, Inside};
 use crate::watch::Progress;
 
 /// A launch whose inputs are being read, and which is yet to be enqueued itself.
@@ -39,7 +39,7 @@ pub struct Saver {
     context: cl::cl_context,
     turn: Turn,
     /// They are known if the launch is to be isolated.
-    rivals: Option<Rivals<'static>>,
+    other_queues: Option<OtherQueues<'static>>,
     _pool: Pool<'static>,
     files: Arc<Files>,
     inputs: Arc<Gate>,
@@ -47,8 +47,8 @@ pub struct Saver {
 }
 
 enum Turn {
-    Shared { _inside: Inside<'static> },
-    Exclusive(Closed<'static>),
+    Shared { _inside: Shared<'static> },
+    Exclusive(Exclusive<'static>),
 }
 
 impl Saver {
@@ -75,13 +75,13 @@ impl Saver {
                 .transpose()?;
             let turn =
                 if process.request.contents == Contents::InputsAndResults && purpose != Purpose::Standby {
-                    Turn::Exclusive(process.turnstile.close())
+                    Turn::Exclusive(process.enqueue_lock.close())
                 } else {
-                    Turn::Shared { _inside: process.turnstile.enter() }
+                    Turn::Shared { _inside: process.enqueue_lock.enter() }
                 };
             let is_isolated = matches!(turn, Turn::Exclusive(_))
                 && device.as_ref().is_some_and(|it| !it.has_coupled_kernels);
-            let rivals = is_isolated.then(|| process.queues.rivals(context, queue));
+            let other_queues = is_isolated.then(|| process.queues.other_queues(context, queue));
 
             let mut pool = process.pools.borrow(queue, properties);
             let areas = description
@@ -94,7 +94,7 @@ impl Saver {
             let inputs = Gate::new(api, context, &files, Side::Inputs, gates)?;
 
             let mut events = array(launch.wait_list, launch.wait_count as usize);
-            events.extend(rivals.iter().flat_map(Rivals::markers));
+            events.extend(other_queues.iter().flat_map(OtherQueues::markers));
             inputs.read(queue, &events)?;
             if files.areas.is_empty() && files.device.is_some() {
                 // An open gate is taken to mean that the launch has nothing more to wait for.
@@ -102,7 +102,18 @@ impl Saver {
                 inputs.follow(&Arc::new(marker))?;
             }
             api.clFlush(queue);
-            Ok(Self { api, gates, launch, context, turn, rivals, _pool: pool, files, inputs, results: None })
+            Ok(Self {
+                api,
+                gates,
+                launch,
+                context,
+                turn,
+                other_queues,
+                _pool: pool,
+                files,
+                inputs,
+                results: None,
+            })
         }
     }
 
@@ -120,9 +131,9 @@ impl Saver {
             let event = Arc::new(launch.waiting_for(&events).enqueue(api, driver)?);
             self.inputs.keep(&event);
             let watch = files.process.watch.get();
-            let flight = watch
+            let pending = watch
                 .map(|it| it.add(files.launch.clone(), launch.place(api), event.clone(), Progress::Held));
-            lock(&files.state).flight = flight;
+            lock(&files.state).pending = pending;
 
             let prepared = self.whole_file().and_then(|file| {
                 let marker = files.has_results().then(|| self.read_results(&event)).transpose();
@@ -140,7 +151,7 @@ impl Saver {
                 }
             };
             launch.give_event(|| match marker {
-                Some(marker) => files.process.disguises.put_on(marker, event),
+                Some(marker) => files.process.proxy_events.add(marker, event),
                 None => event.share(),
             });
             if files.device.is_some() {
@@ -190,8 +201,9 @@ impl Saver {
                 .map_err(failed("enqueuing a marker"))?;
             gate.keep(&marker);
 
-            let isolation = self.rivals.as_ref().map(|rivals| rivals.hold_until(&gate.event));
-            let had_its_turn = matches!(&self.turn, Turn::Exclusive(closed) if !closed.was_breached());
+            let isolation =
+                self.other_queues.as_ref().map(|other_queues| other_queues.hold_until(&gate.event));
+            let had_its_turn = matches!(&self.turn, Turn::Exclusive(closed) if !closed.was_bypassed());
             let open_to_host =
                 self.files.description.reads.iter().map(|read| self.is_open_to_the_host(read)).collect();
             let mut state = lock(&self.files.state);

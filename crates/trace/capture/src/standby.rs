@@ -6,43 +6,50 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use crate::describe::Description;
 use crate::ffi::lock;
 
 const SHARE: u32 = 10;
 const AT_START: Duration = Duration::from_secs(1);
 const MOST_SAVED_UP: Duration = Duration::from_secs(5);
 
-/// What looking at a launch's arguments is taken to cost, and what saving it is, apart from its bytes.
-const LOOK: Duration = Duration::from_micros(200);
-const SAVE: Duration = Duration::from_millis(2);
+/// What saving a launch is taken to cost. It happens later, so it cannot be measured in time.
+const COST_OF_FILES: Duration = Duration::from_millis(2);
 const NANOSECONDS_PER_BYTE: u64 = 2;
 
-/// The time that may still be spent, and when that was last worked out.
-pub struct Allowance(Mutex<(Duration, Instant)>);
+/// When the time that has been spent so far will have been earned.
+pub struct Allowance(Mutex<Instant>);
 
 impl Allowance {
     pub fn new() -> Self {
-        Self(Mutex::new((AT_START, Instant::now())))
+        Self(Mutex::new(Instant::now().checked_sub(AT_START * SHARE).unwrap_or_else(Instant::now)))
     }
 
-    /// Whether it is worth finding out how much memory a launch has.
-    pub fn permits_a_look(&self) -> bool {
-        self.spend(LOOK, SAVE)
+    /// Whether it is worth describing a launch.
+    pub fn has_time_left(&self) -> bool {
+        self.left() >= 2 * COST_OF_FILES
     }
 
-    pub fn permits_saving(&self, bytes: u64) -> bool {
-        self.spend(SAVE + Duration::from_nanos(bytes.saturating_mul(NANOSECONDS_PER_BYTE)), Duration::ZERO)
+    /// The description of a launch that there is time to save. The time for describing it is spent either way.
+    pub fn afford(&self, describe: impl FnOnce() -> Result<Description, String>) -> Option<Description> {
+        let start = Instant::now();
+        let description = describe();
+        self.spend(start.elapsed());
+        let description = description.ok()?;
+        let texts =
+            description.sources.iter().flat_map(|source| source.headers.values().chain([&source.text]));
+        let bytes = description.bytes() + texts.map(|text| text.len() as u64).sum::<u64>();
+        let cost = COST_OF_FILES + Duration::from_nanos(bytes.saturating_mul(NANOSECONDS_PER_BYTE));
+        (cost <= self.left()).then(|| self.spend(cost)).map(|()| description)
     }
 
-    /// Takes `cost` from the allowance, if that leaves at least `reserve`.
-    fn spend(&self, cost: Duration, reserve: Duration) -> bool {
-        let (left, since) = &mut *lock(&self.0);
-        let now = Instant::now();
-        (*left, *since) = ((*left + (now - *since) / SHARE).min(MOST_SAVED_UP), now);
-        let is_affordable = *left >= cost + reserve;
-        if is_affordable {
-            *left -= cost;
-        }
-        is_affordable
+    fn left(&self) -> Duration {
+        (lock(&self.0).elapsed() / SHARE).min(MOST_SAVED_UP)
+    }
+
+    fn spend(&self, cost: Duration) {
+        let mut earned_at = lock(&self.0);
+        let forfeited = earned_at.elapsed().saturating_sub(MOST_SAVED_UP * SHARE);
+        *earned_at += forfeited + cost * SHARE;
     }
 }

@@ -15,7 +15,7 @@ use clscope_opencl as cl;
 use crate::event::Event;
 use crate::ffi::lock;
 use crate::ledger::LaunchId;
-use crate::vitals::{LaunchKey, Suspect, Vitals};
+use crate::process_state::{LaunchKey, ProcessState, Suspect};
 
 /// How many unfinished launches of an out-of-order queue are asked about in one round.
 const BATCH: usize = 32;
@@ -39,7 +39,7 @@ pub struct Place {
 }
 
 /// A launch that has been enqueued and is not known to have ended.
-pub struct Flight {
+pub struct PendingLaunch {
     pub launch: LaunchId,
     key: LaunchKey,
     /// Its position among all launches of the process.
@@ -51,7 +51,7 @@ pub struct Flight {
     standby: OnceLock<PathBuf>,
 }
 
-impl Flight {
+impl PendingLaunch {
     fn is(&self, progress: Progress) -> bool {
         self.progress.load(SeqCst) == progress as u8
     }
@@ -62,70 +62,76 @@ impl Flight {
 }
 
 #[derive(Default)]
-struct Flights {
+struct PendingLaunches {
     /// No list is empty.
-    by_queue: BTreeMap<usize, VecDeque<Arc<Flight>>>,
+    by_queue: BTreeMap<usize, VecDeque<Arc<PendingLaunch>>>,
     /// These have ended, and their events are yet to be released.
-    ended: Vec<Arc<Flight>>,
+    ended: Vec<Arc<PendingLaunch>>,
 }
 
 pub struct Watch {
-    pub vitals: Vitals,
-    flights: Mutex<Flights>,
+    pub state: ProcessState,
+    launches: Mutex<PendingLaunches>,
     enqueued: AtomicU64,
     ended: AtomicU64,
     has_seen_a_failure: AtomicBool,
 }
 
 impl Watch {
-    pub fn new(vitals: Vitals) -> Self {
-        let (flights, enqueued, ended, has_seen_a_failure) = Default::default();
-        Self { vitals, flights, enqueued, ended, has_seen_a_failure }
+    pub fn new(state: ProcessState) -> Self {
+        let (launches, enqueued, ended, has_seen_a_failure) = Default::default();
+        Self { state, launches, enqueued, ended, has_seen_a_failure }
     }
 
-    pub fn add(&self, launch: LaunchId, place: Place, event: Arc<Event>, progress: Progress) -> Arc<Flight> {
+    pub fn add(
+        &self,
+        launch: LaunchId,
+        place: Place,
+        event: Arc<Event>,
+        progress: Progress,
+    ) -> Arc<PendingLaunch> {
         let (key, order) =
             (LaunchKey::new(&launch.kernel, launch.number), self.enqueued.fetch_add(1, SeqCst));
         let progress = AtomicU8::new(progress as u8);
-        let flight =
-            Arc::new(Flight { launch, key, order, place, event, progress, standby: OnceLock::new() });
-        let mut flights = lock(&self.flights);
-        flights.by_queue.entry(place.queue).or_default().push_back(flight.clone());
-        self.publish(&flights);
-        flight
+        let pending =
+            Arc::new(PendingLaunch { launch, key, order, place, event, progress, standby: OnceLock::new() });
+        let mut launches = lock(&self.launches);
+        launches.by_queue.entry(place.queue).or_default().push_back(pending.clone());
+        self.publish(&launches);
+        pending
     }
 
     /// Notes that a held launch is let go. In an in-order queue, those before it have therefore ended.
-    pub fn start(&self, flight: &Flight) {
-        flight.progress.store(Progress::Started as u8, SeqCst);
-        self.end(flight.place.queue, |it| flight.place.is_in_order && it.order < flight.order);
+    pub fn start(&self, pending: &PendingLaunch) {
+        pending.progress.store(Progress::Started as u8, SeqCst);
+        self.end(pending.place.queue, |it| pending.place.is_in_order && it.order < pending.order);
     }
 
     /// Notes that a launch has ended well.
-    pub fn finish(&self, flight: &Flight) {
-        self.end(flight.place.queue, |it| {
-            it.order == flight.order || flight.place.is_in_order && it.order < flight.order
+    pub fn finish(&self, pending: &PendingLaunch) {
+        self.end(pending.place.queue, |it| {
+            it.order == pending.order || pending.place.is_in_order && it.order < pending.order
         });
     }
 
     /// Takes the launches that `has_ended` off the list of `queue`. In an in-order queue they are at its front.
-    fn end(&self, queue: usize, has_ended: impl Fn(&Flight) -> bool) {
-        let mut flights = lock(&self.flights);
+    fn end(&self, queue: usize, has_ended: impl Fn(&PendingLaunch) -> bool) {
+        let mut launches = lock(&self.launches);
         let mut ended = Vec::new();
-        if let Some(list) = flights.by_queue.get_mut(&queue) {
+        if let Some(list) = launches.by_queue.get_mut(&queue) {
             let (mut position, reach) = (0, if list[0].place.is_in_order { 1 } else { BATCH });
             while position < reach.min(list.len()) {
                 if has_ended(&list[position]) { ended.extend(list.remove(position)) } else { position += 1 }
             }
             if list.is_empty() {
-                flights.by_queue.remove(&queue);
+                launches.by_queue.remove(&queue);
             }
         }
-        self.publish(&flights);
+        self.publish(&launches);
         self.ended.fetch_add(ended.len() as u64, SeqCst);
         let folders: Vec<_> = ended.iter().filter_map(|it| it.standby.get().cloned()).collect();
-        flights.ended.append(&mut ended);
-        drop(flights);
+        launches.ended.append(&mut ended);
+        drop(launches);
         if !self.has_seen_a_failure.load(SeqCst) {
             folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
         }
@@ -134,29 +140,30 @@ impl Watch {
     /// Asks the driver which launches have ended. Gives the process's first launch that failed, once, with its status.
     pub fn poll(&self) -> Option<(LaunchId, i32)> {
         let mut failure = None;
-        let queues: Vec<_> = lock(&self.flights).by_queue.keys().copied().collect();
+        let queues: Vec<_> = lock(&self.launches).by_queue.keys().copied().collect();
         for queue in queues {
             loop {
-                let batch = lock(&self.flights)
+                let batch = lock(&self.launches)
                     .by_queue
                     .get(&queue)
                     .map(|it| it.iter().take(BATCH).cloned().collect());
-                let (batch, mut ended): (Vec<Arc<Flight>>, _) = (batch.unwrap_or_default(), Vec::new());
-                for flight in &batch {
-                    let status = flight.event.status();
+                let (batch, mut ended): (Vec<Arc<PendingLaunch>>, _) =
+                    (batch.unwrap_or_default(), Vec::new());
+                for pending in &batch {
+                    let status = pending.event.status();
                     if status < 0 && !self.has_seen_a_failure.swap(true, SeqCst) {
-                        failure = Some((flight.launch.clone(), status));
+                        failure = Some((pending.launch.clone(), status));
                     }
                     if status == cl::CL_RUNNING {
-                        flight.progress.store(Progress::Started as u8, SeqCst);
+                        pending.progress.store(Progress::Started as u8, SeqCst);
                     }
                     match status {
-                        ..=cl::CL_COMPLETE => ended.push(flight.order),
-                        _ if flight.place.is_in_order => break,
+                        ..=cl::CL_COMPLETE => ended.push(pending.order),
+                        _ if pending.place.is_in_order => break,
                         _ => {}
                     }
                 }
-                self.end(queue, |flight| ended.contains(&flight.order));
+                self.end(queue, |pending| ended.contains(&pending.order));
                 if ended.is_empty() || batch.len() < BATCH {
                     break;
                 }
@@ -168,7 +175,7 @@ impl Watch {
     /// Lets go of the events of launches that have ended. The watchdog leaves this to the program's threads, because
     /// NVIDIA's driver makes a release wait for a blocking transfer, which may be waiting for the launch that hangs.
     pub fn release_ended(&self) {
-        let ended = std::mem::take(&mut lock(&self.flights).ended);
+        let ended = std::mem::take(&mut lock(&self.launches).ended);
         drop(ended);
     }
 
@@ -178,34 +185,34 @@ impl Watch {
     }
 
     pub fn is_idle(&self) -> bool {
-        lock(&self.flights).by_queue.is_empty()
+        lock(&self.launches).by_queue.is_empty()
     }
 
     /// The launch that is most likely the one on the device, and whether it is known to have started.
     pub fn suspect(&self) -> Option<(LaunchId, Progress)> {
-        let flights = lock(&self.flights);
-        let flight = flights.suspect()?;
+        let launches = lock(&self.launches);
+        let pending = launches.suspect()?;
         Some((
-            flight.launch.clone(),
-            if flight.is(Progress::Started) { Progress::Started } else { Progress::Unknown },
+            pending.launch.clone(),
+            if pending.is(Progress::Started) { Progress::Started } else { Progress::Unknown },
         ))
     }
 
-    fn publish(&self, flights: &Flights) {
-        let possible = |list: &VecDeque<Arc<Flight>>| {
+    fn publish(&self, launches: &PendingLaunches) {
+        let possible = |list: &VecDeque<Arc<PendingLaunch>>| {
             let held = list.iter().take(BATCH).position(|it| it.is(Progress::Held));
             held.filter(|_| list[0].place.is_in_order).unwrap_or(list.len()) as u64
         };
-        self.vitals.set_suspect(flights.suspect().map(|flight| Suspect {
-            launch: flight.key,
-            others: flights.by_queue.values().map(possible).sum::<u64>() - 1,
-            is_on_cpu: flight.place.is_on_cpu,
+        self.state.set_suspect(launches.suspect().map(|pending| Suspect {
+            launch: pending.key,
+            others: launches.by_queue.values().map(possible).sum::<u64>() - 1,
+            is_on_cpu: pending.place.is_on_cpu,
         }));
     }
 }
 
-impl Flights {
-    fn suspect(&self) -> Option<&Arc<Flight>> {
+impl PendingLaunches {
+    fn suspect(&self) -> Option<&Arc<PendingLaunch>> {
         let fronts = self
             .by_queue
             .values()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::ffi::lock;
 use crate::ledger::CaptureStatus;
-use crate::process::{Census, Process};
+use crate::process::{Counter, Process};
 use crate::watch::{Progress, Watch};
 
 /// Time is counted in rounds, so that none passes while the process is stopped, as by Ctrl-Z or a debugger.
@@ -15,13 +15,13 @@ const ROUND: Duration = Duration::from_millis(50);
 /// A driver need not start a launch until its queue is flushed, so one that is slow to start gets a flush.
 const FLUSH_AFTER: Duration = Duration::from_millis(500);
 /// How long an exit waits for launches that show no sign of life.
-const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Watchdog {
     is_awake: Mutex<bool>,
-    /// The thread is a member while it may call the driver.
-    polls: Census,
+    /// The thread is counted while it may call the driver.
+    polls: Counter,
 }
 
 impl Watchdog {
@@ -64,7 +64,7 @@ impl Watchdog {
             };
             still_for += ROUND;
             // A call that waits has flushed by itself, and a flush beside it could wait for the hung launch.
-            let needs_flush = !is_flushed && progress != Progress::Started && !watch.vitals.is_in_call();
+            let needs_flush = !is_flushed && progress != Progress::Started && !watch.state.is_in_call();
             if needs_flush && still_for >= timeout.map_or(FLUSH_AFTER, |timeout| timeout.min(FLUSH_AFTER)) {
                 (process.host.unobserved)(&mut || process.queues.flush_all());
                 (still_for, is_flushed) = (Duration::ZERO, true);
@@ -85,9 +85,9 @@ impl Watchdog {
         let step = Duration::from_millis(1);
         // Launches behind a user event may never start, and the watchdog does not take that for a hang.
         let may_be_stuck = process.queues.may_wait_for_host();
-        let patience = if may_be_stuck { FLUSH_AFTER } else { EXIT_PATIENCE };
+        let timeout = if may_be_stuck { FLUSH_AFTER } else { EXIT_TIMEOUT };
         let (mut closed, mut quiet_for) = (0, Duration::ZERO);
-        while process.closed_gates.count() > 0 && quiet_for < patience {
+        while process.closed_gates.count() > 0 && quiet_for < timeout {
             let has_moved = std::mem::replace(&mut closed, process.closed_gates.count()) != closed;
             let is_alive = has_moved
                 || process.writers.count() > 0
@@ -99,7 +99,7 @@ impl Watchdog {
         (0..1000).take_while(|_| self.polls.count() > 0).for_each(|_| sleep(step));
         if let Some(watch) = process.watch.get() {
             (process.host.unobserved)(&mut || process.poll_launches());
-            watch.vitals.set_exited();
+            watch.state.set_exited();
         }
     }
 }

@@ -11,11 +11,11 @@ use crate::ffi::lock;
 
 /// How long a launch waits for the calls that are inside. One that stays longer has most likely made its command.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
-/// How long a call waits while the turnstile is closed.
+/// How long a call waits while the lock is held for a launch.
 const ENTRY_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Turnstile {
+pub struct EnqueueLock {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -23,32 +23,32 @@ pub struct Turnstile {
 #[derive(Default)]
 struct State {
     inside: usize,
-    closers: usize,
+    exclusive_holders: usize,
     /// How many waits have run out.
-    breaches: u64,
+    timeouts: u64,
 }
 
 /// A call that enqueues a command.
-pub struct Inside<'a>(&'a Turnstile);
+pub struct Shared<'a>(&'a EnqueueLock);
 
 /// Holds other calls back while it lives.
-pub struct Closed<'a> {
-    turnstile: &'a Turnstile,
-    breaches_before: u64,
+pub struct Exclusive<'a> {
+    enqueue_lock: &'a EnqueueLock,
+    timeouts_before: u64,
 }
 
-impl Turnstile {
-    pub fn enter(&self) -> Inside<'_> {
-        self.wait(lock(&self.state), ENTRY_TIMEOUT, |state| state.closers > 0).inside += 1;
-        Inside(self)
+impl EnqueueLock {
+    pub fn enter(&self) -> Shared<'_> {
+        self.wait(lock(&self.state), ENTRY_TIMEOUT, |state| state.exclusive_holders > 0).inside += 1;
+        Shared(self)
     }
 
-    pub fn close(&self) -> Closed<'_> {
-        let mut state = self.wait(lock(&self.state), ENTRY_TIMEOUT, |state| state.closers > 0);
-        let breaches_before = state.breaches - u64::from(state.closers > 0);
-        state.closers += 1;
+    pub fn close(&self) -> Exclusive<'_> {
+        let mut state = self.wait(lock(&self.state), ENTRY_TIMEOUT, |state| state.exclusive_holders > 0);
+        let timeouts_before = state.timeouts - u64::from(state.exclusive_holders > 0);
+        state.exclusive_holders += 1;
         drop(self.wait(state, DRAIN_TIMEOUT, |state| state.inside > 0));
-        Closed { turnstile: self, breaches_before }
+        Exclusive { enqueue_lock: self, timeouts_before }
     }
 
     fn wait<'a>(
@@ -60,46 +60,46 @@ impl Turnstile {
         if is_blocked(&mut state) {
             let waited = self.changed.wait_timeout_while(state, timeout, is_blocked);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
-            state.breaches += u64::from(is_blocked(&mut state));
+            state.timeouts += u64::from(is_blocked(&mut state));
         }
         state
     }
 }
 
-impl Closed<'_> {
-    /// Whether another thread may have enqueued a command although the turnstile was closed.
-    pub fn was_breached(&self) -> bool {
-        lock(&self.turnstile.state).breaches != self.breaches_before
+impl Exclusive<'_> {
+    /// Whether another thread may have enqueued a command although the lock was held.
+    pub fn was_bypassed(&self) -> bool {
+        lock(&self.enqueue_lock.state).timeouts != self.timeouts_before
     }
 }
 
-impl Drop for Inside<'_> {
+impl Drop for Shared<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.0.state);
         state.inside -= 1;
-        if state.closers > 0 {
+        if state.exclusive_holders > 0 {
             self.0.changed.notify_all();
         }
     }
 }
 
-impl Drop for Closed<'_> {
+impl Drop for Exclusive<'_> {
     fn drop(&mut self) {
-        lock(&self.turnstile.state).closers -= 1;
-        self.turnstile.changed.notify_all();
+        lock(&self.enqueue_lock.state).exclusive_holders -= 1;
+        self.enqueue_lock.changed.notify_all();
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Turnstile;
+    use super::EnqueueLock;
 
     #[test]
     fn a_call_that_stays_inside_delays_a_launch_and_is_noticed() {
-        let turnstile = Turnstile::default();
-        drop(turnstile.enter());
-        assert!(!turnstile.close().was_breached());
-        let _blocking_call = turnstile.enter();
-        assert!(turnstile.close().was_breached());
+        let enqueue_lock = EnqueueLock::default();
+        drop(enqueue_lock.enter());
+        assert!(!enqueue_lock.close().was_bypassed());
+        let _blocking_call = enqueue_lock.enter();
+        assert!(enqueue_lock.close().was_bypassed());
     }
 }

@@ -19,7 +19,7 @@ struct Pair {
     launch: Arc<Event>,
 }
 
-struct Disguised {
+struct Proxy {
     pair: Arc<Pair>,
     /// The program's references to the marker.
     references: u32,
@@ -28,22 +28,21 @@ struct Disguised {
 
 #[derive(Default)]
 struct Table {
-    by_marker: HashMap<usize, Disguised>,
+    by_marker: HashMap<usize, Proxy>,
     /// The markers that are kept only for their callbacks, oldest first.
     released: VecDeque<Arc<Pair>>,
 }
 
 #[derive(Default)]
-pub struct Disguises(Mutex<Table>);
+pub struct ProxyEvents(Mutex<Table>);
 
-impl Disguises {
+impl ProxyEvents {
     /// Gives the event that the program is to have in the place of `launch`.
-    pub fn put_on(&self, marker: Arc<Event>, launch: Arc<Event>) -> cl::cl_event {
+    pub fn add(&self, marker: Arc<Event>, launch: Arc<Event>) -> cl::cl_event {
         self.forget_oldest();
         let handle = marker.share();
-        let disguised =
-            Disguised { pair: Arc::new(Pair { marker, launch }), references: 1, has_callback: false };
-        lock(&self.0).by_marker.insert(handle as usize, disguised);
+        let proxy = Proxy { pair: Arc::new(Pair { marker, launch }), references: 1, has_callback: false };
+        lock(&self.0).by_marker.insert(handle as usize, proxy);
         handle
     }
 
@@ -86,17 +85,17 @@ impl Disguises {
         lock(&self.0).by_marker.get(&(marker as usize)).map(|it| it.pair.clone())
     }
 
-    fn change(&self, marker: cl::cl_event, change: impl FnOnce(&mut Disguised)) {
+    fn change(&self, marker: cl::cl_event, change: impl FnOnce(&mut Proxy)) {
         lock(&self.0).by_marker.get_mut(&(marker as usize)).map(change);
     }
 
     fn release(&self, marker: cl::cl_event) {
         let mut table = lock(&self.0);
-        let Some(disguised) = table.by_marker.get_mut(&(marker as usize)) else { return };
-        disguised.references = disguised.references.saturating_sub(1);
-        match *disguised {
-            Disguised { references: 1.., .. } => {}
-            Disguised { has_callback: true, ref pair, .. } => {
+        let Some(proxy) = table.by_marker.get_mut(&(marker as usize)) else { return };
+        proxy.references = proxy.references.saturating_sub(1);
+        match *proxy {
+            Proxy { references: 1.., .. } => {}
+            Proxy { has_callback: true, ref pair, .. } => {
                 let pair = pair.clone();
                 table.released.push_back(pair);
             }

@@ -45,17 +45,17 @@ pub struct Suspect {
     pub is_on_cpu: bool,
 }
 
-pub struct Vitals(SharedWords);
+pub struct ProcessState(SharedWords);
 
 /// Counts an OpenCL call as under way while it lives.
 pub struct InCall<'a>(&'a AtomicU64);
 
-impl Vitals {
+impl ProcessState {
     /// Begins those of the calling process, and tells the launcher.
     pub(crate) fn create(ledger: &Ledger) -> io::Result<Self> {
         let process = std::process::id();
         // A process keeps its id through `exec`, and ids are used again.
-        let path = ledger.folder().join(format!("{:016x}.vitals", key((process, std::time::Instant::now()))));
+        let path = ledger.folder().join(format!("{:016x}.state", key((process, std::time::Instant::now()))));
         let words = SharedWords::create(&path, WORDS)?;
         words[PROCESS].store(process.into(), SeqCst);
         ledger.write(&Note::Process(path));

@@ -8,20 +8,20 @@ use crate::failure::remark;
 use crate::launch::{Running, leftovers};
 
 /// How long processes that have not loaded OpenCL are waited for.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// The same for those that look like daemons.
-const PATIENCE_WITH_DAEMONS: Duration = Duration::from_secs(2);
+const DAEMON_TIMEOUT: Duration = Duration::from_secs(2);
 /// Listing the processes takes a while, so it is done only this often.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct Stragglers {
+pub struct Leftovers {
     last_look: Option<Instant>,
     /// When the program ended, and when one of its processes last had OpenCL loaded.
     times: Option<(Instant, Instant)>,
     has_said_so: bool,
 }
 
-impl Stragglers {
+impl Leftovers {
     pub fn new() -> Self {
         Self { last_look: None, times: None, has_said_so: false }
     }
@@ -44,17 +44,17 @@ impl Stragglers {
         if is_in_use {
             *last_in_use = now;
         }
-        let patience = if left.iter().all(|it| it.is_daemon) { PATIENCE_WITH_DAEMONS } else { PATIENCE };
+        let timeout = if left.iter().all(|it| it.is_daemon) { DAEMON_TIMEOUT } else { TIMEOUT };
         let is_told_to_stop = running.was_interrupted_after_its_end()
-            || ending.is_interruption() && now - *ended > PATIENCE_WITH_DAEMONS;
-        if left.is_empty() || is_told_to_stop || now - *last_in_use > patience {
+            || ending.is_interruption() && now - *ended > DAEMON_TIMEOUT;
+        if left.is_empty() || is_told_to_stop || now - *last_in_use > timeout {
             let missed = left.iter().filter(|process| is_in_use || !process.is_daemon).map(|process| {
                 let process = Process::new(process.pid, process.command.iter().map(String::as_str));
                 format!("{process} outlived the program, and was still running at the end of the run")
             });
             return Some(missed.collect());
         }
-        if now - *ended > PATIENCE_WITH_DAEMONS && !std::mem::replace(&mut self.has_said_so, true) {
+        if now - *ended > DAEMON_TIMEOUT && !std::mem::replace(&mut self.has_said_so, true) {
             remark("the program has ended; waiting for the processes that it started, or for Ctrl-C");
         }
         None

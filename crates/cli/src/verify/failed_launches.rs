@@ -12,13 +12,13 @@ const MAX_BYTES: u64 = 1 << 30;
 /// The start of a kept `.sim` file, by which a later run knows that it may replace the launch.
 const HEADING: &str = "# Saved by clscope verify:";
 
-pub struct Keeper {
+pub struct FailedLaunches {
     folder: PathBuf,
     bytes: u64,
     kernels: HashSet<String>,
 }
 
-impl Keeper {
+impl FailedLaunches {
     /// The folder is made only when a launch fails, but one that cannot be is refused before the program runs.
     pub fn new(folder: PathBuf) -> Result<Self> {
         let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
