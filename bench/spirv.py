@@ -17,6 +17,7 @@ from launches import run, silent, threaded
 from sampling import Sample, rounds, verdict
 
 MAX_RATIO, MAX_LOAD_MS, LARGE_BYTES = 1.2, 100, 1_000_000
+# These are the flags that the tests translate with, in crates/testkit/src/spirv.rs.
 LEVELS = {"unoptimised": ["-O1", "-Xclang", "-disable-llvm-passes"], "optimised": ["-O2"]}
 CLANG = "clang-15 -c -emit-llvm -target spir64 -cl-std=CL1.2 -g -Xclang -no-opaque-pointers"
 TRANSLATOR = "llvm-spirv-15 --spirv-ext=+all --spirv-allow-extra-diexpressions"

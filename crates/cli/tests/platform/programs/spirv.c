@@ -102,6 +102,12 @@ CLEAN(padding_is_known_without_debug_information)
     EXPECT(record[0] == 3);
 }
 
+FINDS(a_stored_undef_is_reported_in_optimised_code, "error[uninitialized]", "clscope: the SPIR-V is optimised")
+{
+    assemble_with("", "%int", "OpUndef %int");
+    result_of(built(from_words()));
+}
+
 FINDS(wrong_constants_are_refused, "warning[api]", "no specialization constant with that id")
 {
     cl_program program = specialized(1);

@@ -152,9 +152,8 @@ pub(super) fn judge(
 /// bits are undefined is taken for such a struct.
 fn is_copy_of_struct(check: &DefinednessCheck<'_>, origin: OriginId, undefined: u64, needed: u64) -> bool {
     let plan = check.reporter.plan;
-    plan.module.functions[plan.kernel.function].is_optimised
-        && origin.is_copied()
-        && undefined & needed != needed
+    let function = plan.code.sites[check.reporter.position.site as usize].function;
+    plan.module.functions[function].is_optimised && origin.is_copied() && undefined & needed != needed
 }
 
 fn history(check: &DefinednessCheck<'_>, origin: OriginId) -> History {

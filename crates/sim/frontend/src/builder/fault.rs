@@ -26,6 +26,8 @@ pub(crate) struct Fault {
     pub blame: Blame,
     pub message: String,
     pub location: Option<Location>,
+    /// The word of a SPIR-V module that the message names.
+    pub word: Option<usize>,
 }
 
 /// A fault for something that the simulator has no meaning for, or that is over one of its limits.
@@ -43,7 +45,7 @@ pub(crate) fn malformed<T>(what: impl Display) -> Result<T> {
 
 impl Fault {
     pub fn new(blame: Blame, message: impl Into<String>) -> Self {
-        Self { blame, message: message.into(), location: None }
+        Self { blame, message: message.into(), location: None, word: None }
     }
 
     /// What the simulator lacks, for a fault that [`unsupported`] has made.

@@ -158,8 +158,7 @@ fn need(capability: Capability) -> Need {
         | C::GlobalVariableHostAccessINTEL
         | C::GlobalVariableFPGADecorationsALTERA
         | C::CacheControlsINTEL
-        | C::RegisterLimitsINTEL
-        | C::FPMaxErrorINTEL => Need::Nothing,
+        | C::RegisterLimitsINTEL => Need::Nothing,
 
         // Each use of these is an instruction, so only the launches that reach one need be refused.
         C::ShaderClockKHR

@@ -1,7 +1,7 @@
 //! Building, compiling and linking. Each is done before its call returns, callback or not.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Once};
 
 use clscope_frontend::{self as frontend, Binary, BinaryKind, Built, Header};
 use clscope_opencl as cl;
@@ -106,10 +106,29 @@ fn begin(program: &Program) -> Result<()> {
 fn load(built: Built) -> std::result::Result<(Built, Option<Arc<Executable>>), frontend::Error> {
     let built = sub_group_size::check_build(built.require_builtins(clscope_engine::has_builtin)?)?;
     let built = capacity::check_build(built)?;
+    remark_on_hidden_bugs(&built);
     let loaded = built.module.clone().map(clscope_engine::Program::new).transpose();
     let loaded = loaded.map_err(|error| frontend::Error::System(error.to_string()))?;
     let executable = loaded.map(|loaded| Arc::new(Executable::new(loaded, &built.binary)));
     Ok((built, executable))
+}
+
+/// Says once that some bugs cannot show in a module, so that a clean run is not taken for more than it is.
+fn remark_on_hidden_bugs(built: &Built) {
+    static ONCE: Once = Once::new();
+    let Some(module) = built.module.as_ref().filter(|_| built.binary.spirv_modules().is_some()) else {
+        return;
+    };
+    let kernels = || module.kernels.iter().map(|kernel| &module.functions[kernel.function]);
+    let loss = if kernels().any(|kernel| kernel.is_optimised) {
+        "is optimised, which hides unset variables, dangling pointers and overruns within an object"
+    } else if kernels().any(|kernel| kernel.location.line == 0) {
+        "has no debug information, which hides dangling pointers and writes to `const` variables"
+    } else {
+        return;
+    };
+    let remark = format!("the SPIR-V {loss}; build with `-g -O0` to check for those too");
+    ONCE.call_once(|| process::reporter().remark(&remark));
 }
 
 /// Calls `step` with the program's text.

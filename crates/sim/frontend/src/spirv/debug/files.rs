@@ -14,8 +14,8 @@ use crate::spirv::index::{DebugDialect, Id, Index};
 /// What a module without any file is called.
 const UNNAMED: &str = "input.spv";
 
-/// A larger file is not read.
-const MAX_SOURCE_BYTES: u64 = 16 << 20;
+/// The most that is read from disk for one module.
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 /// How llvm-spirv begins a checksum, in the dialects that have no operand for one.
 const CHECKSUM_PREFIX: &str = "//__CSK_";
@@ -35,6 +35,7 @@ pub(crate) struct Files<'a> {
     by_name: FxHashMap<String, Handle<SourceFile>>,
     /// By the id of a file's name, its `DebugSource` or its `OpSource`.
     contents: FxHashMap<Id, Contents>,
+    bytes_left: u64,
 }
 
 impl<'a> Files<'a> {
@@ -63,7 +64,13 @@ impl<'a> Files<'a> {
                 _ => {}
             }
         }
-        Self { nodes, by_id: FxHashMap::default(), by_name: FxHashMap::default(), contents }
+        Self {
+            nodes,
+            by_id: FxHashMap::default(),
+            by_name: FxHashMap::default(),
+            contents,
+            bytes_left: MAX_SOURCE_BYTES,
+        }
     }
 
     /// Adds the file that the module was compiled from. The program's first file also stands for unknown places.
@@ -84,7 +91,8 @@ impl<'a> Files<'a> {
         let name_id = source.and_then(|source| source.id(0)).unwrap_or(id);
         let file = self.nodes.0.string(name_id).filter(|name| !name.is_empty()).map(|name| {
             *self.by_name.entry(name).or_insert_with_key(|name| {
-                let text = text_of(name, self.contents.remove(&name_id).unwrap_or_default());
+                let text =
+                    text_of(name, self.contents.remove(&name_id).unwrap_or_default(), &mut self.bytes_left);
                 module.files.push(SourceFile { name: name.clone(), text })
             })
         });
@@ -108,12 +116,11 @@ fn contents_of(nodes: Nodes<'_>, source: Node<'_>) -> Contents {
 
 /// A file that is known to have changed since it was compiled has no text, because the wrong lines would be shown.
 /// Nor are SYCL's own headers read, since findings are shown at the user's call.
-fn text_of(name: &str, Contents { text, md5 }: Contents) -> Option<Arc<str>> {
+fn text_of(name: &str, Contents { text, md5 }: Contents, bytes_left: &mut u64) -> Option<Arc<str>> {
     let on_disk = || {
-        let path = Path::new(name);
-        let is_wanted =
-            !clscope_names::is_library_file(name) && path.metadata().ok()?.len() <= MAX_SOURCE_BYTES;
-        let bytes = is_wanted.then(|| read_regular_file(path))??;
+        let path = Some(Path::new(name)).filter(|_| !clscope_names::is_library_file(name))?;
+        *bytes_left = bytes_left.checked_sub(path.metadata().ok()?.len())?;
+        let bytes = read_regular_file(path)?;
         let is_current = md5.is_none_or(|expected| expected == format!("{:x}", md5::compute(&bytes)));
         is_current.then(|| String::from_utf8_lossy(&bytes).into_owned())
     };

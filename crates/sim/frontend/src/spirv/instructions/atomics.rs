@@ -5,7 +5,10 @@ use clscope_spirv::Instruction;
 use spirv::{MemorySemantics, Op, Scope};
 
 use super::library::{self, Argument};
-use super::synchronization::{BOTH_MEMORIES, is_relaxed, known, look_up, memory_order, memory_scope, words};
+use super::synchronization::{
+    ACQUIRE, BOTH_MEMORIES, RELAXED, RELEASE, SEQ_CST, is_relaxed, known, look_up, memory_order,
+    memory_scope, words,
+};
 use crate::builder::Signedness::{self, Signed, Unsigned};
 use crate::builder::{I32, Result};
 use crate::lowering::lowered::Lowered;
@@ -17,9 +20,9 @@ use crate::spirv::translator::{Translator, Value};
 const FIRST_WITH_SCOPES: u32 = 200_000;
 
 /// Tables for [`look_up`], by `memory_order`: what is left of it without its release, only its acquire, and only its release.
-const WITHOUT_RELEASE: u64 = 0x52_0200;
-const ACQUIRE_PART: u64 = 0x22_0200;
-const RELEASE_PART: u64 = 0x33_3000;
+const WITHOUT_RELEASE: &[u64] = &[RELAXED, RELAXED, ACQUIRE, RELAXED, ACQUIRE, SEQ_CST];
+const ACQUIRE_PART: &[u64] = &[RELAXED, RELAXED, ACQUIRE, RELAXED, ACQUIRE, ACQUIRE];
+const RELEASE_PART: &[u64] = &[RELAXED, RELAXED, RELAXED, RELEASE, RELEASE, RELEASE];
 
 /// What an instruction does, by the ends of the names of its functions.
 struct Function {
@@ -184,7 +187,7 @@ fn orders_both_memories(values: &mut Translator<'_, '_>, semantics: Id) -> Resul
 }
 
 /// A fence of both memories, with a part of an atomic's order. `ordering` begins with that order, and ends with the scope.
-fn fence(values: &mut Translator<'_, '_>, ordering: &[ValueId], part: u64) -> Result<()> {
+fn fence(values: &mut Translator<'_, '_>, ordering: &[ValueId], part: &[u64]) -> Result<()> {
     let (flags, order) = (values.out.draft.number(I32, BOTH_MEMORIES), look_up(values, part, ordering[0]));
     library::call(
         values,

@@ -2,7 +2,7 @@
 
 use clscope_ir::{ArgType, Builtin, IntPredicate, Numeric, Op, Scalar, Type, ValueId};
 
-use crate::builder::{I32, Result, Signedness};
+use crate::builder::{I32, Result, Signedness, unsupported};
 use crate::spirv::faults::invalid;
 use crate::spirv::translator::Translator;
 
@@ -53,7 +53,7 @@ pub(super) fn call(
 ) -> Result<Option<ValueId>> {
     let parameters: Vec<_> = arguments.iter().map(|argument| argument.0.clone()).collect();
     let Some(builtin) = Builtin::new(name, &parameters, result) else {
-        return invalid(format_args!("OpenCL has no function `{name}`"));
+        return unsupported(format_args!("the function `{name}`"));
     };
     let callee = values
         .out

@@ -18,7 +18,7 @@ mod sub_groups;
 mod synchronization;
 
 use clscope_spirv::Instruction;
-use spirv::Op;
+use spirv::{Decoration, FPRoundingMode, Op};
 
 pub(super) use self::annotations::Annotations;
 pub(super) use self::memory::{Access, load, store};
@@ -57,9 +57,19 @@ pub(super) fn translate(values: &mut Translator<'_, '_>, instruction: Instructio
         Some(Ok(Value::Nothing)) => Ok(()),
         Some(value) => {
             let (value, ty) = (value?, values.ty(instruction.word(0)?)?);
-            values.define(instruction.word(1)?, ty, value)
+            let id = instruction.word(1)?;
+            let rounding = values.index().decoration(id, Decoration::FPRoundingMode);
+            if rounding.is_some_and(|mode| mode != FPRoundingMode::RTE as u32) && !is_conversion(op) {
+                return unsupported(format_args!("{instruction} with another rounding mode than to nearest"));
+            }
+            values.define(id, ty, value)
         }
     }
+}
+
+/// Whether an instruction converts between numbers. OpenCL allows a rounding mode only on these.
+fn is_conversion(op: Op) -> bool {
+    (Op::ConvertFToU..=Op::FConvert).contains(&op)
 }
 
 /// Whether an instruction only tells an optimiser something.

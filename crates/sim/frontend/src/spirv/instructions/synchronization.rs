@@ -13,8 +13,12 @@ use crate::builder::{I32, Result, unsupported};
 use crate::spirv::index::Id;
 use crate::spirv::translator::{Translator, Value};
 
-/// `memory_order_seq_cst`.
-const SEQUENTIALLY_CONSISTENT: u64 = 5;
+/// The values of OpenCL C's `memory_order`.
+pub(super) const RELAXED: u64 = 0;
+pub(super) const ACQUIRE: u64 = 2;
+pub(super) const RELEASE: u64 = 3;
+const ACQ_REL: u64 = 4;
+pub(super) const SEQ_CST: u64 = 5;
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
 pub(super) const BOTH_MEMORIES: u64 = 3;
@@ -41,8 +45,10 @@ pub(super) fn execution_scope(values: &mut Translator<'_, '_>, id: Id) -> Result
     }
 }
 
-/// The entry of a table of hexadecimal digits, of which the lowest is the first.
-pub(super) fn look_up(values: &mut Translator<'_, '_>, digits: u64, index: ValueId) -> ValueId {
+/// The entry at an index, in a table of up to eight numbers below 16. The table is packed into one `uint`, so that the
+/// result is a constant if the index is one.
+pub(super) fn look_up(values: &mut Translator<'_, '_>, entries: &[u64], index: ValueId) -> ValueId {
+    let digits = entries.iter().rfold(0, |higher, entry| higher << 4 | entry);
     let (table, shift) =
         (values.out.draft.number(I32, digits), values.out.apply_number(BinaryOp::Shl, index, 2));
     let shifted = values.out.apply(BinaryOp::LShr, table, shift);
@@ -51,15 +57,15 @@ pub(super) fn look_up(values: &mut Translator<'_, '_>, digits: u64, index: Value
 
 /// The `memory_scope` for a scope.
 pub(super) fn memory_scope(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
-    // From the right: CrossDevice, Device, Workgroup, Subgroup and Invocation.
-    const SCOPES: u64 = 0x0_4123;
+    // The values of OpenCL C for CrossDevice, Device, Workgroup, Subgroup and Invocation.
+    const SCOPES: &[u64] = &[3, 2, 1, 4, 0];
     values.integer_as(id, I32).map(|scope| look_up(values, SCOPES, scope))
 }
 
 /// The `memory_order` for memory semantics.
 pub(super) fn memory_order(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
     // By the three bits for Acquire, Release and AcquireRelease, of which the first two together mean the third.
-    const ORDERS: u64 = 0x4444_4320;
+    const ORDERS: &[u64] = &[RELAXED, ACQUIRE, RELEASE, ACQ_REL, ACQ_REL, ACQ_REL, ACQ_REL, ACQ_REL];
     let semantics = values.integer_as(id, I32)?;
     let shifted = values.out.apply_number(BinaryOp::LShr, semantics, 1);
     let weaker = values.out.apply_number(BinaryOp::And, shifted, 7);
@@ -69,7 +75,7 @@ pub(super) fn memory_order(values: &mut Translator<'_, '_>, id: Id) -> Result<Va
         MemorySemantics::SEQUENTIALLY_CONSISTENT.bits().into(),
     );
     let (condition, otherwise) = (library::is_nonzero(values, strongest), look_up(values, ORDERS, weaker));
-    let then = values.out.draft.number(I32, SEQUENTIALLY_CONSISTENT);
+    let then = values.out.draft.number(I32, SEQ_CST);
     Ok(values.out.emit(I32, Ir::Select { condition, then, otherwise }))
 }
 

@@ -39,7 +39,9 @@ fn a_wrong_instruction_is_named_by_its_word() {
             let one = 4 * (position_of(&bytes, "OpConstant") + 2);
             bytes.copy_within(one..one + 4, 4 * (position + 2));
         }
-        let log = failure(build(&bytes));
+        // The module builder cannot tell whether the reader or the module is at fault.
+        let log =
+            if reason.is_empty() { build(&bytes).unwrap_err().to_string() } else { failure(build(&bytes)) };
         assert_has(&log, &format!("word {position} of the SPIR-V module: in {name}, "));
         assert_has(&log, reason);
     }
@@ -101,6 +103,17 @@ fn an_unknown_opcode_is_left_for_the_launch_that_reaches_it() {
     let dump = module(build(&bytes)).to_string();
     assert_has(&dump, "Store i32 %0, 1");
     assert_has(&dump, &format!("the instruction opcode 65520, at word {position} "));
+}
+
+#[test]
+fn a_rounding_mode_on_arithmetic_is_not_ignored() {
+    let kernel = Kernel {
+        decorations: "OpDecorate %sum FPRoundingMode RTP",
+        declarations: "%float = OpTypeFloat 32",
+        body: "%x = OpConvertSToF %float %one  %sum = OpFAdd %float %x %x",
+        ..Kernel::default()
+    };
+    assert_has(&module(kernel.build()).to_string(), "OpFAdd with another rounding mode");
 }
 
 #[test]

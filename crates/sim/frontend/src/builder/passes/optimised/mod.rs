@@ -50,6 +50,22 @@ fn remove_checks(draft: &mut Draft, variables: &mut Arena<Variable>) {
             _ => true,
         });
     }
+    let replace = |value| resolve(&replacements, value);
+    for block in blocks.items_mut() {
+        block
+            .phis
+            .iter_mut()
+            .flat_map(|phi| &mut phi.incoming)
+            .for_each(|(_, value)| *value = replace(*value));
+        block.terminator.operand_mut().into_iter().for_each(|value| *value = replace(*value));
+        for instruction in &mut block.instructions {
+            // An optimiser folds arithmetic on an undefined constant and drops its store, so these are the program's.
+            let is_use = matches!(instruction.op, Op::Binary { .. } | Op::Store { .. });
+            let is_undefined = |value| draft.constant_of(value) == Some(&Constant::Undefined(None));
+            instruction
+                .op
+                .map_operands(|value| if is_use && is_undefined(value) { value } else { replace(value) });
+        }
+    }
     draft.function.blocks = blocks;
-    draft.map_uses(|value| resolve(&replacements, value));
 }
