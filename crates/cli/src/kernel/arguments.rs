@@ -22,6 +22,8 @@ pub struct Parameter {
     pub takes: Takes,
     /// Its type, or that of what it points to, if that is a number or a vector.
     pub element: Option<Element>,
+    /// Whether it points to `const` values, or is an image that can only be read.
+    pub is_const: bool,
 }
 
 /// A header and what it stands for.
@@ -62,6 +64,7 @@ impl<'a> Plan<'a> {
                         name: argument.name.clone().unwrap_or_default(),
                         takes,
                         element: Some(Element::UChar),
+                        is_const: false,
                     },
                 )
             } else {

@@ -145,8 +145,8 @@ impl Comparer<'_> {
             (Ok(ours), Ok(theirs)) => (ours, theirs),
             (Err(fault), _) | (_, Err(fault)) => return self.announce(fault.into()),
         };
-        let (simulator, mut verdicts, mut writable) =
-            (Device::simulator()?, Vec::new(), vec![true; plan.entries.len()]);
+        let (simulator, mut verdicts) = (Device::simulator()?, Vec::new());
+        let mut writable: Vec<_> = plan.entries.iter().map(|entry| !entry.parameter.is_const).collect();
         let has_subnormals = |device: &Device| {
             device.info(cl::CL_DEVICE_SINGLE_FP_CONFIG).is_ok_and(|it: u64| it & cl::CL_FP_DENORM != 0)
         };
@@ -195,9 +195,12 @@ impl Comparer<'_> {
     }
 
     fn saved(&self, plan: &Plan) -> Result<Results> {
-        let Job { args, file, simulation, .. } = self.job;
-        let is_posed = file.device.is_some() && args.device.is_none();
-        Results::saved(if is_posed { &simulation.settings.device.name } else { "the saved device" }, plan)
+        let described = plan
+            .file
+            .device
+            .as_ref()
+            .and_then(|path| clscope_device::read_file(&plan.file.locate(path), None).ok());
+        Results::saved(described.as_ref().map_or("the saved device", |it| &it.profile.name), plan)
     }
 
     /// Runs the launch on a real device. If the driver fails in it, that is the verdict.

@@ -74,7 +74,11 @@ impl<'a> Kernel<'a> {
             _ => Takes::Value,
         };
         let name = info::text(ask(cl::CL_KERNEL_ARG_NAME))?;
-        Ok(Parameter { name, takes, element: Element::of_parameter(&type_name) })
+        let qualifiers: u64 = info::value(ask(cl::CL_KERNEL_ARG_TYPE_QUALIFIER))?;
+        let access: u32 = info::value(ask(cl::CL_KERNEL_ARG_ACCESS_QUALIFIER))?;
+        let is_const =
+            qualifiers & cl::CL_KERNEL_ARG_TYPE_CONST != 0 || access == cl::CL_KERNEL_ARG_ACCESS_READ_ONLY;
+        Ok(Parameter { name, takes, element: Element::of_parameter(&type_name), is_const })
     }
 
     /// The size of sub-groups that the device chooses for the file's launch, if it has sub-groups and can tell.

@@ -88,6 +88,10 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explain
     let differ =
         format!("the simulator and {device} differ in {differing} of {}", counted(values, "value", "values"));
     let doubt = comparison.doubt.as_deref().unwrap_or_default();
+    let object = comparison
+        .unjudged_object
+        .as_ref()
+        .map_or(String::new(), |name| format!(", among them most of `{name}`"));
     let reason = match &comparison.obstacle {
         Some(obstacle) => Some(gap.unwrap_or_else(|| obstacle.clone())),
         None if wrong > 0 => {
@@ -95,7 +99,7 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explain
         }
         None => comparison
             .is_mostly_unjudged()
-            .then(|| format!("{differ}, and {unjudged} cannot be judged: {doubt}")),
+            .then(|| format!("{differ}, and {unjudged} cannot be judged{object}: {doubt}")),
     };
     let blame = |report: &Report<'_>| {
         let place =
@@ -114,7 +118,9 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explain
             format!("{} keeps the launch from ending on the simulator", blame(report)),
         ),
         (_, Some(report), _) => {
-            (Verdict::ProgramBug, culprit, format!("{differ}, which {} explains", blame(report)))
+            let is_sure = worst.first().is_some_and(|worst| is_near(report, worst));
+            let explains = if is_sure { "explains" } else { "may explain" };
+            (Verdict::ProgramBug, culprit, format!("{differ}, which {} {explains}", blame(report)))
         }
         (.., Some(reason)) => (Verdict::Unchecked, None, reason.clone()),
         _ if wrong > 0 => {

@@ -112,6 +112,8 @@ fn atomics_may_take_any_order_and_may_lose_nothing() {
         "lists",
         "two_queues",
         "tickets",
+        "pairs",
+        "table",
         "winners",
         "overflow",
         "records",

@@ -226,7 +226,7 @@ impl<'a> Runner<'a> {
     }
 
     /// What the kernel's plain stores offer if each work-item is the first at every atomic, unless it then never ends.
-    pub fn candidates(&mut self) -> Option<StoreLog> {
+    pub fn record_each_first(&mut self) -> Option<StoreLog> {
         let recorder = StoreRecorder::new(&self.launch(), Atomics::EachFirst).ok()?;
         let (outcome, log) = self.record_until(&recorder, self.time_limit.map(|time| Instant::now() + time));
         (!outcome.aborted).then_some(log)

@@ -76,8 +76,9 @@ impl Evidence<'_> {
     /// The type of the cell that starts at an offset, or else how many bytes there have no value.
     fn number(&self, offset: usize, index: Option<usize>) -> Result<Number, usize> {
         let (store, declared) = (index.map(|index| self.stores[index]), self.layout.at(offset));
-        let fits =
-            |size: usize| offset + size <= self.memory.size() && self.store(offset + size - 1) == index;
+        let fits = |size: usize| {
+            offset + size <= self.memory.size() && (1..size).all(|at| self.store(offset + at) == index)
+        };
         let typed = store.filter(|store| store.component_size != 0 && fits(store.component_size));
         let number = match (typed, declared) {
             (_, Declared::Channel(number)) => number,

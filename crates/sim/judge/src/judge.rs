@@ -224,7 +224,7 @@ impl<'a> Judge<'a> {
         if differing > 0 {
             let values = raw.map(|values| cells.canonical(values));
             for &count in if has_orders { &ORDERS[..] } else { &[0] } {
-                let order = Order::find(&mut self.runner, &cells, &values[0], count);
+                let order = Order::find(&mut self.runner, &cells, [&values[0], &values[1]], count);
                 comparison = self.explain(&cells, log, &values, &order, comparison)?;
                 if comparison.wrong == 0 {
                     break;
@@ -267,6 +267,7 @@ impl<'a> Judge<'a> {
             .then_some("they depend on the order of the atomics in a way that follows no known rule");
         let unjudged = [by_rounding.unjudged, by_order.unjudged].concat();
         Ok(Comparison {
+            unjudged_object: describer.unjudged_object(&unjudged),
             wrong,
             unjudged: unjudged.len() as u64,
             is_reordered: by_order.is_reordered,

@@ -78,9 +78,9 @@ impl<'a> Ranges<'a> {
         own.number.value(self.reference[cell]).abs().max(self.typical[own.part as usize])
     }
 
-    /// The typical magnitude of the values in a cell's part, or 1 if they are all 0.
-    pub fn unit(&self, cell: usize) -> f64 {
-        Some(self.typical[self.cells.cells[cell].part as usize]).filter(|&size| size != 0.0).unwrap_or(1.0)
+    /// The typical magnitude of the values in a cell's part.
+    pub fn typical(&self, cell: usize) -> f64 {
+        self.typical[self.cells.cells[cell].part as usize]
     }
 
     /// Whether a cell is an integer that the runs have changed by just one.

@@ -9,6 +9,7 @@ use crate::ranges::Ranges;
 
 /// How many values are described.
 const LISTED: usize = 10;
+const NEGLIGIBLE: f64 = 1.0 / 1024.0;
 
 pub struct Describer<'a> {
     pub module: &'a Module,
@@ -51,7 +52,11 @@ impl Describer<'_> {
     fn furthest(&self, cells: &[usize]) -> Vec<usize> {
         let badness = |cell: usize| {
             let distance = self.ranges.deviation(cell, self.ranges.device[cell]).abs();
-            if distance.is_finite() { distance / self.ranges.unit(cell) } else { f64::INFINITY }
+            if distance.is_finite() {
+                distance / Some(self.ranges.typical(cell)).filter(|&size| size != 0.0).unwrap_or(1.0)
+            } else {
+                f64::INFINITY
+            }
         };
         let mut ranked: Vec<_> = cells.iter().map(|&cell| (badness(cell), cell)).collect();
         let by_rank = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
@@ -61,6 +66,29 @@ impl Describer<'_> {
         }
         ranked.sort_unstable_by(by_rank);
         ranked.into_iter().map(|(_, cell)| cell).collect()
+    }
+
+    /// The name of an object over half of whose stored values are among the unjudged `cells`, if there is one.
+    ///
+    /// Differences that vanish beside the launch's other floating-point results do not count. An object may hold nothing
+    /// but rounding errors, as the imaginary part of a real signal does.
+    pub fn unjudged_object(&self, cells: &[usize]) -> Option<String> {
+        let is_real = |&cell: &usize| self.cells.cells[cell].number.precision().is_some();
+        let largest =
+            (0..self.cells.len()).filter(is_real).map(|cell| self.ranges.typical(cell)).fold(0.0, f64::max);
+        let vanishes = |&cell: &usize| {
+            is_real(&cell)
+                && self.ranges.deviation(cell, self.ranges.device[cell]).abs() < NEGLIGIBLE * largest
+        };
+        let mut balances = vec![0_i64; self.layouts.len()];
+        (0..self.cells.len())
+            .map(|cell| self.cells.part(cell))
+            .for_each(|part| balances[part.memory] -= i64::from(part.store.is_some()));
+        let counted =
+            || cells.iter().filter(|&cell| !vanishes(cell) && self.cells.part(*cell).store.is_some());
+        counted().for_each(|&cell| balances[self.cells.part(cell).memory] += 2);
+        let &cell = counted().find(|&&cell| balances[self.cells.part(cell).memory] > 0)?;
+        Some(self.layouts[self.cells.part(cell).memory].argument(self.cells.cells[cell].offset).to_owned())
     }
 
     pub fn unjudged(&self, cells: &[usize]) -> Vec<Difference> {
@@ -102,7 +130,8 @@ impl Describer<'_> {
     fn outside(&self, cell: usize) -> Difference {
         let (number, limits) = (self.cells.cells[cell].number, self.ranges.limits(cell));
         let end = |limit| number.format(number.moved(self.ranges.reference[cell], limit));
-        let [simulator, device] = self.unsorted.map(|values| self.format(cell, values));
+        let [simulator, device] =
+            [&self.ranges.reference, &self.ranges.device].map(|values| self.format(cell, values));
         let permitted = (limits != [0.0; 2]).then(|| limits.map(end));
         self.describe(cell, Fault::Outside { simulator, device, permitted })
     }

@@ -67,6 +67,8 @@ pub struct Comparison {
     pub wrong: u64,
     /// Those of them of which nothing can be said.
     pub unjudged: u64,
+    /// An object most of whose stored values are among those, if there is one.
+    pub unjudged_object: Option<String>,
     /// Further values that differ and may: addresses, unset bytes, and what something else has written.
     pub skipped: u64,
     /// Whether some differ because atomics took effect in another order.
@@ -86,7 +88,7 @@ pub struct Comparison {
 impl Comparison {
     /// Whether so little could be judged that the launch as a whole has not been.
     pub fn is_mostly_unjudged(&self) -> bool {
-        2 * self.unjudged > self.stored
+        2 * self.unjudged > self.stored || self.unjudged_object.is_some()
     }
 
     /// Whether the results cannot pass.
@@ -106,6 +108,7 @@ impl Comparison {
         self.unjudged += other.unjudged;
         self.skipped += other.skipped;
         self.is_reordered |= other.is_reordered;
+        self.unjudged_object = self.unjudged_object.take().or(other.unjudged_object);
         self.doubt = self.doubt.take().or(other.doubt);
         self.obstacle = self.obstacle.take().or(other.obstacle);
     }

@@ -91,10 +91,11 @@ kernel void escape(global int *out) {
   out[i] = n;
 }
 
-//: chaos 1024 64 <size=4096 fill=0>
+//: chaos 1024 64 <size=4096 fill=0> <size=8192 fill=0>
 //= unchecked | -DSLOPPY
-kernel void chaos(global float *out) {
+kernel void chaos(global float *out, global float2 *exact) {
   float x = noise(get_global_id(0));
+  exact[get_global_id(0)] = x;
   for (int n = 0; n < 100; n++) x = sin(3.1f * x);
   out[get_global_id(0)] = x;
 }
@@ -132,8 +133,10 @@ kernel void subnormal(global float *data) {
 kernel void special(global float *out) {
 #ifdef OTHER
   out[0] = as_float(0xffc00001), out[1] = -0.0f;
+  out[2] = signbit(out[1]);
 #else
-  out[0] = NAN, out[1] = 0;
+  out[0] = NAN, out[1] = fmin(out[2], -out[2]);
+  out[2] = signbit(out[1]);
 #endif
 }
 
@@ -228,6 +231,26 @@ kernel void atomic_sum(global float *sums) {
     old.bits = *sum;
     new.value = old.value + GAIN * exp2((float)(i % 5)) * (noise(i) + 0.1f);
   } while (atomic_cmpxchg(sum, old.bits, new.bits) != old.bits);
+}
+
+//: pairs 4096 64 <size=4 fill=0> <size=16384 fill=0> <size=16384 fill=0> <size=12288 fill=0>
+//= schedule | -DSHUFFLED -DSLOPPY
+//= differs | -DSHUFFLED -DSLOPPY -DODD_ONE=100
+kernel void pairs(global int *count, global int *keys, global float *values, global int *packed) {
+  int i = ITEM, place = atomic_inc(count);
+  keys[place] = i;
+  values[place ^ ((place & ~1) == ODD_ONE)] = exp(noise(i) + 1);
+  global uchar *bytes = (global uchar *)packed + 3 * place;
+  bytes[0] = i, bytes[1] = i >> 4, bytes[2] = scramble(i);
+}
+
+//: table 4096 64 <size=8192 fill=0> <size=8192 fill=0>
+//= schedule | -DSHUFFLED
+//= differs | -DSHUFFLED -DGAIN=1.001f
+kernel void table(global int *keys, global int *sums) {
+  int i = ITEM, key = scramble(i) % 1500 + 1, slot = scramble(key) % 2048, old = 0, seen;
+  while ((seen = atomic_cmpxchg(keys + slot, 0, key)) && seen != key) slot = (slot + 1) % 2048;
+  while ((seen = atomic_cmpxchg(sums + slot, old, as_int(as_float(old) + GAIN * (noise(i) * 1.1f)))) != old) old = seen;
 }
 
 //: tickets 1056 264 <size=4 fill=0> <size=12672 fill=0>

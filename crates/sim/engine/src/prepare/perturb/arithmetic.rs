@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use clscope_builtins::collective::Combiner;
 use clscope_builtins::float::Precision;
 use clscope_builtins::{Elementwise, Scalar};
-use clscope_ir::builtin::{Math, Operation, Relational};
+use clscope_ir::builtin::{Common, Math, Operation, Relational};
 use clscope_ir::{BinaryOp, FloatMode};
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -150,6 +150,9 @@ impl Pass {
         {
             self.change_zeros(editor, step, function);
         }
+        if let (Opcode::Builtin(function), Some(precision)) = (opcode, result_precision(opcode)) {
+            self.choose_zero(editor, step, function, precision);
+        }
         let (bound, precision, operands) = match (opcode, result_precision(opcode)) {
             _ if errors == Errors::None => return,
             (Opcode::Float(BinaryOp::FMul, _), Some(precision)) => {
@@ -246,6 +249,29 @@ impl Pass {
                 if self.draw(position).unbiased().factor(0.0_f32, 0.0).is_sign_negative() { mask } else { 0 };
             let op = LaneOp::each(&[bits], bits, move |x, _, _| if x & !mask == 0 { sign } else { x });
             editor.change_input(input, op, &[]);
+        }
+    }
+
+    /// Lets the least or the greatest of two zeros have either sign.
+    fn choose_zero(
+        &self,
+        editor: &mut Editor<'_>,
+        step: &mut Step,
+        function: Elementwise,
+        precision: Precision,
+    ) {
+        if matches!(
+            function.operation(),
+            Operation::Math(Math::Fmin | Math::Fmax) | Operation::Common(Common::Min | Common::Max)
+        ) {
+            let (bits, mask) = (precision.bits(), precision.sign_mask());
+            let takes_first = self.draw(function).unbiased().factor(0.0_f32, 0.0).is_sign_negative();
+            let op = LaneOp::each(&[bits; 3], bits, move |result, x, y| match (x | y) & !mask {
+                0 if takes_first => x,
+                0 => y,
+                _ => result,
+            });
+            editor.change_output(&mut step.outputs[0], op, &step.inputs);
         }
     }
 

@@ -16,7 +16,7 @@ use crate::prepare::draft::{Action, Draft, Slot, Step};
 use crate::prepare::passes::Flow;
 
 /// The results of more atomics than this are not followed.
-const MOST_TICKETS: usize = 64;
+const MOST_FOLLOWED_ATOMICS: usize = 64;
 
 /// An operation that can write global memory.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,7 @@ pub struct Store {
     /// Whether it is an atomic.
     pub is_atomic: bool,
     /// A number for the atomic from whose result its address or value is computed, if there is just one.
-    pub ticket: Option<usize>,
+    pub source_atomic: Option<usize>,
 }
 
 /// What a kernel does with atomics in global memory, which are the only way for its work-groups to affect each other.
@@ -161,7 +161,7 @@ struct Values {
     atomic_sums: FxHashSet<Slot>,
     used: FxHashSet<Slot>,
     /// For each atomic, the slots that are computed from its result.
-    tickets: Vec<FixedBitSet>,
+    dependents: Vec<FixedBitSet>,
 }
 
 impl Values {
@@ -172,13 +172,13 @@ impl Values {
         let exits =
             draft.routines.iter().flat_map(|it| it.blocks.iter().flat_map(|block| it.exit_inputs(block)));
         let atomics: Vec<_> = draft.steps().filter(|step| matches!(step.op(), Some(Op::Atomic(_)))).collect();
-        let followed = atomics.iter().filter(|_| atomics.len() <= MOST_TICKETS);
+        let followed = atomics.iter().filter(|_| atomics.len() <= MOST_FOLLOWED_ATOMICS);
         Self {
             real: copies.in_registers(draft, &reals),
             real_in_union: copies.in_work_item(draft, &reals),
             atomic_sums: draft.atomic_sums.iter().map(|&(old, _)| old).collect(),
             used: draft.steps().flat_map(|step| step.inputs.iter().copied()).chain(exits).collect(),
-            tickets: followed.map(|step| flow.uses.reach([step.outputs[0]])).collect(),
+            dependents: followed.map(|step| flow.uses.reach([step.outputs[0]])).collect(),
         }
     }
 
@@ -192,7 +192,7 @@ impl Values {
             precision: None,
             is_padded: false,
             is_atomic: false,
-            ticket: None,
+            source_atomic: None,
         };
         let typed = |size: u32, is_real: bool| Store {
             component_size: size as usize,
@@ -225,9 +225,9 @@ impl Values {
             _ => return None,
         };
         let reaches =
-            |&atomic: &usize| step.inputs.iter().any(|input| self.tickets[atomic].contains(input.index()));
-        let mut atomics = (0..self.tickets.len()).filter(reaches);
-        Some(Store { ticket: atomics.next().filter(|_| atomics.next().is_none()), ..store })
+            |&atomic: &usize| step.inputs.iter().any(|input| self.dependents[atomic].contains(input.index()));
+        let mut atomics = (0..self.dependents.len()).filter(reaches);
+        Some(Store { source_atomic: atomics.next().filter(|_| atomics.next().is_none()), ..store })
     }
 }
 
