@@ -34,6 +34,11 @@ pub fn display_name(kernel: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether the symbol is that of a SYCL kernel, which is named after a type.
+pub fn is_sycl_kernel(symbol: &str) -> bool {
+    symbol.starts_with("_ZTS")
+}
+
 /// Whether `pattern` fits the kernel's symbol, its display name, or the name that the user gave it.
 pub fn matches(pattern: &Pattern, kernel: &str) -> bool {
     pattern.matches(kernel)
@@ -45,8 +50,7 @@ pub fn matches(pattern: &Pattern, kernel: &str) -> bool {
 /// A function's qualified name, without its parameters and the type that it returns.
 pub fn function_name(symbol: &str) -> Cow<'_, str> {
     match demangle(symbol) {
-        // The function of a SYCL kernel is named after a type.
-        Some(_) if symbol.starts_with("_ZTS") => display_name(symbol),
+        Some(_) if is_sycl_kernel(symbol) => display_name(symbol),
         Some(text) => spell(&scopes(&text), 0).into(),
         None => symbol.into(),
     }

@@ -7,5 +7,5 @@ mod demangled;
 mod kernel;
 mod library;
 
-pub use kernel::{display_name, file_stem, function_name, matches};
-pub use library::{is_library_file, is_library_function};
+pub use kernel::{display_name, file_stem, function_name, is_sycl_kernel, matches};
+pub use library::{is_implicit_barrier, is_library_file, is_library_function};

@@ -35,3 +35,17 @@ pub fn is_library_file(path: &str) -> bool {
 pub fn is_library_function(name: &str) -> bool {
     PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
+
+/// Whether a barrier is the one that Intel's SYCL headers put into reductions and between the loops of a
+/// `parallel_for_work_group`. It names only local memory, but those headers order global memory with it too.
+///
+/// `file` is the barrier's source, if that is known. Otherwise the name of its `function` decides, into which an
+/// optimiser may have inlined it.
+pub fn is_implicit_barrier(file: Option<&str>, function: &str) -> bool {
+    match file {
+        Some(file) => file.ends_with("/include/sycl/group.hpp"),
+        None => ["detail::workGroupBarrier", " (NDRangeReduction)", " (MainKrn)"]
+            .iter()
+            .any(|it| function.ends_with(it)),
+    }
+}

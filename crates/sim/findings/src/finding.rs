@@ -113,9 +113,13 @@ impl Finding {
         self.kernel().map(clscope_names::display_name)
     }
 
-    /// The place to blame: the operation in the kernel, or else the host's call if its line is known.
+    /// The place to blame: the operation in the kernel, or else the host's call if its line is known. That also
+    /// stands for a kernel's code that the user did not write.
     pub fn location(&self) -> Option<&Location> {
-        let location = self.site.location().or_else(|| self.host_call()?.location());
+        let location = match (self.site.location(), self.host_call().and_then(HostSite::location)) {
+            (Some(_), Some(call)) if call.line > 0 && self.site.is_in_library() => Some(call),
+            (operation, call) => operation.or(call),
+        };
         location.filter(|location| location.line > 0)
     }
 

@@ -116,7 +116,7 @@ impl Finding {
     pub(crate) fn group_key(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         ("group", self.kind(), self.severity(), self.location()).hash(&mut hasher);
-        if self.site.location().is_none_or(|location| location.line == 0) {
+        if self.site.location().is_none_or(|location| location.line == 0) || self.site.is_in_library() {
             let caller = self.host_call().and_then(|call| call.stack.first());
             (self.kernel(), self.site.stack.first(), caller).hash(&mut hasher);
         }

@@ -135,6 +135,12 @@ impl Site {
         self.stack.iter().chain(&self.wrappers)
     }
 
+    /// Whether none of the calls in progress is in the user's own code, as in the part of a SYCL reduction that
+    /// stores the result.
+    pub(crate) fn is_in_library(&self) -> bool {
+        self.location().is_some_and(|at| at.line > 0 && clscope_names::is_library_file(&at.file))
+    }
+
     /// Where the operation itself is.
     pub fn location(&self) -> Option<&Location> {
         self.stack.first().map(|frame| &frame.location)

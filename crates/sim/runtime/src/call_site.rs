@@ -1,5 +1,6 @@
 //! Where in the host program a call was made.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use clscope_findings::{Frame, HostRole, HostSite, Location, RunningTest};
@@ -48,6 +49,18 @@ impl CallSite {
         self.test.as_deref()
     }
 
+    /// Whether Intel's SYCL runtime made the call, so that the user has no say in how it was made.
+    pub fn is_by_sycl_runtime(&self) -> bool {
+        let native = self.native.as_deref().unwrap_or_default();
+        sycl_runtime().is_some_and(|code| native.iter().any(|address| code.contains(address)))
+    }
+
+    /// Whether that runtime made it to prepare a command group, for which it moves whole buffers.
+    pub fn prepares_command_group(&self) -> bool {
+        let finalizes = |name: String| name.contains("sycl::_V1::handler::finalize");
+        self.is_by_sycl_runtime() && self.frames().0.into_iter().filter_map(|it| it.function).any(finalizes)
+    }
+
     /// The call as a finding names it, unless nothing is known of it.
     pub fn describe(&self, role: HostRole) -> Option<HostSite> {
         let (mut frames, mut interpreter) = self.frames();
@@ -87,6 +100,21 @@ impl CallSite {
             clscope_stack::splice_python(&mut frames, self.python.as_deref().unwrap_or_default());
         (frames, interpreter)
     }
+}
+
+/// The addresses of the library through which Intel's SYCL runtime calls OpenCL, if it is loaded.
+pub fn sycl_runtime() -> Option<Range<u64>> {
+    /// The answer, and the generation of the loaded modules for which it holds.
+    static KNOWN: Mutex<Option<(u64, Option<Range<u64>>)>> = Mutex::new(None);
+    let generation = clscope_stack::generation();
+    if let Some((_, addresses)) = KNOWN.lock().as_ref().filter(|known| known.0 == generation) {
+        return addresses.clone();
+    }
+    let is_adapter = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b"libur_adapter_opencl");
+    let mut modules = clscope_stack::modules().into_iter();
+    let addresses = modules.find(|it| it.path.file_name().is_some_and(is_adapter)).map(|it| it.addresses);
+    *KNOWN.lock() = Some((generation, addresses.clone()));
+    addresses
 }
 
 fn convert(frame: clscope_stack::Frame) -> Frame {

@@ -53,6 +53,7 @@ fn words(label: &Label) -> (&'static str, &'static str) {
         (Kind::Program, _) => ("program", "clReleaseProgram"),
         (Kind::Kernel, _) => ("kernel", "clReleaseKernel"),
         (Kind::Event, _) => ("event", "clReleaseEvent"),
+        (Kind::Svm, _) if label.created.is_by_sycl_runtime() => ("USM allocation", "sycl::free"),
         (Kind::Svm, Some((ObjectKind::Usm(_), _))) => ("USM allocation", "clMemFreeINTEL"),
         (Kind::Svm, _) => ("SVM allocation", "clSVMFree"),
     }
@@ -67,6 +68,8 @@ fn hold(example: &Label, count: usize) -> HeldFinding {
 /// Reports those of the process's `leftovers` that have piled up, or with `--leaks` all of them.
 pub fn report(mut leftovers: Vec<Leftover>) {
     let reports_all = process::settings().leaks;
+    // USM is all that a SYCL program frees itself.
+    leftovers.retain(|it| matches!(it.label.kind, Kind::Svm) || !it.label.created.is_by_sycl_runtime());
     leftovers.sort_unstable_by_key(|it| (it.label.kind as usize, it.label.number));
     let (mut groups, mut positions) = (Vec::<Vec<&Arc<Label>>>::new(), FxHashMap::default());
     for Leftover { label, code } in &leftovers {

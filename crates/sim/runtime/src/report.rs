@@ -76,9 +76,12 @@ impl Report {
         self
     }
 
-    /// Hands the finding to the reporter.
+    /// Hands the finding to the reporter, unless it is advice about a call that the user did not write.
     pub fn send(self) {
-        self.submit();
+        let is_advice = matches!(self.finding.detail, Detail::Suspicious { .. });
+        if !(is_advice && self.evidence.sites.first().is_some_and(|(_, site)| site.is_by_sycl_runtime())) {
+            self.submit();
+        }
     }
 
     /// Hands it over as a finding that can be withdrawn.

@@ -9,8 +9,7 @@ use std::sync::LazyLock;
 use clscope_device::DeviceProfile;
 use clscope_opencl as cl;
 
-use crate::sync::Mutex;
-use crate::{device_type, process};
+use crate::{call_site, device_type, process};
 
 const VENDOR_ID: u32 = 0x8086;
 
@@ -20,7 +19,7 @@ pub fn answering_device() -> &'static DeviceProfile {
     static GPU: LazyLock<DeviceProfile> = LazyLock::new(|| acceptable("99.0.0"));
     static CPU: LazyLock<DeviceProfile> = LazyLock::new(|| acceptable("2099.0.0.0.0_0"));
     match process::device() {
-        device if device.is_posed() || !runtime_is_loaded() => device,
+        device if device.is_posed() || call_site::sycl_runtime().is_none() => device,
         _ if device_type::stated() == cl::CL_DEVICE_TYPE_CPU => &CPU,
         _ => &GPU,
     }
@@ -35,20 +34,4 @@ fn acceptable(driver_version: &str) -> DeviceProfile {
     (reported.num_slices_intel, reported.num_sub_slices_per_slice_intel) = (1, 1);
     (reported.num_eus_per_sub_slice_intel, reported.num_threads_per_eu_intel) = (device.max_compute_units, 1);
     device
-}
-
-fn runtime_is_loaded() -> bool {
-    /// The answer, and the generation of the loaded modules for which it holds.
-    static KNOWN: Mutex<Option<(u64, bool)>> = Mutex::new(None);
-    let is_adapter = |module: &clscope_stack::Module| {
-        module
-            .path
-            .file_name()
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"libur_adapter_opencl"))
-    };
-    let generation = clscope_stack::generation();
-    let known = KNOWN.lock().filter(|known| known.0 == generation);
-    let answer = known.map_or_else(|| clscope_stack::modules().iter().any(is_adapter), |known| known.1);
-    *KNOWN.lock() = Some((generation, answer));
-    answer
 }

@@ -50,7 +50,13 @@ pub(super) fn message(finding: &Finding, others: &[&Finding], colors: Colors) ->
     if let Some(location) = finding.location() {
         message.quote("-->", location, accent, &format!("^ {}", explanation.label));
     }
-    message.callers(finding.site.stack.get(1..).unwrap_or_default());
+    match finding.site.location().filter(|_| finding.site.is_in_library()) {
+        Some(at) => {
+            let file = at.file.rsplit('/').next().unwrap_or_default();
+            message.note(&format!("this is in the library's own part of the kernel, at {file}:{}", at.line));
+        }
+        None => message.callers(finding.site.stack.get(1..).unwrap_or_default()),
+    }
     // An undefined value that is read and used in one operation needs no second quotation.
     let adds_something =
         |place: &&RelatedLocation| place.role != "origin" || Some(place.location) != finding.location();

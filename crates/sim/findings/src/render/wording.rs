@@ -18,7 +18,8 @@ pub(crate) fn explain(finding: &Finding) -> Explanation<'_> {
         Detail::Misaligned { access, object, alignment } => misaligned(access, object.as_ref(), *alignment),
         Detail::AccessViolation { access, object, violation } => access_violation(access, object, *violation),
         Detail::DataRace { access, object, other_access, other, scope, harmless } => {
-            data_race(access, object, (*other_access, other), *scope, harmless.as_ref())
+            let barrier = missing_barrier(finding, object);
+            data_race(access, object, (*other_access, other), *scope, harmless.as_ref(), barrier)
         }
         Detail::QueueRace { object, offset, size, command, other, atomics: false } => {
             queue_race(object, *offset, *size, command, other)
@@ -215,18 +216,27 @@ fn access_violation<'a>(access: &Access, object: &Object, violation: Violation) 
         .label(position(access, object))
 }
 
+/// The call that orders a work-group's accesses to `object`, in the language of the finding's kernel.
+fn missing_barrier(finding: &Finding, object: &Object) -> &'static str {
+    match object.space {
+        _ if finding.kernel().is_some_and(clscope_names::is_sycl_kernel) => "sycl::group_barrier",
+        Space::Local => "barrier(CLK_LOCAL_MEM_FENCE)",
+        _ => "barrier(CLK_GLOBAL_MEM_FENCE)",
+    }
+}
+
 fn data_race<'a>(
     access: &Access,
     object: &Object,
     (other_access, other): (AccessKind, &'a Site),
     scope: RaceScope,
     harmless: Option<&Harmless>,
+    barrier: &str,
 ) -> Explanation<'a> {
     let article = if matches!(other_access, AccessKind::Read | AccessKind::Write) { "a" } else { "an" };
-    let fence = if object.space == Space::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
     let (party, advice) = match scope {
         RaceScope::SameSubGroup | RaceScope::SameGroup => {
-            ("work-item of its group", format!("no `barrier({fence})` lies between the two"))
+            ("work-item of its group", format!("no `{barrier}` lies between the two"))
         }
         RaceScope::BetweenGroups => ("work-group", "barriers do not order different work-groups".to_owned()),
     };

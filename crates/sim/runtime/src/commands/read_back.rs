@@ -30,6 +30,9 @@ pub fn check(place: &DeviceRows, origin: &Origin, mirror: Option<usize>) {
         return;
     }
     let Some(run) = place.rows().find_map(|row| first_unwritten(storage, row)) else { return };
+    if origin.site.prepares_command_group() {
+        return;
+    }
     storage.was_read_unwritten.store(true, Ordering::Relaxed);
     let fault = HostFault::UnwrittenRead {
         function: origin.function.name().to_owned(),

@@ -90,6 +90,17 @@ pub(super) fn fence_flags(values: &mut Translator<'_, '_>, id: Id) -> Result<Val
     Ok(out.apply(BinaryOp::Or, buffers, images))
 }
 
+/// The `cl_mem_fence_flags` for the memory semantics of a barrier.
+fn barrier_flags(values: &mut Translator<'_, '_>, id: Id) -> Result<ValueId> {
+    const CLK_GLOBAL_MEM_FENCE: u64 = 2;
+    let (flags, out) = (fence_flags(values, id)?, &mut values.out);
+    let file = out.parent.module.files.get(out.location.file).filter(|_| out.location.line > 0);
+    if clscope_names::is_implicit_barrier(file.map(|file| file.name.as_str()), &out.draft.function.name) {
+        return Ok(out.apply_number(BinaryOp::Or, flags, CLK_GLOBAL_MEM_FENCE));
+    }
+    Ok(flags)
+}
+
 pub(super) fn words(values: &Translator<'_, '_>, operands: &[ValueId]) -> Result<Vec<Argument>> {
     operands.iter().map(|&operand| library::unsigned(values, operand)).collect()
 }
@@ -102,7 +113,7 @@ pub(super) fn translate(
     let word = |position| instruction.word(position);
     let (name, operands) = match op {
         Op::ControlBarrier => {
-            let (scope, flags) = (execution_scope(values, word(0)?)?, fence_flags(values, word(2)?)?);
+            let (scope, flags) = (execution_scope(values, word(0)?)?, barrier_flags(values, word(2)?)?);
             let is_own_scope = known(values, word(0)?)? == known(values, word(1)?)?;
             match scope {
                 ExecutionScope::WorkGroup if is_own_scope => ("barrier", vec![flags]),
