@@ -14,3 +14,4 @@ mod processes;
 mod profiling;
 mod real_programs;
 mod support;
+mod sycl;
