@@ -68,9 +68,26 @@ fn only_the_barrier_of_sycls_headers_orders_the_memory_that_it_does_not_name() {
     for (header, status) in [("include/sycl/group.hpp", 0), ("own.hpp", 1)] {
         sandbox.write(header, "void wait(void) { barrier(CLK_LOCAL_MEM_FENCE); }\n");
         let kernel = "kernel void k(global int *p) { int i = get_local_id(0); p[i] = 1; wait(); p[2 + i] = p[1 - i]; }";
-        translate(&sandbox.write("k.cl", format!("#include \"{header}\"\n{kernel}")), Optimiser::Off, &["-g"]);
+        translate(
+            &sandbox.write("k.cl", format!("#include \"{header}\"\n{kernel}")),
+            Optimiser::Off,
+            &["-g"],
+        );
         sandbox.clscope(&["kernel", "k.sim"]).run().expect_status(status);
     }
+}
+
+#[test]
+fn a_failed_assertion_is_a_trap_although_the_device_library_returns() {
+    let sandbox = clscope_testkit::sandbox!();
+    let source = "void __devicelib_assert_fail(void) {}\nkernel void _ZTS1K(int x) { if (x) __devicelib_assert_fail(); }";
+    translate(&sandbox.write("k.cl", source), Optimiser::Off, &["-g"]);
+    let run = |x: u8| {
+        sandbox.write("k.sim", format!("k.spv K 1 1 1 1 1 1 <size=4> {x}"));
+        sandbox.clscope(&["kernel", "k.sim"]).run()
+    };
+    run(0).expect_status(0);
+    run(1).expect_status(1).expect_stderr("error[trap]: the kernel reached a failed `assert`");
 }
 
 #[test]
@@ -97,7 +114,10 @@ fn the_host_copies_to_and_from_a_modules_variable() {
         OpFunctionEnd"#;
     let sandbox = with_program("usm");
     sandbox.write("twice.spv", assemble(MODULE));
-    assert_eq!(sandbox.clscope(&["check", "./usm", "variable", "twice.spv"]).run().expect_status(0).stdout, "42\n");
+    assert_eq!(
+        sandbox.clscope(&["check", "./usm", "variable", "twice.spv"]).run().expect_status(0).stdout,
+        "42\n"
+    );
 }
 
 #[test]
@@ -111,7 +131,8 @@ fn sycls_runtime_is_steered_to_the_simulator_and_only_usm_is_the_users_to_free()
         assert_eq!(outcome.stderr.contains("clReleaseCommandQueue"), !is_sycl);
         outcome.expect_stderr(if is_sycl { "sycl::free" } else { "clMemFreeINTEL" });
     }
-    let mut printing = sandbox.clscope(&["check", "sh", "-c", "echo $ONEAPI_DEVICE_SELECTOR $SYCL_CACHE_PERSISTENT"]);
+    let mut printing =
+        sandbox.clscope(&["check", "sh", "-c", "echo $ONEAPI_DEVICE_SELECTOR $SYCL_CACHE_PERSISTENT"]);
     printing.env("ONEAPI_DEVICE_SELECTOR", "level_zero:0").env("SYCL_CACHE_PERSISTENT", "1");
     // A run that used no OpenCL is no pass.
     let outcome = printing.run().expect_stderr("incomplete");
@@ -134,7 +155,11 @@ mod on_a_real_driver {
         assert_eq!(run(&sandbox, &["capture", "--kernel", "main::*", "-o", "saved"]).stdout, "242\n");
         // The list's three nodes, `extra` and `sum`.
         assert_eq!(sandbox.shell("ls saved/*.bin | wc -l").run().stdout, "5\n");
-        sandbox.shell("clscope kernel --dump saved/main_lambda_*-1.sim").run().expect_status(0).expect_stdout("= 242\n");
+        sandbox
+            .shell("clscope kernel --dump saved/main_lambda_*-1.sim")
+            .run()
+            .expect_status(0)
+            .expect_stdout("= 242\n");
         run(&sandbox, &["verify"]).expect_stderr("1 launch");
     }
 
@@ -144,8 +169,11 @@ mod on_a_real_driver {
         run(&sandbox, &["profile", "--no-html", "-o", "p.clscope"]);
         let report = report(&sandbox, "p.clscope");
         assert_eq!([&report["kernels"][0]["name"], &report["kernels"][0]["display_name"]], [SYMBOL, NAME]);
-        assert_eq!(["write", "read", "fill"].map(|kind| cell(&report, "transfers", kind, "bytes")), [32, 8, 4000]);
-        assert_eq!(report["memory"]["peak_bytes"], 256 + 32 + 3 * 16 + 8 + 4000);
+        assert_eq!(
+            ["write", "read", "fill"].map(|kind| cell(&report, "transfers", kind, "bytes")),
+            [32, 8, 4000]
+        );
+        assert_eq!(report["peak_memory_bytes"], 256 + 32 + 3 * 16 + 8 + 4000);
         run(&sandbox, &["trace"]).expect_stderr(NAME);
     }
 }

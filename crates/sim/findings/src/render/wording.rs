@@ -59,6 +59,9 @@ pub(crate) fn explain(finding: &Finding) -> Explanation<'_> {
             saying(format!("`{function}` can never return: {reason}"))
                 .note("every thread of the program is blocked, and no command can run")
         }
+        Detail::Trap if finding.kernel().is_some_and(clscope_names::is_sycl_kernel) => {
+            saying("the kernel reached a failed `assert`, a trap, or code marked as unreachable").note("the launch was stopped")
+        }
         Detail::Trap => {
             saying("the kernel reached a trap, or code marked as unreachable").note("the launch was stopped")
         }

@@ -13,6 +13,9 @@ use crate::spirv::faults::invalid;
 use crate::spirv::program::Symbol;
 use crate::spirv::translator::{Translator, Value};
 
+/// The functions that a failed `assert` calls.
+const ASSERT_FAILURES: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
+
 pub(super) fn translate(
     values: &mut Translator<'_, '_>,
     op: Op,
@@ -24,6 +27,11 @@ pub(super) fn translate(
     let (index, id) = (values.index(), instruction.word(2)?);
     let (header, result) = (index.definition_as(id, Op::Function)?, values.ty(instruction.word(0)?)?);
     let mut arguments = arguments(values, header, instruction)?;
+    // SYCL's device library only notes a failed `assert` in a variable, which its runtime does not read by default.
+    if result.part_count == 0 && index.name(id).is_some_and(|name| ASSERT_FAILURES.contains(&&*name)) {
+        values.out.trap();
+        return Ok(Some(Value::Nothing));
+    }
     let symbol = match values.program.resolve(Symbol { unit: values.unit, id }) {
         Ok(symbol) => symbol,
         Err(name) if demangle(name).is_some_and(|(function, _)| BuiltinFn::named(function).is_some()) => {
