@@ -13,11 +13,12 @@ const HEADER: &str = "long load(global long *p, long at) { return p[at]; }\n";
 const KERNEL: &str = r#"#include "include/sycl/accessor.hpp"
 int __attribute__((overloadable)) __spirv_SpecConstant(int id, int otherwise);
 struct node { global struct node *next; long value; };
-struct captured { global struct node *head; global long *extra; long at; };
+// clang 15 allows no pointers in such a struct.
+struct captured { ulong head, extra; long at; };
 kernel void SYMBOL(global long *sum, struct captured captured) {
     long total = 0;
-    for (global struct node *node = captured.head; node; node = node->next) total += node->value;
-    *sum = total * __spirv_SpecConstant(3, 2) + load(captured.extra, captured.at);
+    for (global struct node *node = (global struct node *)captured.head; node; node = node->next) total += node->value;
+    *sum = total * __spirv_SpecConstant(3, 2) + load((global long *)captured.extra, captured.at);
 }
 "#;
 
@@ -36,7 +37,7 @@ fn a_finding_is_at_the_users_line_and_a_suppression_takes_either_name() {
         sandbox.clscope(&["check"]).args(flags).args(["./usm", "list", "list.spv", at]).run()
     };
     assert_eq!(check(&[], "1").expect_status(0).stdout, "242\n");
-    let outcome = check(&["--findings", "found"], "4").expect_status(1).expect_stderr("list.cl:8:");
+    let outcome = check(&["--findings", "found"], "4").expect_status(1).expect_stderr("list.cl:9:");
     assert!(!outcome.expect_stderr(&format!("in kernel `{NAME}`")).stderr.contains("accessor.hpp"));
     let finding: Value = serde_json::from_str(&sandbox.read("found")).unwrap();
     assert_eq!([&finding["kernel"], &finding["display_name"]], [SYMBOL, NAME]);
@@ -114,10 +115,9 @@ fn the_host_copies_to_and_from_a_modules_variable() {
         OpFunctionEnd"#;
     let sandbox = with_program("usm");
     sandbox.write("twice.spv", assemble(MODULE));
-    assert_eq!(
-        sandbox.clscope(&["check", "./usm", "variable", "twice.spv"]).run().expect_status(0).stdout,
-        "42\n"
-    );
+    let outcome = sandbox.clscope(&["check", "./usm", "variable", "twice.spv"]).run().expect_status(1);
+    assert_eq!(outcome.stdout, "42\n");
+    outcome.expect_stderr("across the end of `scale` (4 bytes").expect_stderr("knows as `other`");
 }
 
 #[test]
@@ -134,8 +134,7 @@ fn sycls_runtime_is_steered_to_the_simulator_and_only_usm_is_the_users_to_free()
     let mut printing =
         sandbox.clscope(&["check", "sh", "-c", "echo $ONEAPI_DEVICE_SELECTOR $SYCL_CACHE_PERSISTENT"]);
     printing.env("ONEAPI_DEVICE_SELECTOR", "level_zero:0").env("SYCL_CACHE_PERSISTENT", "1");
-    // A run that used no OpenCL is no pass.
-    let outcome = printing.run().expect_stderr("incomplete");
+    let outcome = printing.run().expect_stderr("never reached");
     assert_eq!(outcome.stdout, "opencl:* 0\n");
 }
 
@@ -174,6 +173,6 @@ mod on_a_real_driver {
             [32, 8, 4000]
         );
         assert_eq!(report["peak_memory_bytes"], 256 + 32 + 3 * 16 + 8 + 4000);
-        run(&sandbox, &["trace"]).expect_stderr(NAME);
+        run(&sandbox, &["trace"]).expect_stdout(NAME);
     }
 }

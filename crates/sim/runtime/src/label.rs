@@ -62,6 +62,8 @@ pub struct Label {
     pub kind: Kind,
     /// Its rank among objects of its kind, from 1; 0 if it is forgotten.
     pub number: u64,
+    /// The name of a program-scope variable, which has no rank.
+    name: Option<Box<str>>,
     /// What sort of memory it is, and how many bytes.
     pub memory: Option<(ObjectKind, usize)>,
     /// The call that made it.
@@ -77,19 +79,23 @@ impl Label {
     pub fn next(kind: Kind, memory: Option<(ObjectKind, usize)>, created: CallSite) -> Arc<Self> {
         let number = CREATED[kind as usize].fetch_add(1, Ordering::Relaxed) + 1;
         let step = COMMANDS.load(Ordering::Relaxed);
-        Arc::new(Self { kind, number, memory, created, step, released: OnceLock::new() })
+        Arc::new(Self { kind, number, name: None, memory, created, step, released: OnceLock::new() })
     }
 
     /// The label of a deleted object whose call sites are forgotten.
     pub fn of_deleted(kind: Kind, number: u64, memory: Option<(ObjectKind, usize)>) -> Arc<Self> {
-        Arc::new(Self {
-            kind,
-            number,
-            memory,
-            created: CallSite::default(),
-            step: 0,
-            released: CallSite::default().into(),
-        })
+        Arc::new(Self::without_sites(kind, number, memory))
+    }
+
+    /// The label of a program-scope variable that the host copies.
+    pub fn of_variable(name: &str, size: usize) -> Arc<Self> {
+        let label = Self::without_sites(Kind::Mem, 0, Some((ObjectKind::Variable, size)));
+        Arc::new(Self { name: Some(clscope_names::function_name(name).into()), ..label })
+    }
+
+    fn without_sites(kind: Kind, number: u64, memory: Option<(ObjectKind, usize)>) -> Self {
+        let (created, released) = (CallSite::default(), CallSite::default().into());
+        Self { kind, number, name: None, memory, created, step: 0, released }
     }
 
     /// The object as a finding shows it.
@@ -120,7 +126,7 @@ impl Label {
 impl fmt::Display for Label {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.number {
-            0 => formatter.write_str(self.kind.facts().0),
+            0 => formatter.write_str(self.name.as_deref().unwrap_or(self.kind.facts().0)),
             number => write!(formatter, "{}#{number}", self.kind.facts().0),
         }
     }

@@ -3,7 +3,7 @@
 //! These are functions of Intel's drivers that the Khronos registry lacks, so the table of the API has no row for them.
 //! Their commands are copies of USM.
 
-use clscope_findings::{AccessKind, ObjectKind};
+use clscope_findings::AccessKind;
 use clscope_opencl as cl;
 
 use super::enqueue::Enqueue;
@@ -12,7 +12,7 @@ use super::svm_rows::{rows_in, side};
 use crate::boundary::{Events, HostPointer, Text};
 use crate::commands::{Blocking, Copy, Side};
 use crate::error::{Result, fail, require};
-use crate::label::{Kind, Label};
+use crate::label::Label;
 use crate::memory::{Storage, View};
 use crate::objects::{Object, Program, Queue, require_same_context};
 use crate::region::Rect;
@@ -46,8 +46,7 @@ pub fn enqueue(transfer: Transfer<'_>, kind: AccessKind) -> Result<()> {
     let length = variable.size();
     require!(offset <= length, cl::CL_INVALID_VALUE, "offset is {offset}, but `{name}` has {length} bytes");
     let storage = Storage::of_variable(variable.clone());
-    let (start, label) =
-        (storage.address(), Label::of_deleted(Kind::Mem, 0, Some((ObjectKind::Variable, length))));
+    let (start, label) = (storage.address(), Label::of_variable(&name, length));
     let view = View::new(storage, start..start + length, label);
     let variable = Side::Device(rows_in(view, Rect::line(start + offset, size), kind, &format!("`{name}`"))?);
 

@@ -5,7 +5,7 @@ use std::ptr;
 
 use clscope_opencl::{self as cl, Function};
 
-use super::failure::{failed_call, guarded};
+use super::failure::status_of;
 use super::{exports, global_variable};
 use crate::api::{extension, platform, usm};
 use crate::boundary::{Bytes, Out, Text};
@@ -52,12 +52,6 @@ pub fn address(name: Text<'_>) -> Result<usize> {
 pub fn address_for_platform(platform: usize, name: Text<'_>) -> Result<usize> {
     platform::check_given(platform)?;
     address(name)
-}
-
-/// Runs a function of clscope's own, and reports its failure.
-pub(super) fn status_of(function: &str, body: impl FnOnce() -> Result<()>) -> cl::cl_int {
-    let result = guarded(function, || body().inspect_err(|error| failed_call(function, error, None)));
-    result.map_or_else(|error| error.code, |()| cl::CL_SUCCESS)
 }
 
 unsafe extern "C" fn set_program_source_name(program: cl::cl_program, path: *const c_char) -> cl::cl_int {

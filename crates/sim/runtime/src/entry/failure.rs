@@ -60,3 +60,9 @@ pub fn failed_call(function: &str, error: &Error, context: Option<&Context>) {
         }
     });
 }
+
+/// Runs a function that is not in the table of the API, and reports its failure.
+pub fn status_of(function: &str, body: impl FnOnce() -> Result<()>) -> cl::cl_int {
+    let result = guarded(function, || body().inspect_err(|error| failed_call(function, error, None)));
+    result.map_or_else(|error| error.code, |()| cl::CL_SUCCESS)
+}

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use clscope_findings::AccessKind;
 use clscope_opencl::{self as cl, Function};
 
-use super::extension::status_of;
+use super::failure::status_of;
 use crate::api::global_variable::{self, Transfer};
 use crate::boundary::{Arguments, Parameter, Text};
 use crate::commands::Blocking;

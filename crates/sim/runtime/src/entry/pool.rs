@@ -2,7 +2,7 @@
 
 use clscope_opencl as cl;
 
-use super::extension::status_of;
+use super::failure::status_of;
 use crate::api::pool;
 
 #[unsafe(no_mangle)]
