@@ -189,10 +189,18 @@ describe('getting around the page', () => {
   });
 
   it("arrows pass under the device's name", async () => {
-    await open();
-    await tab.find('at the gate');
-    await tab.press('f', 'Escape', 'd', 'd', 'd', 'd');
+    await open('job-1');
+    await tab.find('spin');
+    await tab.press('p', 'p');
+    // This launch starts right after its call, so its arrow runs straight down. This view puts it at the name.
     const name = page.locator('#group-1').getByText('device#1');
+    await tab.settle();
+    const [words, lanes] = [await name.boundingBox(), await tab.box('#canvas')];
+    assert.ok(words);
+    const length = 20e6;
+    const before = ((Math.max(words.x, lanes.x) + 40 - lanes.x) / lanes.width) * length;
+    const from = Math.round(nanoseconds((await tab.details('spin')).start) - before);
+    await open('job-1', `#view=${from}-${from + length}`);
     const canvas = () => page.locator('#canvas').screenshot();
     const [nameWithArrows, withArrows] = [await name.screenshot(), await canvas()];
     await tab.press('e');
