@@ -98,7 +98,7 @@ export function plainTable(titles, rows) {
  * @param {Record<string, string | number>} attributes
  * @param {Child[]} children
  */
-export function shape(tag, attributes, ...children) {
+export function svg(tag, attributes, ...children) {
   const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, `${value}`);
   fill(made, children);

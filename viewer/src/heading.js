@@ -61,6 +61,16 @@ function writeSplit(state) {
       element('small', {}, ` ${formatPercent(amount / (wall || 1))}`),
     ),
   );
+  // The timeline is longer than the wall time by these.
+  const runs = isMean ? manifest.runs : [manifest.runs[state.run] ?? manifest.runs[0]];
+  for (const [name, field] of /** @type {const} */ ([
+    ['paused', 'pauses'],
+    ['saving launches for --explain', 'savings'],
+  ])) {
+    const ns =
+      runs.flatMap((run) => run[field]).reduce((sum, [from, to]) => sum + to - from, 0) / runs.length;
+    if (ns > 0) key.push(element('small', {}, `not counting ${formatDuration(ns)} ${name} (shaded)`));
+  }
   fill(part('wall'), [isMean ? 'Mean wall time ' : 'Wall time ', element('b', {}, formatDuration(wall))]);
   part('wall').title = isMean ? `The mean of ${formatPlural(manifest.runs.length, runNoun(state))}` : '';
   fill(part('parts'), [dividedBar(shares), element('div', { className: 'key' }, ...key)]);

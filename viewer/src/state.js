@@ -107,6 +107,12 @@ export class State {
     return members?.length && this.trackOf(members[0])?.kind === 'gaps' ? undefined : members;
   }
 
+  /** The times in which `--explain` saved a launch, if just one run is shown. */
+  get savings() {
+    const { runs } = this.profile.manifest;
+    return runs[runs.length === 1 ? 0 : this.run]?.savings ?? [];
+  }
+
   /** The times in which all the runs that are shown were paused. */
   get pauses() {
     const { manifest } = this.profile;

@@ -85,15 +85,15 @@ export function formatAmount(amount) {
 
 /** @param {number} flopsPerSecond */
 export function formatFlops(flopsPerSecond) {
-  return `${inThreeDigits(flopsPerSecond, PREFIXES)}FLOP/s`;
+  return `${inThreeDigits(flopsPerSecond, PREFIXES)}flop/s`;
 }
 
 /**
- * A percentage that comes from a model, and so has no more than two digits.
+ * A percentage that comes from a model, rounded as `clscope report` rounds it.
  * @param {number} fraction
  */
 export function formatShare(fraction) {
-  return fraction >= 0.0995 || fraction === 0 ? `${Math.round(fraction * 100)}%` : formatPercent(fraction);
+  return fraction >= 0.0095 || fraction === 0 ? `${Math.round(fraction * 100)}%` : formatPercent(fraction);
 }
 
 /** @param {number} count */

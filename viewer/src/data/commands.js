@@ -15,10 +15,10 @@ export class Commands {
 
   /**
    * Takes over the stored columns. Command N is slice N.
-   * @param {Record<'call' | 'queued' | 'submit' | 'bytes' | 'waiter' | 'awaited' | 'holder', Float64Array>} columns
+   * @param {Record<'call' | 'queued' | 'submit' | 'bytes' | 'waiter' | 'awaited' | 'blocker', Float64Array>} columns
    * @param {Slices} slices
    */
-  constructor({ call, queued, submit, bytes, waiter, awaited, holder }, slices) {
+  constructor({ call, queued, submit, bytes, waiter, awaited, blocker }, slices) {
     this.slices = slices;
     this.count = call.length;
     /** The slice of the call that enqueued each, or -1. */
@@ -30,11 +30,11 @@ export class Commands {
     this.waiter = sumDifferences(waiter);
     this.awaited = sumDifferences(awaited);
     /** The command before each in its queue, if it had to wait for that one, or else -1. */
-    this.holder = holder;
+    this.blocker = blocker;
     for (let command = 0; command < this.count; command++) {
       queued[command] = (call[command] < 0 ? 0 : slices.start[call[command]]) + unzigzag(queued[command]);
       submit[command] = slices.start[command] - submit[command];
-      holder[command] = holder[command] === 0 ? -1 : command - unzigzag(holder[command]);
+      blocker[command] = blocker[command] === 0 ? -1 : command - unzigzag(blocker[command]);
     }
   }
 
@@ -76,7 +76,7 @@ export class Commands {
     const { end } = this.slices;
     return this.awaitedBy(command).reduce(
       (last, other) => (last < 0 || end[other] > end[last] ? other : last),
-      this.holder[command],
+      this.blocker[command],
     );
   }
 
@@ -87,7 +87,7 @@ export class Commands {
   aheadOf(command) {
     const { end, merged } = this.slices;
     let [count, first] = [0, command];
-    for (let before = this.holder[command]; before >= 0; before = this.holder[before]) {
+    for (let before = this.blocker[command]; before >= 0; before = this.blocker[before]) {
       if (count > 0 && end[before] <= this.queued[command]) break;
       count += merged[before] || 1;
       first = before;

@@ -32,7 +32,14 @@
 
 /** @typedef {[name: string, ns: number][]} Split the parts of the wall time */
 
-/** @typedef {{ label: string, pauses: Span[], split: Split }} Run one recording, which is often a rank */
+/**
+ * One recording, which is often a rank.
+ * @typedef {object} Run
+ * @property {string} label
+ * @property {Span[]} pauses
+ * @property {Span[]} savings when `--explain` held the program up to save a launch
+ * @property {Split} split
+ */
 
 /** @typedef {{ title: string, subtitle: string, run: number, lanes: Lane[] }} Group */
 

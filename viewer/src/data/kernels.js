@@ -140,11 +140,19 @@ export function kernelOfSlice({ manifest, commands, slices, instances }, slice) 
 }
 
 /**
- * The sizes of a launch, as in `1024x768 in 16x16`.
+ * Whether a file's text is known. It is not if the program was compiled elsewhere, as SYCL's are.
+ * @param {{ lines: Line[] }} listing
+ */
+export function hasText({ lines }) {
+  return lines.some(({ text }) => text !== '');
+}
+
+/**
+ * The sizes of a launch, as in `1024x768 in groups of 16x16`.
  * @param {Launch} launch
  */
 export function formatShape({ dimensions, global, local }) {
-  return formatSizes(global, dimensions) + (local ? ` in ${formatSizes(local, dimensions)}` : '');
+  return formatSizes(global, dimensions) + (local ? ` in groups of ${formatSizes(local, dimensions)}` : '');
 }
 
 /**

@@ -44,7 +44,7 @@ export async function loadProfile(section) {
 
   const slices = new Slices(await columns('gap', 'duration', 'idle', 'label', 'merged'), rows, labels);
   const commands = new Commands(
-    await columns('call', 'queued', 'submit', 'bytes', 'waiter', 'awaited', 'holder'),
+    await columns('call', 'queued', 'submit', 'bytes', 'waiter', 'awaited', 'blocker'),
     slices,
   );
   const { memoryTime, memoryBytes, textEnd, instances } = await columns(

@@ -121,7 +121,7 @@ export function factsCard(state, analysis) {
     'local accesses': bytesIfAny(analysis.local_bytes),
     'floating-point': flops > 0 && `${formatAmount(flops)} operations${doubles}`,
     integer: `${formatAmount(analysis.integer_operations)} operations`,
-    intensity: flops > 0 && analysis.intensity > 0 && `${formatAmount(analysis.intensity)} FLOP/B`,
+    intensity: flops > 0 && analysis.intensity > 0 && `${formatAmount(analysis.intensity)} flop/B`,
   };
   return card(
     'The launch that was counted',

@@ -1,7 +1,7 @@
 // A kernel's launches: how long each took over the run, and their sizes.
 
 import { formatShape, targetOfKernel } from '#viewer/data/kernels.js';
-import { card, element, link, plainTable, shape } from '#viewer/dom.js';
+import { card, element, link, plainTable, svg } from '#viewer/dom.js';
 import { formatCount, formatDuration, formatPlural } from '#viewer/units.js';
 
 /** @import { Kernel, Spot } from '#viewer/data/kernels.js' */
@@ -47,28 +47,28 @@ export function launchesCard(state, spot, colour) {
   if (bins.length < 2) return;
   const longest = bins.reduce((best, bin) => (bin.most > best.most ? bin : best));
   const y = (/** @type {number} */ ns) => BOTTOM - (ns / longest.most) * (BOTTOM - TOP);
-  const plot = shape('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: 'plot launches', role: 'img' });
+  const plot = svg('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: 'plot launches', role: 'img' });
   const shortest = Math.min(...bins.map(({ least }) => least));
   const range = `${formatDuration(shortest)} to ${formatDuration(longest.most)}`;
   plot.ariaLabel = `The launches took from ${range}`;
   plot.style.color = `var(--${colour})`;
   for (const ns of [0, longest.most / 2, longest.most]) {
     plot.append(
-      shape('polyline', { class: 'grid', points: `${LEFT},${y(ns)} ${RIGHT},${y(ns)}` }),
-      shape('text', { x: LEFT - 5, y: y(ns) + 3, 'text-anchor': 'end' }, ns ? formatDuration(ns) : '0'),
+      svg('polyline', { class: 'grid', points: `${LEFT},${y(ns)} ${RIGHT},${y(ns)}` }),
+      svg('text', { x: LEFT - 5, y: y(ns) + 3, 'text-anchor': 'end' }, ns ? formatDuration(ns) : '0'),
     );
   }
   plot.append(
-    shape('text', { x: LEFT, y: HEIGHT - 3 }, `at ${formatDuration(from)}`),
-    shape('text', { x: RIGHT, y: HEIGHT - 3, 'text-anchor': 'end' }, `${formatDuration(to - from)} later`),
+    svg('text', { x: LEFT, y: HEIGHT - 3 }, `at ${formatDuration(from)}`),
+    svg('text', { x: RIGHT, y: HEIGHT - 3, 'text-anchor': 'end' }, `${formatDuration(to - from)} later`),
   );
   for (const { index, least, most, slice } of bins) {
     const x = LEFT + ((index + 0.5) / BINS) * (RIGHT - LEFT);
     const title = least < most ? `${formatDuration(least)} to ${formatDuration(most)}` : formatDuration(most);
-    const bar = shape(
+    const bar = svg(
       'rect',
       { x: x - 2, y: y(most) - 2, width: 4, height: y(least) - y(most) + 4, rx: 2 },
-      shape('title', {}, title),
+      svg('title', {}, title),
     );
     plot.appendChild(bar).addEventListener('click', () => state.goTo(slice));
   }
@@ -90,5 +90,5 @@ export function shapesCard({ shapes, omittedShapes }) {
     ...[totalNs, totalNs / count].map((ns) => (ns > 0 ? formatDuration(Math.round(ns)) : '')),
   ]);
   const remark = omittedShapes > 0 && `and ${formatPlural(omittedShapes, 'other')}`;
-  return card('Sizes', remark, plainTable(['work-items in groups', 'count', 'total', 'mean'], rows));
+  return card('Sizes', remark, plainTable(['work-items', 'count', 'total', 'mean'], rows));
 }

@@ -1,7 +1,7 @@
 // The roofline: operations a second against operations a byte, on logarithmic axes, under the device's peaks.
 
-import { card, element, shape } from '#viewer/dom.js';
-import { formatAmount, formatFlops, formatRate } from '#viewer/units.js';
+import { card, element, svg } from '#viewer/dom.js';
+import { formatAmount, formatCount, formatFlops, formatRate } from '#viewer/units.js';
 
 /** @import { Analysis } from '#viewer/data/kernels.js' */
 /** @import { State } from '#viewer/state.js' */
@@ -44,7 +44,7 @@ function roofOver({ flops_per_second, compute_share, bandwidth_share }) {
 }
 
 class Plot {
-  root = shape('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: 'plot roofline', role: 'img' });
+  root = svg('svg', { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: 'plot roofline', role: 'img' });
 
   /** @param {Point[]} points all that must fit */
   constructor(points) {
@@ -62,19 +62,19 @@ class Plot {
     for (const tick of x.ticks) {
       this.line('grid', [tick, y.least], [tick, y.most]);
       root.append(
-        shape('text', { x: x.place(tick), y: BOTTOM + 14, 'text-anchor': 'middle' }, formatAmount(tick)),
+        svg('text', { x: x.place(tick), y: BOTTOM + 14, 'text-anchor': 'middle' }, formatAmount(tick)),
       );
     }
     for (const tick of y.ticks) {
       this.line('grid', [x.least, tick], [x.most, tick]);
       root.append(
-        shape('text', { x: LEFT - 5, y: y.place(tick) + 3, 'text-anchor': 'end' }, formatAmount(tick)),
+        svg('text', { x: LEFT - 5, y: y.place(tick) + 3, 'text-anchor': 'end' }, formatAmount(tick)),
       );
     }
     const middle = { 'text-anchor': 'middle' };
     root.append(
-      shape('text', { ...middle, x: (LEFT + RIGHT) / 2, y: HEIGHT - 4 }, 'FLOP for each byte of memory'),
-      shape('text', { ...middle, transform: `translate(9 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, 'FLOP/s'),
+      svg('text', { ...middle, x: (LEFT + RIGHT) / 2, y: HEIGHT - 4 }, 'flop for each byte of memory'),
+      svg('text', { ...middle, transform: `translate(9 ${(TOP + BOTTOM) / 2}) rotate(-90)` }, 'flop/s'),
     );
   }
 
@@ -89,7 +89,7 @@ class Plot {
    */
   line(className, ...points) {
     const places = points.map((point) => this.place(point).join());
-    this.root.append(shape('polyline', { class: className, points: places.join(' ') }));
+    this.root.append(svg('polyline', { class: className, points: places.join(' ') }));
   }
 
   /**
@@ -127,7 +127,7 @@ class Plot {
       y: side === 'above' ? -5 : 13,
       'text-anchor': isBackwards ? 'end' : 'start',
     };
-    this.root.append(shape('text', attributes, text));
+    this.root.append(svg('text', attributes, text));
   }
 
   /**
@@ -137,12 +137,12 @@ class Plot {
    */
   dot(className, { intensity, flops_per_second }, name) {
     const [cx, cy] = this.place([intensity, flops_per_second]);
-    const title = shape(
+    const title = svg(
       'title',
       {},
-      `${name}: ${formatFlops(flops_per_second)} at ${formatAmount(intensity)} FLOP/B`,
+      `${name}: ${formatFlops(flops_per_second)} at ${formatAmount(intensity)} flop/B`,
     );
-    return this.root.appendChild(shape('circle', { class: className, cx, cy }, title));
+    return this.root.appendChild(svg('circle', { class: className, cx, cy }, title));
   }
 }
 
@@ -186,16 +186,15 @@ function drawKernel(plot, analysis) {
   const { intensity, flops_per_second, bytes_per_second, bandwidth_share, compute_share, peaks } = analysis;
   /** @param {number} share */
   const distance = (share) =>
-    share > 1.05
-      ? 'It is above the roof, since its data came from a cache.'
+    share > 1.1
+      ? 'It is above the roof.'
       : share > 0.8
         ? 'It is close to the roof.'
-        : `The roof is ${formatAmount(Number((1 / share).toPrecision(2)))} times higher.`;
+        : `The roof is ${formatCount(Number((1 / share).toPrecision(2)))} times higher.`;
   if (hasPoint(analysis)) {
     plot.line('headroom', [intensity, flops_per_second], [intensity, roofOver(analysis)]);
     plot.dot('own', analysis, 'This kernel');
-    const limit = bandwidth_share > compute_share ? 'bandwidth' : 'arithmetic';
-    const sentence = `At ${formatAmount(intensity)} FLOP/B, ${limit} sets its roof.`;
+    const sentence = `It does ${formatAmount(intensity)} flop a byte.`;
     return `${sentence} ${distance(Math.max(bandwidth_share, compute_share))}`;
   }
   if (flops_per_second > 0) {
@@ -237,6 +236,6 @@ export function rooflineCard(state, analysis) {
   // Words go on top, so that no line strikes them through.
   plot.root.append(...plot.root.querySelectorAll('text'));
   plot.root.ariaLabel = `Roofline. ${reading}`;
-  const rest = others.length > 0 && ' The grey dots are the other kernels and sizes.';
+  const rest = others.length > 0 && ' Grey dots are other kernels and sizes.';
   return card('Roofline', '', plot.root, element('p', { className: 'remark' }, reading, rest));
 }

@@ -17,7 +17,9 @@ const CELLS = 32;
  * @param {Analysis} analysis
  */
 export function isFaulty(site, analysis) {
-  return site.at_stake_ns > MIN_FAULT_SHARE * analysis.total_ns;
+  // A slow first launch would swell the total.
+  const typicalNs = Math.min(analysis.total_ns, analysis.duration_ns * analysis.launches);
+  return site.at_stake_ns > MIN_FAULT_SHARE * typicalNs;
 }
 
 /** @param {Site} site */

@@ -1,7 +1,8 @@
 // A kernel's source, with the cost of each line. Under a line stand its faulty accesses and branches, and under
 // the selected line all of them.
 
-import { card, element, fill, link, part } from '#viewer/dom.js';
+import { hasText } from '#viewer/data/kernels.js';
+import { card, element, fill, link, part, plainTable } from '#viewer/dom.js';
 import { formatAmount, formatBytes, formatDuration, formatPlural, formatShare } from '#viewer/units.js';
 import { isFaulty, siteNote } from '#viewer/kernel/sites.js';
 import { Colourer } from '#viewer/kernel/syntax.js';
@@ -14,6 +15,9 @@ const MIN_FOLDED = 12;
 const CONTEXT = 3;
 /** In a long kernel, only the costliest faults are spelled out until their lines are selected. */
 const MAX_NOTED = 8;
+const LONG_LISTING = 30;
+const MAX_SHORTCUTS = 5;
+const MAX_TEXTLESS = 12;
 
 /** @type {{ title: string, meaning: string, show: (line: Line) => string | false }[]} */
 const COUNTS = [
@@ -28,7 +32,7 @@ const COUNTS = [
     meaning: 'of local memory',
     show: (line) => line.local_bytes > 0 && formatBytes(line.local_bytes),
   },
-  { title: 'FLOP', meaning: 'FLOP', show: ({ flops }) => flops > 0 && formatAmount(flops) },
+  { title: 'flop', meaning: 'flop', show: ({ flops }) => flops > 0 && formatAmount(flops) },
 ];
 
 /** @typedef {{ line: Line, sites: Site[], row: HTMLTableRowElement, notes: HTMLElement, unfold?: () => void }} Entry */
@@ -55,9 +59,13 @@ export class Source {
     for (const site of analysis.sites.toSorted((a, b) => a.column - b.column)) {
       this.sites.set(keyOf(site), [...(this.sites.get(keyOf(site)) ?? []), site]);
     }
-    this.cards = analysis.source.map(({ file, lines }) =>
-      card('Source', element('code', {}, file), this.#table(file, lines)),
-    );
+    const listings = analysis.source.filter(hasText);
+    this.cards = [
+      ...listings.map(({ file, lines }) =>
+        card('Source', element('code', {}, file), this.#table(file, lines)),
+      ),
+      textlessCard(analysis),
+    ];
   }
 
   /** @param {Spot} spot */
@@ -69,7 +77,10 @@ export class Source {
     entry.unfold?.();
     const { top, bottom } = part('kernel').getBoundingClientRect();
     const last = entry.notes.hidden ? entry.row : entry.notes;
-    if (entry.row.getBoundingClientRect().top < top || last.getBoundingClientRect().bottom > bottom) {
+    if (
+      entry.row.getBoundingClientRect().top < top + 2 * entry.row.offsetHeight ||
+      last.getBoundingClientRect().bottom > bottom
+    ) {
       entry.row.scrollIntoView({ block: 'center' });
     }
   }
@@ -84,7 +95,7 @@ export class Source {
     const titles = [
       heading('time', 'share', "The share of the kernel's time that the model puts on the line"),
       heading('line', 'number'),
-      heading('', 'text'),
+      element('th', { className: 'text' }, ...this.#shortcuts(file, lines)),
       ...this.counts.map(({ title }) => heading(title, 'count', 'In one launch')),
     ];
     const colourer = new Colourer();
@@ -107,6 +118,26 @@ export class Source {
       element('thead', {}, element('tr', {}, ...titles)),
       body,
     );
+  }
+
+  /**
+   * Links to the costliest lines of a file that is too long to take in at once.
+   * @param {string} file
+   * @param {Line[]} lines
+   */
+  #shortcuts(file, lines) {
+    const costly = lines.filter(({ share }) => share >= 0.01).sort((a, b) => b.share - a.share);
+    if (lines.length < LONG_LISTING || costly.length === 0) return [];
+    const links = costly
+      .slice(0, MAX_SHORTCUTS)
+      .map(({ line, share }) =>
+        link(
+          () => this.state.open({ ...this.state.lastSpot, file, line }),
+          `${line} `,
+          element('small', {}, formatShare(share)),
+        ),
+      );
+    return ['costliest lines', ...links];
   }
 
   /**
@@ -167,6 +198,11 @@ export class Source {
       element('td', { className: 'text' }, element('code', {}, ...pieces)),
       ...this.counts.map(({ show }) => element('td', { className: 'count' }, show(line))),
     );
+    // What wraps of a long line stands a little deeper than its start.
+    row.style.setProperty(
+      '--indent',
+      `${Math.min(line.text.replaceAll('\t', '    ').search(/\S|$/), 16) + 4}ch`,
+    );
     /** @type {Entry} */
     const entry = { line, sites, row, notes: this.#wideRow('notes', '') };
     row.addEventListener('click', () => {
@@ -199,6 +235,25 @@ export class Source {
     row.ariaCurrent = isSelected ? 'true' : null;
     notes.classList.toggle('selected', isSelected);
   }
+}
+
+/**
+ * The costliest lines of the files whose text is not known.
+ * @param {Analysis} analysis
+ */
+function textlessCard({ source }) {
+  const listings = source.filter((listing) => !hasText(listing));
+  const lines = listings.flatMap(({ file, lines }) => lines.map((line) => ({ ...line, file })));
+  const costly = lines.filter(({ share }) => share >= 0.0005).sort((a, b) => b.share - a.share);
+  const rows = costly
+    .slice(0, MAX_TEXTLESS)
+    .map(({ file, line, share, executions }) => [
+      element('code', { title: file }, file.slice(file.lastIndexOf('/') + 1) + (line > 0 ? `:${line}` : '')),
+      formatShare(share),
+      formatAmount(executions),
+    ]);
+  const table = plainTable(['line', 'time', 'runs'], rows);
+  return rows.length > 0 && card('Other lines', 'in files whose text was not found', table);
 }
 
 /** @param {{ file?: string, line?: number }} place */

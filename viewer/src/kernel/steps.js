@@ -1,6 +1,6 @@
 // Moving between kernels, and between the lines of one, by keys.
 
-import { kernelOfSlice } from '#viewer/data/kernels.js';
+import { hasText, kernelOfSlice } from '#viewer/data/kernels.js';
 
 /** @import { State } from '#viewer/state.js' */
 
@@ -35,7 +35,7 @@ export function stepKernel(state, direction) {
 export function stepLine(state, order, direction) {
   const spot = state.lastSpot;
   const source = state.profile.manifest.kernels[spot.kernel].analyses[spot.shape]?.source ?? [];
-  const lines = source.flatMap(({ file, lines }) => lines.map((line) => ({ ...line, file })));
+  const lines = source.filter(hasText).flatMap(({ file, lines }) => lines.map((line) => ({ ...line, file })));
   const ran = lines.filter(({ executions, share }) => executions > 0 || share > 0);
   if (order === 'cost') ran.sort((a, b) => b.at_stake_ns - a.at_stake_ns || b.share - a.share);
   const place = ran.findIndex(({ file, line }) => file === spot.file && line === spot.line);

@@ -101,15 +101,16 @@ function kernelList(state) {
  * @param {Spot} spot
  */
 function heading(state, { kernel, shape }) {
-  const { kernels } = state.profile.manifest;
+  const { kernels, runs } = state.profile.manifest;
   const { name, symbol, count, totalNs, analyses } = kernels[kernel];
   const share = `${formatDuration(totalNs)}, ${formatPercent(totalNs / totalNsOf(kernels))} of the time in kernels`;
   const facts = [formatPlural(count, 'launch'), totalNs > 0 && share, analyses[shape]?.device];
   const target = (analyses.length > 1 && analyses[shape].target) || targetOfKernel(state.profile, kernel);
-  const shapes = analyses.map(({ launch, total_ns }, index) =>
+  const shapes = analyses.map(({ launch, total_ns, slice }, index) =>
     element(
       'button',
       { ariaPressed: `${index === shape}`, onclick: () => state.open({ kernel, shape: index }) },
+      runs.length > 1 && slice !== undefined && `${runs[state.trackOf(slice)?.run ?? 0].label}: `,
       `${formatShape(launch)} `,
       element('small', {}, formatDuration(total_ns)),
     ),
@@ -134,8 +135,9 @@ function heading(state, { kernel, shape }) {
 function analysed(state, spot, source) {
   const { analysis } = source;
   const { kernels, advice } = state.profile.manifest;
-  const own = advice.filter((piece) => piece.spot?.kernel === spot.kernel && piece.spot.shape === spot.shape);
-  const pieces = own.map((piece) => advicePiece(state, piece));
+  // The rest of the view is the evidence.
+  const own = advice.filter((piece) => piece.spot?.kernel === spot.kernel);
+  const pieces = own.map((piece) => advicePiece(state, { ...piece, evidence: [] }));
   const { notAnalysed } = kernels[spot.kernel];
   const notes = [
     ...analysis.notes,
@@ -185,16 +187,15 @@ function modelRemark({ model }) {
 function unanalysed(state, spot) {
   const { kernels } = state.profile.manifest;
   const { notAnalysed } = kernels[spot.kernel];
-  const wasAsked = kernels.some((kernel) => kernel.analyses.length > 0 || kernel.notAnalysed);
-  const reason = wasAsked
-    ? '`--explain` analyses the kernels that take most of the time, and this is not among them.'
-    : 'To see what limits this kernel, and the cost of each of its lines, run the program under `clscope profile --explain`.';
+  const reason =
+    notAnalysed ??
+    'To see what limits this kernel, and the cost of each of its lines, run the program under `clscope profile --explain`.';
   return [
     element(
       'p',
       { className: 'verdict' },
       element('span', { className: 'bound' }, 'not analysed'),
-      element('span', {}, ...withCode(notAnalysed ?? reason)),
+      element('span', {}, ...withCode(reason)),
     ),
     element(
       'div',

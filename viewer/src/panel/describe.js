@@ -102,7 +102,8 @@ export function stageBar({ profile: { slices, commands }, theme }, slice) {
  * @param {State} state
  * @param {number} slice
  */
-export function mainFields({ profile: { slices, commands } }, slice) {
+export function mainFields(state, slice) {
+  const { slices, commands, manifest } = state.profile;
   const [busy, merged, bytes] = [slices.busy(slice), slices.merged[slice], commands.bytes[slice] ?? 0];
   const { category } = slices.labelOf(slice);
   /** @type {Field[]} */
@@ -111,6 +112,9 @@ export function mainFields({ profile: { slices, commands } }, slice) {
   if (busy > 0 || (slice >= commands.count && category !== 'mark')) {
     fields.push([merged ? 'total time' : 'duration', formatDuration(busy)]);
   }
+  const savings = slice >= commands.count ? manifest.runs[state.trackOf(slice)?.run ?? 0].savings : [];
+  const savingNs = slices.covered(state.spanOf(slice), [], savings);
+  if (savingNs > 0) fields.push(['saving launches', `${formatDuration(savingNs)} of that, for --explain`]);
   if (bytes > 0)
     fields.push(['size', formatBytes(bytes) + (bytes < 1024 ? '' : ` (${formatCount(bytes)} bytes)`)]);
   if (bytes > 0 && busy > 0 && category !== 'map') {

@@ -100,7 +100,7 @@ function moments({ profile: { slices, commands } }, slice) {
  */
 function kernelFields(state, slice) {
   const found = kernelOfSlice(state.profile, slice);
-  return found ? [['kernel', kernelLink(state, found.spot, found.analysis)]] : [];
+  return found ? [['its kernel', kernelLink(state, found.spot, found.analysis)]] : [];
 }
 
 /**
@@ -119,8 +119,8 @@ function relations(state, slice) {
           'enqueued by': [commands.call[slice]],
           'waits for': [...commands.awaitedBy(slice)],
           'awaited by': waiters,
-          'held up by': [commands.holder[slice]],
-          'holds up': [commands.holder.indexOf(slice)],
+          'held up by': [commands.blocker[slice]],
+          'holds up': [commands.blocker.indexOf(slice)],
         }
       : { enqueues: [command] };
   /** @type {[string, Node][]} */

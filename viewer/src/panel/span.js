@@ -28,7 +28,7 @@ const SECTIONS = [
  */
 export function windowCommand({ profile }, [from, to]) {
   const window = `--from ${Math.floor(from) / 1e9} --to ${Math.ceil(to) / 1e9}`;
-  return ['a page of it', element('code', {}, `${profile.manifest.viewCommand} ${window}`)];
+  return ['page of this span', element('code', {}, `${profile.manifest.viewCommand} ${window}`)];
 }
 
 /**
@@ -79,7 +79,7 @@ function rowsByGroup(tracks, kind) {
 }
 
 /**
- * For how long each group's lanes of one kind were empty. A pause does not count, since nothing is known of it.
+ * For how long each group's lanes of one kind were empty. Pauses and the saving of launches do not count.
  * @param {State} state
  * @param {Span} span
  * @param {Track[]} tracks
@@ -88,7 +88,8 @@ function rowsByGroup(tracks, kind) {
 function emptyTimes({ profile: { manifest, slices } }, span, tracks, kind) {
   return [...rowsByGroup(tracks, kind)].map(([group, rows]) => {
     const { title, run } = manifest.groups[group];
-    return { title, ns: span[1] - span[0] - slices.covered(span, rows, manifest.runs[run].pauses) };
+    const { pauses, savings } = manifest.runs[run];
+    return { title, ns: span[1] - span[0] - slices.covered(span, rows, [...pauses, ...savings]) };
   });
 }
 
@@ -105,11 +106,17 @@ function idleTimes(state, span, tracks) {
     formatPercent(ns / (span[1] - span[0] || 1)),
   ];
   const [devices, hosts] = ['queue', 'calls'].map((kind) => emptyTimes(state, span, tracks, kind));
-  const pausedNs = state.profile.slices.covered(span, [], state.pauses);
-  const paused = pausedNs > 0 ? [{ ns: pausedNs }] : [];
+  const [paused, saving] = [state.pauses, state.savings].map((spans) =>
+    [{ ns: state.profile.slices.covered(span, [], spans) }].filter(({ ns }) => ns > 0),
+  );
   /** @type {Field[]} */
   const fields = [];
-  for (const [name, times] of Object.entries({ 'device idle': devices, 'in no call': hosts, paused })) {
+  for (const [name, times] of Object.entries({
+    'device idle': devices,
+    'in no call': hosts,
+    paused,
+    'saving launches': saving,
+  })) {
     const mean = show(times.reduce((sum, { ns }) => sum + ns, 0) / times.length);
     if (times.length > 1) mean.push(`the mean of ${formatCount(times.length)}`);
     if (times.length > 0) fields.push([name, mean.join(', ')]);

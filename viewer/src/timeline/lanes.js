@@ -79,6 +79,9 @@ function paintGround({ state, surface, scrollTop }, bands) {
   for (const band of bands) {
     const [top, bottom] = [band.top - scrollTop, band.top + band.height - scrollTop];
     if (!band.track) surface.box('raised', 0, top, surface.width, bottom);
+    for (const [from, to] of band.track ? state.profile.manifest.runs[band.track.run].savings : []) {
+      surface.box('pause', viewport.x(from), top, viewport.x(to), bottom);
+    }
     surface.box(band.track ? 'grid' : 'rule', 0, bottom - 1, surface.width, bottom);
   }
 }

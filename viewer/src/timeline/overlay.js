@@ -14,7 +14,9 @@ export function paintOverlay(frame) {
   const { state, surface, scrollTop } = frame;
   if (state.showsArrows) {
     surface.context.globalAlpha = 0.45;
-    for (const command of fewCommandsOnScreen(frame)) paintArrowsInto(frame, command, 1);
+    // A GPU runs far behind its host. Arrows from all the calls that are off screen would smear the lanes.
+    const since = state.viewport.shown[0];
+    for (const command of fewCommandsOnScreen(frame)) paintArrowsInto(frame, command, 1, since);
     surface.context.globalAlpha = 1;
   }
   if (state.hovered >= 0 && state.hovered !== state.selected) paintFocus(frame, state.hovered, 1);
@@ -91,12 +93,12 @@ function paintFocus(frame, slice, weight) {
  */
 function paintHoldup(frame, command) {
   const { state, surface } = frame;
-  const holder = state.profile.commands.holder[command];
-  const top = holder >= 0 ? topOf(frame, holder) : undefined;
+  const blocker = state.profile.commands.blocker[command];
+  const top = blocker >= 0 ? topOf(frame, blocker) : undefined;
   if (top === undefined) return;
-  const [left, right] = state.spanOf(holder).map((time) => state.viewport.x(time));
+  const [left, right] = state.spanOf(blocker).map((time) => state.viewport.x(time));
   surface.outline('dependency', left, top, Math.max(right, left + 1), top + ROW_HEIGHT, 1.5);
-  paintDependency(frame, holder, command, 1.5);
+  paintDependency(frame, blocker, command, 1.5);
 }
 
 /**
@@ -127,11 +129,12 @@ function paintStages({ state, surface, scrollTop }, command) {
  * @param {Frame} frame
  * @param {number} command
  * @param {number} weight
+ * @param {number} since a call that ended before this time gets no arrow
  */
-function paintArrowsInto(frame, command, weight) {
+function paintArrowsInto(frame, command, weight, since = 0) {
   const { commands, slices } = frame.state.profile;
   const call = commands.call[command];
-  if (call >= 0)
+  if (call >= 0 && slices.end[call] >= since)
     paintArrow(frame, call, Math.min(commands.queued[command], slices.end[call]), command, 'arrow', weight);
   for (const awaited of commands.awaitedBy(command).subarray(0, MAX_ARROWS)) {
     paintDependency(frame, awaited, command, weight);

@@ -1,6 +1,6 @@
 // Finds what lies under a point of the timeline.
 
-import { formatBytes, formatCount } from '#viewer/units.js';
+import { formatBytes, formatCount, formatDuration } from '#viewer/units.js';
 import { waitingScale } from '#viewer/timeline/lanes.js';
 
 /** @import { Field } from '#viewer/data/format.js' */
@@ -35,5 +35,11 @@ export function pick({ layout, viewport, profile }, x, y) {
     };
   }
   const [found] = layout.rowsBetween(y, y);
-  return { slice: found ? profile.slices.nearest(found.row, time, REACH * viewport.nsPerPixel) : -1 };
+  const slice = found ? profile.slices.nearest(found.row, time, REACH * viewport.nsPerPixel) : -1;
+  const savings = track && slice < 0 ? profile.manifest.runs[track.run].savings : [];
+  const saving = savings.find(([from, to]) => from <= time && time <= to);
+  return {
+    slice,
+    reading: saving && ['saving a launch for --explain', formatDuration(saving[1] - saving[0])],
+  };
 }

@@ -3,6 +3,7 @@
 import { formatDuration, formatMoment } from '#viewer/units.js';
 import { TICK_SPACING } from '#viewer/timeline/lanes.js';
 
+/** @import { Span } from '#viewer/data/format.js' */
 /** @import { State } from '#viewer/state.js' */
 /** @import { Surface } from '#viewer/timeline/surface.js' */
 
@@ -20,19 +21,8 @@ export function paintRuler(state, surface) {
     surface.box('rule', x, middle - 5, x + 1, surface.height);
     surface.text('faint', time === 0 ? '0' : formatMoment(time, step, viewport.shown[1]), x + 5, middle);
   }
-  for (const pause of state.pauses) {
-    const [left, right] = pause.map((time) => surface.clamp(viewport.x(time)));
-    const name = `paused for ${formatDuration(pause[1] - pause[0])}`;
-    surface.box('pause', left, 0, right, surface.height);
-    const spare = right - left - surface.measure(name);
-    surface.text(
-      'faint',
-      spare > 8 ? name : 'paused',
-      left + Math.max(spare / 2, 4),
-      middle,
-      right - left - 8,
-    );
-  }
+  for (const pause of state.pauses) paintInterruption(state, surface, pause, 'paused');
+  for (const saving of state.savings) paintInterruption(state, surface, saving, 'saving a launch');
 
   const span = state.dragged ?? state.measured;
   if (span) {
@@ -44,4 +34,20 @@ export function paintRuler(state, surface) {
     const x = state.pointer * surface.width;
     surface.tag(formatMoment(viewport.time(x), viewport.nsPerPixel, viewport.shown[1]), x, middle);
   }
+}
+
+/**
+ * Shades a time that the wall time leaves out.
+ * @param {State} state
+ * @param {Surface} surface
+ * @param {Span} span
+ * @param {string} name
+ */
+function paintInterruption({ viewport }, surface, span, name) {
+  const [left, right] = span.map((time) => surface.clamp(viewport.x(time)));
+  const sentence = `${name} for ${formatDuration(span[1] - span[0])}`;
+  surface.box('pause', left, 0, right, surface.height);
+  const spare = right - left - surface.measure(sentence);
+  const text = spare > 8 ? sentence : name;
+  surface.text('faint', text, left + Math.max(spare / 2, 4), surface.height / 2, right - left - 8);
 }

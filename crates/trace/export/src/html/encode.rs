@@ -70,7 +70,7 @@ pub fn encode(
     let mut columns = vec![("memoryTime", memory_time), ("memoryBytes", memory_bytes)];
     columns.extend(slices.command_columns());
     columns.extend(slices.dependency_columns(options.call_limit(), &mut omissions));
-    columns.push(("holder", slices.holder_column(holdups)));
+    columns.push(("blocker", slices.blocker_column(holdups)));
     let SliceColumns { gap, duration, idle, label, merged, texts, labels, places, .. } = slices;
     let mut instances = InstanceColumn::new(model, &places);
     let advice_targets = model.advice.iter().map(|advice| instances.add_advice(advice)).collect();
@@ -213,11 +213,11 @@ impl<'a> SliceColumns<'a> {
     }
 
     /// For each command, how many slices before it the one that held it up is, or 0 if none did.
-    fn holder_column(&self, holdups: Vec<(u32, u32)>) -> Column {
+    fn blocker_column(&self, holdups: Vec<(u32, u32)>) -> Column {
         let mut distances = vec![0; self.commands.len()];
-        for (command, holder) in holdups {
-            if let (Some(slice), Some(holder)) = (self.alone(command), self.places.command(holder)) {
-                distances[slice as usize] = i64::from(slice) - i64::from(holder);
+        for (command, blocker) in holdups {
+            if let (Some(slice), Some(blocker)) = (self.alone(command), self.places.command(blocker)) {
+                distances[slice as usize] = i64::from(slice) - i64::from(blocker);
             }
         }
         let mut column = Column::default();

@@ -20,14 +20,14 @@ pub fn find(model: &Model, lane: &Lane) -> Vec<(u32, u32)> {
     let mut pairs = Vec::new();
     let mut obstacle = None;
     for command in order {
-        let holder = obstacle.filter(|&before: &usize| match commands.timing[before] {
+        let blocker = obstacle.filter(|&before: &usize| match commands.timing[before] {
             Timing::Timed => has_started(command) && commands.end_ns[before] > commands.queued_ns[command],
             _ => before < command,
         });
-        pairs.extend(holder.map(|holder| (command as u32, holder as u32)));
+        pairs.extend(blocker.map(|blocker| (command as u32, blocker as u32)));
         let is_ordered = is_in_order || commands.kind[command] == CommandKind::Barrier;
         // One that never started is in the way only if it was held up itself. Otherwise it just has no times.
-        if is_ordered && (has_started(command) || holder.is_some()) {
+        if is_ordered && (has_started(command) || blocker.is_some()) {
             obstacle = Some(command);
         }
     }

@@ -35,6 +35,7 @@ pub struct Manifest<'a> {
 struct Run<'a> {
     label: &'a str,
     pauses: Vec<[u64; 2]>,
+    savings: Vec<[u64; 2]>,
     split: [(&'static str, u64); 5],
 }
 
@@ -73,6 +74,7 @@ impl<'a> Manifest<'a> {
         let runs = model.runs.iter().zip(&model.summary.ranks).map(|(run, totals)| Run {
             label: &run.label,
             pauses: run.pauses.iter().copied().map(edges).collect(),
+            savings: run.savings.iter().copied().map(edges).collect(),
             split: totals.time.parts(),
         });
         Self {
