@@ -1,7 +1,8 @@
 """Checks the advice of `profile --explain` on a real device, and prints the table of docs/guide/explain.md.
 
-For each pair in pairs/, the top advice must name a line that the fix changes, the fix must be measurably faster, and that
-advice must then be gone. The kernels in tuned/ and CLBlast's GEMM must get no advice, and `--explain` may add at most 10 s.
+For each pair in pairs/, the top advice must name a line that the fix changes, the fix must be measurably
+faster, and that advice must then be gone. The kernels in tuned/ and CLBlast's GEMM must get no advice about
+their code, and `--explain` may add at most 10 s.
 The pairs are written for a GPU, so run it with one as the first device.
 """
 
@@ -21,7 +22,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 MIN_SPEED_UP = 1.1
 MAX_ADDED_SECONDS = 10.0
-GEMM_SIDES = (1024, 4096)
+GEMM_SIDES = (256, 1024, 4096)
+NO_ADVICE: dict[str, Any] = {"rule": "none", "file": "", "line": 0, "at_stake_ns": 0, "count": 1}
 
 
 @dataclass
@@ -73,11 +75,7 @@ class Prover:
         name = slow_file.name.removesuffix(".slow.cl")
         fixed_file = slow_file.with_name(f"{name}.fixed.cl")
         slow, fixed = self.explain(host, slow_file), self.explain(host, fixed_file)
-        top = (
-            slow.advice[0]
-            if slow.advice
-            else {"rule": "none", "file": "", "line": 0, "at_stake_ns": 0, "count": 1}
-        )
+        top = slow.advice[0] if slow.advice else NO_ADVICE
         is_named = HERE / top["file"] == slow_file and top["line"] in changed_lines(slow_file, fixed_file)
         self.expect(is_named, name, f"the top advice is {top['rule']} at {top['file']}:{top['line']}")
         speed_up = slow.median_ns / fixed.median_ns
@@ -98,9 +96,7 @@ class Prover:
 
     def silent(self, name: str, run: Run) -> str:
         self.expect(not run.advice, name, f"got {[piece['message'] for piece in run.advice]}")
-        return (
-            f"{name}: {microseconds(run.median_ns)} µs, {run.bound}-bound, {len(run.advice)} pieces of advice"
-        )
+        return f"{name}: {microseconds(run.median_ns)} µs, {run.bound}-bound, advice: {len(run.advice)}"
 
     def gemm(self, program: str, side: int) -> str:
         name, command = f"gemm-{side}", [program, str(side)]
@@ -113,7 +109,7 @@ class Prover:
 
 
 def changed_lines(before: Path, after: Path) -> set[int]:
-    """The numbers of the lines of `before` that `after` does not have."""
+    """The numbers of the lines of `before` that `after` lacks."""
     matcher = difflib.SequenceMatcher(None, before.read_text().splitlines(), after.read_text().splitlines())
     return {
         line + 1
@@ -131,12 +127,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clscope", type=Path, help="a release build")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the recordings in this folder")
-    parser.add_argument(
-        "--only", choices=["pairs", "tuned", "gemm"], action="append", help="run only these parts"
-    )
-    parser.add_argument(
-        "--jobs", type=int, default=1, help="run so many pairs at once; each uses the GPU only briefly"
-    )
+    parser.add_argument("--only", choices=["pairs", "tuned", "gemm"], action="append", help="run only these")
+    parser.add_argument("--jobs", type=int, default=1, help="run so many pairs at once")
     args = parser.parse_args()
     parts = args.only or ["pairs", "tuned", "gemm"]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:

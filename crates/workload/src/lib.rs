@@ -190,10 +190,17 @@ pub struct Access {
     pub far_bytes: f64,
     /// On a GPU, how often a sub-group has to wait for it, given that it overlaps with its neighbours.
     pub waits: f64,
-    /// For a global atomic: the operations, one after another, on the line that gets the most.
+    /// For a global atomic: the operations, one after another, at the place in memory that gets the most.
     pub hottest_line: f64,
     /// For a global atomic: the operations that would be left if each work-group made one for each address.
     pub distinct_in_group: f64,
+}
+
+impl Access {
+    /// Whether data decide where its work-items go. One that only reads a size or a base from memory has a stride.
+    pub fn follows_data(&self) -> bool {
+        self.is_indirect && self.requests.stride.is_none()
+    }
 }
 
 /// A branch that split sub-groups.

@@ -14,8 +14,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches};
 use clscope_analysis::Keep;
 use clscope_output::Output;
-use explain::Explainer;
 pub use explain::probe;
+use explain::{Explainer, KeptPeaks};
 use schedule::Schedule;
 
 use crate::failure::remark;
@@ -38,6 +38,10 @@ pub struct Args {
     /// Also say why the longest kernels take their time, line by line, by counting a launch of each on the simulator
     #[arg(long)]
     explain: bool,
+
+    /// Measure the device's peaks for --explain again, in place of those that were kept
+    #[arg(long, requires = "explain")]
+    remeasure: bool,
 
     /// Write no page
     #[arg(long)]
@@ -91,7 +95,8 @@ fn profile(args: &Args, mut recorder: Recorder) -> Result<u8> {
     }
     let page = page.map(|page| Output::new(&page, &recorder.inputs())).transpose()?;
 
-    let explainer = args.explain.then(|| Explainer::begin(&mut recorder)).transpose()?;
+    let kept_peaks = if args.remeasure { KeptPeaks::Replace } else { KeptPeaks::Use };
+    let explainer = args.explain.then(|| Explainer::begin(&mut recorder, kept_peaks)).transpose()?;
     let ending = record(recorder, &args.schedule, &folder)?;
     // The recording is there whatever happens now, so the status stays the program's.
     if let Some(Err(error)) = explainer.map(|explainer| explainer.finish(&folder)) {

@@ -113,3 +113,37 @@ fn a_process_lists_its_launches_together_and_once() {
     assert_eq!(output.matches("Line counts for input.cl:").count(), 1);
     assert_eq!([cells(&output, "int i ="), cells(&output, "p[i] = 10")], ["12", "8 32 0/2"]);
 }
+
+#[test]
+fn single_accesses_are_ranked_and_kernels_that_never_ran_are_left_out() {
+    let source = "int twice(int x) { return 2 * x; }
+kernel void unused(global int *p) {
+    p[0] = 12345;
+}
+kernel void k(global int *a, global int *b) {
+    local int tile[1024];
+    int i = get_global_id(0);
+    tile[i * 2] = a[i * 2] * b[i * 64];
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (i % 4 == 0) b[i] = twice(i);
+    a[i] = tile[i * 32];
+}";
+    let sandbox = with_launch(source, "32 1 1 32 1 1 <size=8192 fill=1> <size=8192 fill=1>");
+    let listing = sandbox
+        .clscope(&["kernel", "--line-counts", "--no-uninitialized", "k.sim"])
+        .run()
+        .expect_status(0)
+        .stdout;
+    assert_in_order(
+        &listing,
+        &[
+            "| int twice",
+            "31  k.cl:11:12  read `tile[i * 32]`: stride 128 B, 32-way bank conflict",
+            "28  k.cl:8:30  read `b[i * 64]`: stride 256 B, 32 sectors a request where 4 would do",
+            "k.cl:10:5  branch `if (i % 4 == 0)`: splits sub-groups in 100% of its runs, which leaves 75% of lanes idle",
+            " 4  k.cl:8:19  read `a[i * 2]`: stride 8 B, 8 sectors a request where 4 would do",
+            " 1  k.cl:8:5  write `tile[i * 2]`: stride 8 B, 2-way bank conflict",
+        ],
+    );
+    assert!(!listing.contains("unused") && !listing.contains("12345"), "{listing}");
+}

@@ -7,6 +7,7 @@ mod expressions;
 mod plugins;
 mod spirv;
 mod terminal;
+mod workload;
 
 use clscope_testkit::{Outcome, Run, Sandbox, sandbox};
 

@@ -2,7 +2,9 @@
 
 mod advice;
 mod diff;
+mod explain;
 mod exports;
+mod gpu;
 mod inputs;
 mod ranks;
 mod tables;

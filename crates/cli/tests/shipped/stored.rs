@@ -29,6 +29,19 @@ fn a_recording_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_recording_with_an_explanation_has_its_analyses() {
+    let (sandbox, recording) = (clscope_testkit::sandbox!(), stored("recording-explained"));
+    let report = sandbox.clscope(&["report", "--json", &recording]).run().expect_status(0).json();
+    let (analysis, advice) = (&report["kernels"][1]["analysis"], &report["advice"][0]);
+    assert_eq!([&analysis["bound"], &analysis["global_bytes"]], [&json!("memory"), &json!(32 << 20)]);
+    assert_eq!(
+        [&advice["rule"], &advice["file"], &advice["line"]],
+        [&json!("bank-conflict"), &json!("image.cl"), &json!(25)]
+    );
+    assert_eq!(report["kernels"][2]["other_analyses"][0]["launches"], 10);
+}
+
+#[test]
 fn a_capture_of_format_2_replays() {
     let outcome =
         clscope_testkit::sandbox!().clscope(&["kernel", "--dump", &stored("capture-2/assorted-1.sim")]).run();

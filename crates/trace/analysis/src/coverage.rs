@@ -91,10 +91,7 @@ impl Coverage {
 
     /// The parts of `span` that lie in a stretch.
     pub fn parts_within(&self, span: Span) -> impl Iterator<Item = Span> {
-        let first = self.stretches.partition_point(|stretch| stretch.span.end_ns <= span.start_ns);
-        let overlapping =
-            self.stretches[first..].iter().take_while(move |next| next.span.start_ns < span.end_ns);
-        overlapping
+        self.overlapping(span)
             .map(move |it| Span::new(it.span.start_ns.max(span.start_ns), it.span.end_ns.min(span.end_ns)))
     }
 

@@ -13,12 +13,20 @@ use clscope_text::escape;
 use clscope_workload::Hardware;
 
 use super::child::{self, Finished};
+use super::probe;
 use crate::failure::remark;
 
 /// A driver may have to start and to compile several kernels.
 const TIME_FOR_PEAKS: Duration = Duration::from_secs(120);
 /// The analysis does without registers that take longer.
 const TIME_FOR_REGISTERS: Duration = Duration::from_secs(6);
+
+/// What to do with the peaks that an earlier run measured.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeptPeaks {
+    Use,
+    Replace,
+}
 
 /// A device that the program used.
 pub struct RealDevice {
@@ -41,10 +49,10 @@ impl RealDevice {
     }
 
     /// The error is a reason why its kernels have no analysis.
-    pub fn machine(&self) -> Result<Machine, String> {
+    pub fn machine(&self, kept: KeptPeaks) -> Result<Machine, String> {
         let profile = &self.profile;
         let peaks = self
-            .peaks()
+            .peaks(kept)
             .map_err(|cause| format!("the peaks of {} could not be measured: {cause}", profile.name))?;
         Ok(Machine {
             name: profile.name.clone(),
@@ -56,7 +64,7 @@ impl RealDevice {
         })
     }
 
-    fn peaks(&self) -> Result<Peaks, String> {
+    fn peaks(&self, kept: KeptPeaks) -> Result<Peaks, String> {
         let DeviceProfile { platform_name, name, driver_version, max_compute_units, .. } = &self.profile;
         let mut key = DefaultHasher::new();
         (
@@ -75,11 +83,16 @@ impl RealDevice {
             .as_ref()
             .and_then(|path| File::create(path.with_extension("lock")).ok())
             .inspect(|file| _ = file.lock());
-        if let Some(peaks) = path.as_ref().and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
+        if let Some(peaks) = path
+            .as_ref()
+            .filter(|_| kept == KeptPeaks::Use)
+            .and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok())
         {
             return Ok(peaks);
         }
-        remark(format_args!("measuring the peaks of {}, which is done once", escape(name)));
+        let place =
+            path.as_ref().map(|path| format!(", which are kept in {}", path.display())).unwrap_or_default();
+        remark(escape(format!("measuring the peaks of {name}{place}")));
         let Finished { stdout, complaint } = self.probe(&[], TIME_FOR_PEAKS);
         let peaks =
             serde_json::from_str(&stdout).map_err(|error| complaint.unwrap_or_else(|| error.to_string()))?;
@@ -107,8 +120,7 @@ impl RealDevice {
             command
         };
         let first = child::run(&mut command(), limit);
-        let is_unlisted =
-            first.complaint.as_ref().is_some_and(|complaint| complaint.contains("does not list it"));
+        let is_unlisted = first.complaint.as_ref().is_some_and(|complaint| complaint == probe::UNLISTED);
         match self.driver.as_ref().filter(|_| is_unlisted) {
             // Loaders differ in which of the two variables they read.
             Some(driver) => {

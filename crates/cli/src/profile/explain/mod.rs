@@ -9,6 +9,7 @@ pub mod probe;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
@@ -25,6 +26,7 @@ use clscope_simfile::SimFile;
 use clscope_workload::{Hardware, Order, Workload};
 use tempfile::TempDir;
 
+pub use self::machine::KeptPeaks;
 use self::machine::RealDevice;
 use crate::failure::Failure;
 use crate::progress::Progress;
@@ -48,6 +50,7 @@ pub struct Explainer {
     request: Request,
     ledger: Ledger,
     library: Option<PathBuf>,
+    kept_peaks: KeptPeaks,
     program_files: Vec<PathBuf>,
     _scratch: (TempDir, FolderLock),
 }
@@ -68,7 +71,7 @@ struct Job {
 
 impl Explainer {
     /// Makes `recorder` save launches.
-    pub fn begin(recorder: &mut Recorder) -> Result<Self> {
+    pub fn begin(recorder: &mut Recorder, kept_peaks: KeptPeaks) -> Result<Self> {
         let unusable = || Failure::internal("cannot use the temporary folder, which TMPDIR names");
         let scratch = clscope_output::temporary_folder("clscope-explain-").with_context(unusable)?;
         let (lock, folder) = (FolderLock::new(scratch.path()), std::path::absolute(scratch.path())?);
@@ -83,12 +86,19 @@ impl Explainer {
         };
         capturing::disable_binary_caches(recorder.launch.command());
         recorder.options.capture = Some(serde_json::to_value(&request)?);
-        let program_files =
-            recorder.inputs().into_iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
+        // An executable holds the kernel's text too, but has no lines.
+        let is_source = |file: &PathBuf| {
+            let mut start = Vec::new();
+            fs::File::open(file).and_then(|file| file.take(1024).read_to_end(&mut start)).is_ok()
+                && !start.contains(&0)
+        };
+        let files = recorder.inputs().into_iter().filter_map(|file| fs::canonicalize(file).ok());
+        let program_files = files.filter(|file| file.is_file()).filter(is_source).collect();
         Ok(Self {
             request,
             ledger,
             library: recorder.options.library.clone(),
+            kept_peaks,
             program_files,
             _scratch: (scratch, lock),
         })
@@ -210,7 +220,7 @@ impl Explainer {
                     library: self.library.clone(),
                     driver: candidate.typical.driver.clone(),
                 };
-                let machine = device.machine();
+                let machine = device.machine(self.kept_peaks);
                 new.insert((device, machine))
             }
         };

@@ -67,6 +67,8 @@ pub fn measure(device: &Device) -> Result<Peaks> {
     // A CPU's work-group of one work-item needs a longer loop to do as much.
     let rounds = if is_gpu { 68 } else { 4100 };
     let bandwidth = |bytes| {
+        // A GPU's resident groups must not lap a working set, or one would fetch it into the cache for the others.
+        let rounds = if is_gpu && (8 << 20..largest).contains(&bytes) { 4 } else { rounds };
         let (stream, bytes_in_round) = (trial(c"stream", bytes, rounds), 4 * words);
         let groups = stream.bytes / (u64::from(rounds) * group_size * bytes_in_round);
         Ok::<_, anyhow::Error>(bench.rounds_per_second(stream, groups)? * bytes_in_round as f64)

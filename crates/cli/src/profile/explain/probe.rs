@@ -16,6 +16,9 @@ use super::peaks;
 use crate::kernel::build::Builder;
 use crate::kernel::device::Device;
 
+/// What the command says if it cannot find the device.
+pub const UNLISTED: &str = "clscope's own loader does not list it";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long)]
@@ -34,7 +37,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let found = devices::list(&api)
         .into_iter()
         .find(|it| it.platform_name == args.platform && it.name == args.device);
-    let device = Device::open(api, &found.context("clscope's own loader does not list it")?)?;
+    let device = Device::open(api, &found.context(UNLISTED)?)?;
     if args.launches.is_empty() {
         serde_json::to_writer(io::stdout(), &peaks::measure(&device)?)?;
     }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use clscope_ir::{Location, Module};
+use clscope_ir::{Location, Module, Op};
 use clscope_workload::Excerpt;
 
 use crate::short_name;
+use crate::steps::Step;
 
 /// The most characters of an expression.
 const MAX_TEXT: usize = 80;
@@ -14,9 +15,17 @@ const MAX_TEXT: usize = 80;
 #[derive(Clone, Copy)]
 pub enum Syntax {
     Access,
+    /// The write of an assignment of a struct, which has the location of what is assigned.
+    CopyTarget,
     Branch,
     /// Whatever the line holds.
     Line,
+}
+
+impl Syntax {
+    pub fn of_access(step: &Step<'_>, writes: bool) -> Self {
+        if writes && matches!(step.op(), Some(Op::Copy { .. })) { Self::CopyTarget } else { Self::Access }
+    }
 }
 
 /// The lines of a module's files.
@@ -45,6 +54,7 @@ impl<'m> Sources<'m> {
         let column = (at.column as usize).checked_sub(1).filter(|&column| column < line.len());
         let found = column.and_then(|column| match syntax {
             Syntax::Access => access(line.as_bytes(), column),
+            Syntax::CopyTarget => access(line.as_bytes(), line.get(..=column)?.rfind('=').unwrap_or(column)),
             Syntax::Branch => statement_head(line.as_bytes(), column),
             Syntax::Line => None,
         });
@@ -149,7 +159,25 @@ fn statement_head(line: &[u8], column: usize) -> Option<Range<usize>> {
 
 /// The floating-point literals of a line that have no suffix, and so are doubles.
 pub fn double_literals(line: &str) -> Vec<String> {
-    let code = line.split("//").next().unwrap_or_default();
+    const CONSTANTS: [&str; 13] = [
+        "M_E",
+        "M_LOG2E",
+        "M_LOG10E",
+        "M_LN2",
+        "M_LN10",
+        "M_PI",
+        "M_PI_2",
+        "M_PI_4",
+        "M_1_PI",
+        "M_2_PI",
+        "M_2_SQRTPI",
+        "M_SQRT2",
+        "M_SQRT1_2",
+    ];
+    let mut pieces = line.split("//").next().unwrap_or_default().split("/*");
+    let first = pieces.next();
+    let code: String =
+        first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1))).collect();
     let in_number = |(index, byte): (usize, u8)| {
         let is_exponent = || {
             code.as_bytes()[..index].last_chunk().is_some_and(|&[digit, e]: &[u8; 2]| {
@@ -164,8 +192,7 @@ pub fn double_literals(line: &str) -> Vec<String> {
     };
     let words: String = code.bytes().enumerate().map(in_number).collect();
     let is_double = |word: &&str| {
-        let is_constant = word.starts_with("M_") && !word.ends_with("_F") && !word.ends_with("_H");
-        is_constant || word.contains(['.', 'e', 'E']) && word.parse::<f64>().is_ok()
+        CONSTANTS.contains(word) || word.contains(['.', 'e', 'E']) && word.parse::<f64>().is_ok()
     };
     words.split_whitespace().filter(is_double).map(str::to_owned).collect()
 }
@@ -203,7 +230,7 @@ mod tests {
 
     #[test]
     fn only_literals_without_a_suffix_are_doubles() {
-        let line = "y = 0.5 * v.s0 + 2.f - 1e-3 * M_PI + 3 + 1e-3f + e + M_PI_F; // 9.0";
+        let line = "y = 0.5 * v.s0 + 2.f - 1e-3 * M_PI + 3 + 1e-3f + e + M_PI_F * M_TILE /* 8.0 */; // 9.0";
         assert_eq!(double_literals(line), ["0.5", "1e-3", "M_PI"]);
     }
 }

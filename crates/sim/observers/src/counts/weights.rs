@@ -33,7 +33,11 @@ impl Weights {
         for step in Step::all(module) {
             let counts = steps[step.position].lock();
             for Requested { kind, memory, requests, stride } in &counts.requested {
-                let key = (sources.excerpt(step.location(), Syntax::Access), *kind, *memory == Memory::Banks);
+                let key = (
+                    sources.excerpt(step.location(), Syntax::of_access(&step, *kind == "write")),
+                    *kind,
+                    *memory == Memory::Banks,
+                );
                 self.accesses
                     .entry(key)
                     .or_default()

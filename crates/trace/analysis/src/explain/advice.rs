@@ -11,6 +11,8 @@ use crate::units::{bytes, count, counted};
 /// The share of a launch's time that one rule's faults must cost. The model of a CPU is the rougher one.
 const MIN_SHARE_ON_GPU: f64 = 0.15;
 const MIN_SHARE_ON_CPU: f64 = 0.25;
+/// A GPU's sectors and banks are counted exactly, and no estimate of the compiler's work goes into them.
+const MIN_SHARE_OF_ACCESSES: f64 = 0.08;
 /// Beside a rule's worst piece of advice, another is given only if it has this share of that one's stake.
 const MIN_SHARE_OF_WORST: f64 = 0.3;
 const MAX_OF_RULE: usize = 3;
@@ -46,8 +48,11 @@ pub fn pieces(device: &Device<'_>, kernel: &str, analysis: &Analysis, faults: &[
     let stake = |group: &[&Fault<'_>]| group.iter().map(|fault| fault.at_stake_ns).sum::<f64>();
     groups.sort_by(|one, other| stake(other).total_cmp(&stake(one)));
 
-    let least_ns =
-        analysis.duration_ns as f64 * if device.is_gpu() { MIN_SHARE_ON_GPU } else { MIN_SHARE_ON_CPU };
+    let least_share = |rule| match rule {
+        _ if !device.is_gpu() => MIN_SHARE_ON_CPU,
+        Rule::UncoalescedAccess | Rule::BankConflict => MIN_SHARE_OF_ACCESSES,
+        _ => MIN_SHARE_ON_GPU,
+    };
     let mut pieces: Vec<Piece> = Vec::new();
     for group in &groups {
         let (rule, at_stake_ns) = (group[0].rule, stake(group));
@@ -55,7 +60,10 @@ pub fn pieces(device: &Device<'_>, kernel: &str, analysis: &Analysis, faults: &[
         let earlier: Vec<_> = pieces.iter().filter(|piece| piece.rule == rule).collect();
         let is_minor =
             earlier.first().is_some_and(|worst| at_stake_ns < MIN_SHARE_OF_WORST * worst.at_stake_ns);
-        if of_rule_ns < least_ns || is_minor || earlier.len() >= MAX_OF_RULE {
+        if of_rule_ns < least_share(rule) * analysis.duration_ns as f64
+            || is_minor
+            || earlier.len() >= MAX_OF_RULE
+        {
             continue;
         }
         let Words { at, what, fix } = words(device, analysis, group[0]);
@@ -102,7 +110,7 @@ fn words(device: &Device<'_>, analysis: &Analysis, fault: &Fault<'_>) -> Words {
     }
 }
 
-const STRUCT_OF_ARRAYS: &str = "Keep each member in an array of its own, or access whole aligned vectors such as float4, \
+const STRUCT_OF_ARRAYS: &str = "Keep each member or component in an array of its own, or access whole aligned vectors such as float4, \
                                 so that neighbouring work-items use neighbouring addresses.";
 const SORT_INDICES: &str = "The addresses depend on data. Sort or renumber the data so that neighbouring work-items use \
                             neighbouring addresses, or let a whole sub-group share each row or list.";
@@ -110,7 +118,7 @@ const SORT_INDICES: &str = "The addresses depend on data. Sort or renumber the d
 /// Whether an access with this stride looks like one to a member of an array of structs.
 fn is_to_struct(access: &Access, stride: i64) -> bool {
     let names_member = access.at.text.contains("].") || access.at.text.contains("->");
-    stride.unsigned_abs() <= 64 || names_member
+    stride.unsigned_abs() <= if names_member { 1024 } else { 32 }
 }
 
 fn uncoalesced_on_gpu(access: &Access) -> (String, &'static str) {
@@ -124,7 +132,7 @@ fn uncoalesced_on_gpu(access: &Access) -> (String, &'static str) {
         Some(0) | None if access.is_indirect => SORT_INDICES,
         Some(stride) if stride != 0 && is_to_struct(access, stride) => STRUCT_OF_ARRAYS,
         _ => {
-            "Let work-items whose get_global_id(0) differs by one use neighbouring addresses: swap the dimensions, or \
+            "Let work-items whose `get_global_id(0)` differs by one use neighbouring addresses: swap the dimensions, or \
               step through a loop by the number of work-items. If both directions are needed, as in a transpose, pass a \
               tile through local memory."
         }
@@ -154,17 +162,17 @@ fn uncoalesced_on_cpu(access: &Access) -> (String, &'static str) {
 fn bank_conflict(access: &Access) -> (String, &'static str) {
     let fix = match access.requests.stride {
         Some(stride) if access.at.text.contains("][") || stride.unsigned_abs() >= 64 => {
-            "Pad each row of the array by one element, as in tile[32][33], or swap its indices, so that neighbouring \
+            "Pad each row of the array by one element, as in `tile[32][33]`, or swap its indices, so that neighbouring \
              work-items use different banks."
         }
         _ => {
-            "Let neighbouring work-items use neighbouring words, as in a[id] and a[id + s], or leave out one word in \
+            "Let neighbouring work-items use neighbouring words, as in `a[id]` and `a[id + s]`, or leave out one word in \
               every 32."
         }
     };
     (
         format!(
-            "`{}` has a {:.0}-way bank conflict in local memory",
+            "`{}` has {:.0}-way bank conflicts in local memory",
             access.at.text,
             access.requests.conflict_degree()
         ),
@@ -237,9 +245,9 @@ fn stray_double(device: &Device<'_>, double: &StrayDouble) -> Words {
     if let Some(first) = double.literals.first() {
         let suffix = if first.starts_with("M_") { "_F" } else { "f" };
         let literals = quoted(double.literals.iter().map(String::as_str).collect());
-        let what = format!("{literals} without a suffix makes the line compute in double{cost}");
+        let what = format!("for want of a suffix on {literals}, the line computes in double{cost}");
         let fix = format!(
-            "Write `{first}{suffix}`, and likewise for the other literals, or build with -cl-single-precision-constant."
+            "Write `{first}{suffix}`, and likewise for the other literals, or build with `-cl-single-precision-constant`."
         );
         return Words { at: double.at.clone(), what, fix };
     }

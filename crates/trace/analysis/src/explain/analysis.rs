@@ -20,10 +20,10 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
     let mut notes = Vec::new();
     let own_ns = duration_ns(model, command);
     let factor = ratio(own_ns as f64, shape.median_ns as f64);
-    // A first launch is often slow for reasons of the driver's, and the saving itself disturbs the caches.
-    let is_unusual = own_ns > 0
-        && workload.depends_on_data
-        && (factor < 1.0 / SAME_WORK || factor > SAME_WORK && shape.commands[0] != command);
+    let (total, work) = (device.total(), device.arithmetic());
+    // A first launch is often slow for reasons of the driver's. Its time counts only if its work cannot fit the median.
+    let is_warming_up = shape.commands[0] == command && total.time_ns() < SAME_WORK * shape.median_ns as f64;
+    let is_unusual = own_ns > 0 && (factor < 1.0 / SAME_WORK || factor > SAME_WORK && !is_warming_up);
     if is_unusual {
         let [own, median] = [own_ns, shape.median_ns].map(duration);
         notes.push(format!(
@@ -31,7 +31,7 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
         ));
     }
     let duration_ns = if is_unusual { own_ns } else { shape.median_ns }.max(1);
-    let (time_ns, total, work) = (duration_ns as f64, device.total(), device.arithmetic());
+    let time_ns = duration_ns as f64;
     let launches = (shape.total_ns as f64 / time_ns).min(shape.commands.len() as f64);
 
     let peaks = device.peaks;
@@ -43,13 +43,18 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
     };
     if shares.bandwidth > 1.1 {
         notes.push(
-            "it beats the bandwidth of the device's memory, so its data were in a cache already".to_owned(),
+            "it beats the bandwidth of the device's memory, so its data were in a cache, or the device was busy when it was measured (see --remeasure)".to_owned(),
         );
     }
     if shares.compute > 1.1 {
         notes.push(
-            "it beats the peak of arithmetic, so its compiler removed operations that the source has"
+            "it beats the peak of arithmetic, so its compiler removed operations, or the device was busy when it was measured (see --remeasure)"
                 .to_owned(),
+        );
+    }
+    if workload.accesses.is_empty() && workload.counted_groups < workload.groups {
+        notes.push(
+            "no work-group of the sample touched memory, so the few that do its work were missed".to_owned(),
         );
     }
     if shape.launch.local.is_none() {
@@ -92,7 +97,7 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
         bytes_per_second: 1e9 * device.memory_bytes / time_ns,
         compute_share: shares.compute,
         bandwidth_share: shares.bandwidth,
-        utilisation: verdict::utilisation(total, time_ns),
+        utilisation: verdict::utilisation(&device, total, time_ns),
         resources: Resources {
             local_memory_bytes: workload.local_memory_bytes,
             private_memory_bytes: counted.private_memory_bytes.unwrap_or(workload.private_memory_bytes),

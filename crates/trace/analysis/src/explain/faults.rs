@@ -10,7 +10,9 @@ use super::loads::{Device, Loads, Part, ns_for, ratio};
 use crate::model::{OccupancyLimit, Rule};
 
 /// Where the model explains less than the measured time, a fault is taken to cost at most this many times its loads.
-const MAX_SCALE: f64 = 3.0;
+/// A CPU is shared with other programs, which slow every part of it alike.
+const MAX_SCALE_ON_GPU: f64 = 3.0;
+const MAX_SCALE_ON_CPU: f64 = 20.0;
 /// A GPU's access is uncoalesced from this many times the sectors that it needs, and a CPU's from so many lines.
 const MIN_SECTOR_WASTE: f64 = 1.5;
 const MIN_LINE_WASTE: f64 = 3.0;
@@ -19,13 +21,17 @@ const MIN_CONFLICT_DEGREE: f64 = 1.4;
 const CHANCE_CONFLICT_DEGREE: f64 = 6.0;
 /// An atomic is contended if a work-group uses each address this often.
 const MIN_ATOMIC_REPEATS: f64 = 1.25;
+/// The share of its contended atomics that a kernel still makes once each work-group combines many elements.
+const ATOMICS_AFTER_COMBINING: f64 = 0.1;
 /// A read is repeated if each work-item makes it so often, and the cache serves each byte so often.
-const MIN_READS_OF_ITEM: f64 = 48.0;
+const MIN_READS_OF_ITEM: f64 = 100.0;
 const MIN_REUSE: f64 = 6.0;
 /// The share of its repeated reads that a kernel still makes once it keeps values in registers.
 const READS_AFTER_TILING: f64 = 0.3;
 /// A kernel with this many operations for each byte that it asks for keeps its values in registers on purpose.
-const BLOCKED_FLOPS_PER_BYTE: f64 = 0.6;
+const BLOCKED_FLOPS_PER_BYTE: f64 = 0.4;
+/// A launch has too few work-groups only if its work takes as long as so many launches that do nothing.
+const MIN_LAUNCHES_OF_WORK: f64 = 2.0;
 /// The size of work-group that advice aims for.
 pub const GOOD_GROUP_SIZE: f64 = 256.0;
 
@@ -70,7 +76,11 @@ pub fn find<'a>(device: &Device<'a>, total: Loads, duration_ns: f64) -> Vec<Faul
     let floor_ns = ns_for(used_bytes, device.bytes_per_second)
         .max(ns_for(device.arithmetic().flops, device.peaks.flops_per_second));
     let working_ns = (duration_ns - device.peaks.launch_ns).max(0.0);
-    let scale = ratio(working_ns, total.time_ns()).min(MAX_SCALE);
+    let scale = ratio(working_ns, total.time_ns()).min(if device.is_gpu() {
+        MAX_SCALE_ON_GPU
+    } else {
+        MAX_SCALE_ON_CPU
+    });
     faults.sort_by_key(|fault| fault.rule);
     for of_rule in faults.chunk_by_mut(|one, other| one.rule == other.rule) {
         let excess: Loads = of_rule.iter().map(|fault| fault.excess).sum();
@@ -93,7 +103,7 @@ fn of_access(device: &Device<'_>, access: &Access) -> Option<(Rule, Loads)> {
     );
     if loads[Part::Atomics] > 0.5 * loads.time_ns() {
         return (repeats >= MIN_ATOMIC_REPEATS)
-            .then_some((Rule::AtomicContention, loads * (1.0 - 1.0 / repeats)));
+            .then_some((Rule::AtomicContention, loads * (1.0 - ATOMICS_AFTER_COMBINING)));
     }
     if requests.count == 0.0 || access.space == Space::Image {
         return None;
@@ -110,7 +120,7 @@ fn of_access(device: &Device<'_>, access: &Access) -> Option<(Rule, Loads)> {
         return is_wasteful.then(|| (Rule::UncoalescedAccess, coalesced(requests.bytes)));
     }
     if access.space == Space::Local {
-        let least = if access.is_indirect { CHANCE_CONFLICT_DEGREE } else { MIN_CONFLICT_DEGREE };
+        let least = if access.follows_data() { CHANCE_CONFLICT_DEGREE } else { MIN_CONFLICT_DEGREE };
         let rule =
             if access.kind == AccessKind::Atomic { Rule::AtomicContention } else { Rule::BankConflict };
         return (requests.conflict_degree() >= least).then(|| (rule, coalesced(0.0)));
@@ -121,7 +131,7 @@ fn of_access(device: &Device<'_>, access: &Access) -> Option<(Rule, Loads)> {
     }
     let is_repeated = access.kind == AccessKind::Read
         && access.space == Space::Global
-        && !access.is_indirect
+        && !access.follows_data()
         && access.executions >= MIN_READS_OF_ITEM * device.work_items()
         && requests.bytes >= MIN_REUSE * access.missed_bytes;
     (is_repeated && !is_blocked(device)).then_some((Rule::RepeatedRead, loads * (1.0 - READS_AFTER_TILING)))
@@ -131,7 +141,7 @@ fn of_access(device: &Device<'_>, access: &Access) -> Option<(Rule, Loads)> {
 fn is_blocked(device: &Device<'_>) -> bool {
     let fetched: f64 = device.workload.accesses.iter().map(|access| access.requests.bytes).sum();
     device.arithmetic().flops >= BLOCKED_FLOPS_PER_BYTE * fetched
-        && fetched >= 4.0 * MIN_READS_OF_ITEM * device.work_items()
+        && fetched >= MIN_READS_OF_ITEM * device.work_items()
 }
 
 fn of_branch(device: &Device<'_>, branch: &Branch) -> Loads {
@@ -161,6 +171,11 @@ fn of_launch(device: &Device<'_>, total: Loads) -> Option<(OccupancyLimit, Loads
         Some(limit) if device.is_gpu() && occupancy.share <= 0.26 => limit,
         _ => return None,
     };
+    // The last stage of a reduction is small by nature, and costs little more than any launch.
+    if limit == OccupancyLimit::LaunchSize && total.time_ns() < MIN_LAUNCHES_OF_WORK * device.peaks.launch_ns
+    {
+        return None;
+    }
     // Such a kernel trades occupancy for independent instructions, which hide latency as well.
     if is_blocked(device) && occupancy.filled_lanes >= 0.99 && device.workload.private_memory_bytes > 0 {
         return None;

@@ -19,10 +19,14 @@ const CYCLES_BETWEEN_ISSUES: f64 = 3.0;
 const ISSUES_OF_CONVERSION: f64 = 8.0;
 /// A read that the second-level cache serves takes this share of the time of one from memory.
 const CACHED_LATENCY: f64 = 0.5;
-const CPU_ISSUES_PER_CYCLE: f64 = 2.0;
+const CPU_ISSUES_PER_CYCLE: f64 = 1.5;
 /// How much faster code outside loops runs on a CPU whose compiler makes vectors only of that.
 const GAIN_OUTSIDE_LOOPS: f64 = 4.0;
 const CPU_LINE_BYTES: f64 = 64.0;
+/// A line that a CPU has not fetched ahead takes this many times as long to come from its second-level cache.
+const COST_WITHOUT_PREFETCH: f64 = 4.0;
+/// A CPU's atomic costs this share of a contended one even if it has its line to itself.
+const UNCONTENDED_ATOMIC: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -66,7 +70,7 @@ impl Part {
     /// What it means that this is the busiest part.
     pub fn as_verdict(self) -> &'static str {
         match self {
-            Self::Memory => "its traffic to memory takes the most time",
+            Self::Memory => "its traffic to memory and the last-level cache takes the most time",
             Self::SecondLevel => "its traffic to the second-level cache takes the most time",
             Self::FirstLevel => {
                 "its requests to the first-level cache and to local memory take the most time"
@@ -174,7 +178,7 @@ impl<'a> Device<'a> {
         let footprint: f64 = workload.arrays.iter().map(|array| array.footprint_bytes).sum();
         let fitting = peaks.working_sets.iter().find(|set| set.bytes as f64 >= footprint);
         let bytes_per_second = fitting.map_or(0.0, |set| set.bytes_per_second).max(peaks.bytes_per_second);
-        let memory_bytes: f64 = workload.arrays.iter().map(|array| array.moved_bytes).sum();
+        let memory_bytes = workload.arrays.iter().fold(0.0, |sum, array| sum + array.moved_bytes);
         let missed: f64 = workload.accesses.iter().map(|access| access.missed_bytes).sum();
         let from_memory = ratio(memory_bytes, missed).min(1.0);
         Self {
@@ -240,26 +244,37 @@ impl<'a> Device<'a> {
 
     /// The loads of an access, other than those of its instruction and of its share of a GPU's memory.
     pub fn access(&self, access: &Access) -> Loads {
+        if self.is_gpu() { self.access_on_gpu(access) } else { self.access_on_cpu(access) }
+    }
+
+    fn access_on_cpu(&self, access: &Access) -> Loads {
+        let Access { requests, missed_bytes, far_bytes, hottest_line, .. } = *access;
+        let turns =
+            if hottest_line > 0.0 { hottest_line.max(UNCONTENDED_ATOMIC * requests.lanes) } else { 0.0 };
+        let mut cached = self.ns_on_busy_units(missed_bytes, self.peaks.cache_bytes_per_second);
+        let mut far = ns_for(far_bytes, self.bytes_per_second);
+        // The processor fetches ahead only along short strides.
+        let is_short =
+            requests.stride.is_some_and(|stride| stride.unsigned_abs() as f64 <= 4.0 * CPU_LINE_BYTES);
+        if !is_short && missed_bytes > 2.0 * requests.bytes {
+            cached *= COST_WITHOUT_PREFETCH;
+            far = far.max(ns_for(far_bytes / CPU_LINE_BYTES, self.peaks.scattered_stores_per_second));
+        }
+        Loads::of(Part::Atomics, ns_for(turns, self.peaks.atomics_per_second))
+            + Loads::of(Part::SecondLevel, cached)
+            + Loads::of(Part::Memory, far)
+    }
+
+    fn access_on_gpu(&self, access: &Access) -> Loads {
         let atomics = Loads::of(Part::Atomics, ns_for(access.hottest_line, self.peaks.atomics_per_second));
         let cached = self.ns_on_busy_units(access.missed_bytes, self.peaks.cache_bytes_per_second);
-        if !self.is_gpu() {
-            // The processor fetches ahead only along short strides.
-            let is_scattered = access
-                .requests
-                .stride
-                .is_none_or(|stride| stride.unsigned_abs() as f64 > 4.0 * CPU_LINE_BYTES)
-                && access.missed_bytes > 2.0 * access.requests.bytes;
-            let scattered = ns_for(access.far_bytes / CPU_LINE_BYTES, self.peaks.scattered_stores_per_second);
-            let far = ns_for(access.far_bytes, self.bytes_per_second).max(if is_scattered {
-                scattered
-            } else {
-                0.0
-            });
-            return atomics + Loads::of(Part::SecondLevel, cached) + Loads::of(Part::Memory, far);
-        }
         // The hardware lays an image out so that neighbours in any direction are near each other.
         if access.space == Space::Image {
             return self.passes(access.requests.ideal_passes);
+        }
+        // A constant that all work-items read is an operand of its instruction.
+        if access.space == Space::Constant && access.requests.stride == Some(0) {
+            return Loads::default();
         }
         let is_store = access.kind != AccessKind::Read && access.space != Space::Local;
         let excess_passes = access.requests.passes - access.requests.ideal_passes;

@@ -78,6 +78,9 @@ fn of_access(device: &Device<'_>, access: &Access) -> Site {
             "a compiler merges it with another access, or moves it out of its loop".to_owned()
         }
         None if device.is_gpu() || access.space == Space::Local => units::bytes(access.bytes as u64),
+        None if access.missed_bytes == 0.0 => {
+            format!("{}, to lines that are in the cache already", requests.describe_stride())
+        }
         None => {
             let [fetched, asked] =
                 [access.missed_bytes, requests.bytes].map(|bytes| units::bytes(bytes as u64));

@@ -28,13 +28,15 @@ fn busiest(total: Loads) -> Vec<Part> {
     parts
 }
 
-pub fn utilisation(total: Loads, duration_ns: f64) -> Vec<Utilisation> {
+pub fn utilisation(device: &Device<'_>, total: Loads, duration_ns: f64) -> Vec<Utilisation> {
     let parts = busiest(total);
+    let is_cached = device.bytes_per_second > device.peaks.bytes_per_second;
+    let name = |part: Part| if part == Part::Memory && is_cached { "last-level cache" } else { part.name() };
     // Where the model overestimates, the busiest part is taken to be busy all the time.
     let whole_ns = parts.first().map_or(0.0, |&part| total[part]).max(duration_ns);
     parts
         .into_iter()
-        .map(|part| Utilisation { name: part.name(), share: ratio(total[part], whole_ns) })
+        .map(|part| Utilisation { name: name(part), share: ratio(total[part], whole_ns) })
         .collect()
 }
 
@@ -44,15 +46,24 @@ pub fn bound(device: &Device<'_>, total: Loads, duration_ns: f64, shares: Shares
     if shares.compute >= NEAR_PEAK && (shares.compute >= shares.bandwidth || is_cached) {
         return (Bound::Compute, format!("it reaches {} of the peak of arithmetic", percent(shares.compute)));
     }
-    if shares.bandwidth >= NEAR_PEAK && !is_cached {
+    if is_cached {
+        return (
+            Bound::Memory,
+            format!(
+                "it reaches {} of the peak of bandwidth, with its data in a cache",
+                percent(shares.bandwidth)
+            ),
+        );
+    }
+    if shares.bandwidth >= NEAR_PEAK {
         return (Bound::Memory, format!("it reaches {} of the peak of bandwidth", percent(shares.bandwidth)));
     }
     let top = busiest(total).into_iter().find(|&part| part != Part::Dispatch).unwrap_or(Part::Instructions);
     let (launch_ns, busy) = (device.peaks.launch_ns, ratio(total[top], duration_ns).min(1.0));
     let starting_ns = launch_ns + total[Part::Dispatch];
     let is_brief = !device.is_gpu() && total.time_ns() < launch_ns.max(CPU_WAKE_NS);
-    if (starting_ns >= STARTING * duration_ns || is_brief) && starting_ns > total[top] {
-        let verdict = match total[Part::Dispatch] > launch_ns {
+    if is_brief || starting_ns >= STARTING * duration_ns && starting_ns > 2.0 * total[top] {
+        let verdict = match total[Part::Dispatch] > launch_ns && !is_brief {
             true => "its work-groups do so little that starting them takes most of its time",
             false => "it does so little that starting the launch takes most of its time",
         };

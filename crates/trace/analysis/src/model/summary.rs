@@ -135,6 +135,13 @@ pub struct KernelTotals {
     pub not_analysed: Option<String>,
 }
 
+impl KernelTotals {
+    /// The analyses of all its shapes, the longest first.
+    pub fn analyses(&self) -> impl Iterator<Item = &Analysis> {
+        self.analysis.iter().chain(&self.other_analyses)
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct TransferTotals {
     pub kind: CommandKind,

@@ -102,7 +102,7 @@ CREATE TABLE analyses (
     id INTEGER PRIMARY KEY,
     kernel TEXT NOT NULL,
     -- The launch that was counted.
-    command INTEGER NOT NULL REFERENCES commands,
+    command_id INTEGER NOT NULL REFERENCES commands,
     launches INTEGER NOT NULL,
     duration_ns INTEGER NOT NULL,
     -- memory, compute, latency or launch.
@@ -120,7 +120,7 @@ CREATE TABLE analyses (
 
 -- The single accesses, branches and lines with doubles of each analysis.
 CREATE TABLE sites (
-    analysis INTEGER NOT NULL REFERENCES analyses,
+    analysis_id INTEGER NOT NULL REFERENCES analyses,
     -- read, write, atomic, branch or double.
     kind TEXT NOT NULL,
     file TEXT NOT NULL,

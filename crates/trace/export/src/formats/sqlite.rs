@@ -186,8 +186,7 @@ impl<'a> Tables<'a, '_> {
     fn analyses(&self) -> Result<()> {
         let (mut insert, mut insert_site) = (self.insert_into("analyses")?, self.insert_into("sites")?);
         let kernels = self.model.summary.kernels.iter();
-        let analyses =
-            kernels.flat_map(|row| row.analysis.iter().chain(&row.other_analyses).map(|it| (&row.name, it)));
+        let analyses = kernels.flat_map(|row| row.analyses().map(|it| (&row.name, it)));
         for (id, (kernel, analysis)) in (1_u32..).zip(analyses) {
             insert.execute(params![
                 id,

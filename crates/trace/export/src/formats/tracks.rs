@@ -69,8 +69,7 @@ impl<'a> Timeline<'a> {
         let mut waited_for: Vec<_> = (0..model.dependencies.len() as u32).collect();
         waited_for.sort_by_key(|&index| model.dependencies[index as usize].1);
         let codes: FxHashSet<_> = model.calls.status.iter().copied().filter(|&status| status != 0).collect();
-        let analyses =
-            model.summary.kernels.iter().flat_map(|row| row.analysis.iter().chain(&row.other_analyses));
+        let analyses = model.summary.kernels.iter().flat_map(clscope_analysis::KernelTotals::analyses);
         let tracks = tracks(model);
         let mut lane_tracks = vec![0; model.lanes.len()];
         for (index, track) in tracks.iter().enumerate() {

@@ -41,12 +41,7 @@ pub fn brief(page: &mut Page, model: &Model, max_rows: usize) {
                 .end_line();
         }
         let text = match (&row.not_analysed, &row.analysis) {
-            (None, Some(analysis)) => format!(
-                "{}-bound, at {} of peak bandwidth and {} of peak arithmetic",
-                analysis.bound.name(),
-                percent(analysis.bandwidth_share),
-                percent(analysis.compute_share)
-            ),
+            (None, Some(analysis)) => format!("{}-bound: {}", analysis.bound.name(), analysis.verdict),
             (reason, _) => format!("not analysed: {}", reason.as_deref().unwrap_or_default()),
         };
         page.paragraph((PLAIN, "  "), PLAIN, &format!("{}: {text}", row.display_name));
@@ -62,7 +57,7 @@ pub fn full(page: &mut Page, model: &Model, max_rows: usize) {
             page.line(BOLD, &title);
             page.paragraph((WARNING, "  not analysed: "), PLAIN, reason);
         }
-        for analysis in row.analysis.iter().chain(&row.other_analyses) {
+        for analysis in row.analyses() {
             page.end_line();
             page.line(BOLD, &title);
             figures(page, analysis);

@@ -2,6 +2,7 @@
 
 use clscope_device::MemoryModel;
 use clscope_engine::observe::{Position, View};
+use clscope_ir::Location;
 use clscope_workload::{Access, AccessKind, Hardware, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -16,6 +17,8 @@ use crate::counts::model::{self, SameWord, Stride};
 const FIRST_LEVEL_BYTES: u64 = 64 << 10;
 /// A larger copy is taken to be made well, by a loop or by the hardware.
 const MAX_BYTES_IN_PIECES: u64 = 256;
+/// So many neighbouring bytes of a GPU's memory have their atomics done by one unit, a sector at a time.
+const ATOMIC_UNIT_BYTES: u64 = 512;
 /// Bounds the memory for the addresses of one atomic.
 const MAX_ATOMIC_ADDRESSES: usize = 1 << 18;
 
@@ -25,6 +28,8 @@ type Addresses = SmallVec<[u64; 64]>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key {
     pub position: Position,
+    /// For an access inside a library such as SYCL's: the user's own call that led to it.
+    pub caller: Option<Location>,
     pub kind: AccessKind,
     pub space: Space,
 }
@@ -173,16 +178,18 @@ impl Accesses {
                 site.in_groups.len() >= MAX_ATOMIC_ADDRESSES || site.in_groups.insert((group, address));
             site.counts.distinct_in_group += f64::from(u8::from(is_new));
         }
-        for in_line in sorted_addresses.chunk_by(|one, other| one / LINE_BYTES == other / LINE_BYTES) {
-            let number = in_line[0] / LINE_BYTES;
+        let [unit, region] =
+            if is_gpu { [self.model.sector_bytes, ATOMIC_UNIT_BYTES] } else { [LINE_BYTES; 2] };
+        for in_unit in sorted_addresses.chunk_by(|one, other| one / unit == other / unit) {
+            let number = in_unit[0] / region;
             if site.contended.len() >= MAX_ATOMIC_ADDRESSES && !site.contended.contains_key(&number) {
                 continue;
             }
-            // A GPU serves the different words of a line at once.
+            // A GPU serves the different words of a sector at once.
             let turns = match is_gpu {
                 _ if is_combined => 1,
-                true => in_line.chunk_by(u64::eq).map(<[u64]>::len).max().unwrap_or(0),
-                false => in_line.len(),
+                true => in_unit.chunk_by(u64::eq).map(<[u64]>::len).max().unwrap_or(0),
+                false => in_unit.len(),
             };
             let line = site.contended.entry(number).or_default();
             line.operations += turns as u64;

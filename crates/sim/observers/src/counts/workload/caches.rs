@@ -18,6 +18,8 @@ pub struct Cache {
 pub enum Placement {
     /// By the low bits of its number, so that strides of a power of two crowd into few sets.
     LowBits,
+    /// By its place in its page, and by the page's physical address, which is as good as random.
+    Paged,
     Hashed,
 }
 
@@ -29,9 +31,12 @@ impl Cache {
 
     /// Uses a line, and says whether it had to be fetched.
     pub fn misses(&mut self, line: u64) -> bool {
+        const LINES_IN_PAGE: u64 = 4096 / LINE_BYTES;
+        let hash = |number: u64| number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let number = match self.placement {
             Placement::LowBits => line,
-            Placement::Hashed => line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32,
+            Placement::Paged => hash(line / LINES_IN_PAGE) * LINES_IN_PAGE + line % LINES_IN_PAGE,
+            Placement::Hashed => hash(line),
         };
         let start = (number as usize).wrapping_mul(self.ways) & (self.lines.len() - 1);
         let set = &mut self.lines[start..start + self.ways];
@@ -76,7 +81,7 @@ impl Default for Core {
     fn default() -> Self {
         Self {
             first_level: Cache::new((32 << 10) / LINE_BYTES, 8, Placement::LowBits),
-            second_level: Cache::new((1 << 20) / LINE_BYTES, 16, Placement::Hashed),
+            second_level: Cache::new((1 << 20) / LINE_BYTES, 16, Placement::Paged),
             pending: Vec::new(),
             pending_count: 0,
             misses: Vec::new(),

@@ -8,8 +8,8 @@
 use clscope_engine::observe::Position;
 use clscope_ir::builtin::Effects;
 use clscope_ir::{
-    AddressSpace, Block, CastOp, Dominators, Function, Handle, Module, Op, Predecessors, Terminator, Type,
-    ValueId,
+    AddressSpace, Block, CastOp, Dominators, Function, Handle, Loop, Module, Op, Predecessors, Terminator,
+    Type, ValueId,
 };
 use clscope_workload::Work;
 use rustc_hash::FxHashMap;
@@ -231,6 +231,9 @@ impl<'m> Optimiser<'m> {
             block,
             Known { home, is_foldable, ..self.known[result.index()] },
         );
+        if prices::is_division(&compiled.work) && self.divides_by_constant(&instruction.op, cycle) {
+            compiled.work.issues = prices::DIVISION_BY_CONSTANT * compiled.work.integer_operations;
+        }
         let is_data = self.flow.is_data(self.handle, result);
         let share = match () {
             _ if is_repeated || is_invariant || is_foldable => 0.0,
@@ -245,6 +248,14 @@ impl<'m> Optimiser<'m> {
         let whole = std::mem::take(&mut compiled.work);
         compiled.work.add(&whole, 1.0, share);
         compiled
+    }
+
+    /// Whether the divisor of a division is a constant once a loop with a known number of turns has been unrolled.
+    fn divides_by_constant(&self, op: &Op, cycle: Option<Handle<Loop>>) -> bool {
+        let is_foldable = |value: ValueId| self.known[value.index()].is_foldable;
+        let condition = |cycle| self.function.blocks[self.function.loops[cycle].header].terminator.operand();
+        matches!(*op, Op::Binary { right, .. } if is_foldable(right))
+            && cycle.is_none_or(|cycle| condition(cycle).is_some_and(is_foldable))
     }
 
     /// Notes what is known of the result of a pure operation. Returns whether it has been computed before.

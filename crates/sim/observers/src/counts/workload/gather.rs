@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clscope_engine::observe::Position;
 use clscope_ir::{Function, Handle, Kernel, Location, Module, Op, Scalar, SourceFile, ValueId};
-use clscope_workload::{Access, Branch, Excerpt, File, Line, Splits, StrayDouble, Workload};
+use clscope_workload::{Access, AccessKind, Branch, Excerpt, File, Line, Splits, StrayDouble, Workload};
 
 use super::accesses;
+use super::callers::Callers;
 use super::flow::Flow;
 use super::sample::{BlockCounts, Sample};
 use crate::counts::excerpt::{Sources, Syntax, double_literals, shortened};
@@ -22,17 +23,35 @@ const MAX_GAP: u32 = 12;
 
 /// The sample, with what is needed to read it.
 pub struct Gatherer<'a> {
-    /// With its locations in the user's files.
-    pub module: &'a Module,
-    pub sources: Sources<'a>,
-    pub kernel: &'a Kernel,
-    pub flow: &'a Flow,
-    pub sample: &'a Sample<'a>,
-    /// How many times the sample the launch is.
-    pub scale: f64,
+    module: &'a Module,
+    sources: Sources<'a>,
+    callers: Callers,
+    kernel: &'a Kernel,
+    flow: &'a Flow,
+    sample: &'a Sample<'a>,
+    scale: f64,
+}
+
+/// The steps that ran, each with the counts of its block.
+fn ran<'a>(module: &'a Module, sample: &Sample<'_>) -> impl Iterator<Item = (Step<'a>, BlockCounts)> {
+    let end = |step: Step<'_>| Position { index: step.block.instructions.len(), ..step.position };
+    Step::all(module).map(move |step| (step, sample.blocks[end(step)])).filter(|(_, counts)| counts.items > 0)
 }
 
 impl<'a> Gatherer<'a> {
+    /// `module` has its locations in the user's files. The launch is `scale` times the sample.
+    pub fn new(
+        module: &'a Module,
+        kernel: &'a Kernel,
+        flow: &'a Flow,
+        sample: &'a Sample<'a>,
+        scale: f64,
+    ) -> Self {
+        let counts: Vec<_> = ran(module, sample).map(|(step, counts)| (step, counts.items)).collect();
+        let callers = Callers::new(module, kernel.function, &counts);
+        Self { module, sources: Sources::new(module), callers, kernel, flow, sample, scale }
+    }
+
     /// The workload, without the sizes of the launch and of the device.
     pub fn workload(&self) -> Workload {
         let locals = self.kernel.local_variables.iter().map(|&variable| &self.module.variables[variable]);
@@ -40,7 +59,8 @@ impl<'a> Gatherer<'a> {
         Workload {
             local_memory_bytes: self.sample.local_bytes.unwrap_or(0),
             private_memory_bytes: self.kernel.private_size,
-            depends_on_data: self.ran().any(|(step, _)| self.sample.compiled[step.position].is_indirect),
+            depends_on_data: ran(self.module, self.sample)
+                .any(|(step, _)| self.sample.compiled[step.position].is_indirect),
             heading: self.heading(),
             largest_local: largest_local
                 .map(|variable| self.sources.excerpt(variable.declared, Syntax::Line)),
@@ -53,16 +73,8 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// The steps that ran, each with the counts of its block.
-    fn ran(&self) -> impl Iterator<Item = (Step<'a>, BlockCounts)> {
-        let counts = |step: Step<'a>| {
-            (step, self.sample.blocks[Position { index: step.block.instructions.len(), ..step.position }])
-        };
-        Step::all(self.module).map(counts).filter(|(_, counts)| counts.items > 0)
-    }
-
     fn heading(&self) -> Excerpt {
-        let at = self.module.functions[self.kernel.function].location;
+        let at = self.callers.heading;
         let mut near = (at.line.saturating_sub(3)..=at.line).rev().map(|line| Location { line, ..at });
         let is_required = self.kernel.required_group_size.is_some();
         let attribute =
@@ -73,7 +85,11 @@ impl<'a> Gatherer<'a> {
     fn accesses(&self) -> Vec<Access> {
         let mut merged: BTreeMap<_, Access> = BTreeMap::new();
         for (key, access) in self.sample.accesses.estimate(self.scale) {
-            let at = self.sources.excerpt(Step::at(self.module, key.position).location(), Syntax::Access);
+            let step = Step::at(self.module, key.position);
+            let at = self.sources.excerpt(
+                key.caller.unwrap_or_else(|| self.callers.main(step)),
+                Syntax::of_access(&step, key.kind == AccessKind::Write),
+            );
             merged
                 .entry((at.clone(), key.kind, key.space, access.array.clone()))
                 .and_modify(|sum| accesses::add(sum, &access, 1.0))
@@ -84,10 +100,10 @@ impl<'a> Gatherer<'a> {
 
     fn branches(&self) -> Vec<Branch> {
         let mut merged: BTreeMap<Excerpt, Branch> = BTreeMap::new();
-        for (step, counts) in
-            self.ran().filter(|(step, counts)| step.op().is_none() && counts.splits.count > 0.0)
+        for (step, counts) in ran(self.module, self.sample)
+            .filter(|(step, counts)| step.op().is_none() && counts.splits.count > 0.0)
         {
-            let at = self.sources.excerpt(step.location(), Syntax::Branch);
+            let at = self.sources.excerpt(self.callers.main(step), Syntax::Branch);
             let branch = merged.entry(at.clone()).or_insert(Branch { at, ..Branch::default() });
             let cycle = step.block.innermost_loop.map(|cycle| &step.function.loops[cycle]);
             branch.is_loop |=
@@ -115,7 +131,7 @@ impl<'a> Gatherer<'a> {
     fn stray_doubles(&self) -> Vec<StrayDouble> {
         let mut variables: BTreeMap<usize, BTreeSet<Excerpt>> = BTreeMap::new();
         let mut lines: BTreeMap<Excerpt, (StrayDouble, BTreeSet<usize>)> = BTreeMap::new();
-        for (step, counts) in self.ran() {
+        for (step, counts) in ran(self.module, self.sample) {
             let Some(family) = self.stray_family(step) else { continue };
             if let Some(&Op::Assign(variable, _)) = step.op() {
                 let variable = &self.module.variables[variable];
@@ -127,9 +143,9 @@ impl<'a> Gatherer<'a> {
             }
             let work = self.sample.compiled[step.position].work;
             if work.double_issues + work.conversions > 0.0 {
-                let at = self.sources.excerpt(step.location(), Syntax::Line);
+                let at = self.sources.excerpt(self.callers.main(step), Syntax::Line);
                 let (line, families) = lines.entry(at.clone()).or_insert_with(|| {
-                    let literals = double_literals(self.sources.line(step.location()));
+                    let literals = double_literals(self.sources.line(self.callers.main(step)));
                     (StrayDouble { at, literals, ..StrayDouble::default() }, BTreeSet::new())
                 });
                 line.executions = line.executions.max(counts.items as f64 * self.scale);
@@ -153,20 +169,23 @@ impl<'a> Gatherer<'a> {
     fn files(&self) -> Vec<File> {
         let mut files: BTreeMap<Handle<SourceFile>, BTreeMap<u32, Line>> = BTreeMap::new();
         let mut functions: BTreeMap<(Handle<Function>, Handle<SourceFile>), BTreeSet<u32>> = BTreeMap::new();
-        for (step, counts) in self.ran() {
+        for (step, counts) in ran(self.module, self.sample) {
             let [items, issues] = [counts.items, counts.issues].map(|count| count as f64 * self.scale);
-            // What has no place of its own goes to its function's heading.
-            let at = Some(step.location()).filter(|at| at.line != 0).unwrap_or(step.function.location);
-            let line = files.entry(at.file).or_default().entry(at.line).or_default();
-            line.work.add(&self.sample.compiled[step.position].work, items, issues);
-            if step.is_code() && !only_closes_block(&step, self.sources.line(at)) {
-                line.executions = line.executions.max(items);
+            for (at, share) in self.callers.of(step) {
+                let line = files.entry(at.file).or_default().entry(at.line).or_default();
+                line.work.add(&self.sample.compiled[step.position].work, items * share, issues * share);
+                if at == step.location() && step.is_code() && !only_closes_block(&step, self.sources.line(at))
+                {
+                    line.executions = line.executions.max(items);
+                }
             }
-            for at in [at, step.function.location] {
+            for at in
+                [step.location(), step.function.location].into_iter().filter(|&at| self.callers.is_own(at))
+            {
                 functions.entry((step.position.function, at.file)).or_default().insert(at.line);
             }
         }
-        let heading = self.module.functions[self.kernel.function].location;
+        let heading = self.callers.heading;
         files.entry(heading.file).or_default().entry(self.heading().line).or_default();
         for ((_, file), numbers) in functions {
             let ends = numbers.iter().skip(1).chain(numbers.last());

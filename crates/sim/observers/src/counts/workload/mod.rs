@@ -1,11 +1,12 @@
 //! Counts a launch for `profile --explain`, and writes its [`Workload`] to a file.
 //!
 //! `flow`, `prices` and `compiled` look at the code before it runs. `sample` hears the events, and leaves memory to
-//! `accesses`, `arrays` and `caches`. `gather` puts the counts together by their places in the source.
+//! `accesses`, `arrays` and `caches`. `callers` and `gather` put the counts together by their places in the source.
 
 mod accesses;
 mod arrays;
 mod caches;
+mod callers;
 mod compiled;
 mod flow;
 mod gather;
@@ -26,7 +27,6 @@ use self::flow::Flow;
 use self::gather::Gatherer;
 use self::sample::Sample;
 use super::divergence::Layout;
-use super::excerpt::Sources;
 use super::model;
 use crate::steps::reachable;
 use crate::{ProgramSources, Services, Tool, WatchedLaunch, Watcher};
@@ -107,14 +107,8 @@ impl Counter<'_> {
         }
         let (module, groups) =
             (self.tool.relocate(self.run.module()), range.groups().iter().product::<u64>());
-        let gatherer = Gatherer {
-            module: &module,
-            sources: Sources::new(&module),
-            kernel: self.run.kernel(),
-            flow: &self.flow,
-            sample: &sample,
-            scale: groups as f64 / sample.ended_groups as f64,
-        };
+        let scale = groups as f64 / sample.ended_groups as f64;
+        let gatherer = Gatherer::new(&module, self.run.kernel(), &self.flow, &sample, scale);
         Some(Ok(Workload {
             group_size: range.local,
             groups,

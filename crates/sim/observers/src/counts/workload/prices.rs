@@ -10,6 +10,7 @@ use clscope_workload::Work;
 
 /// An integer division by a number that the compiler does not know.
 const DIVISION: f64 = 20.0;
+pub const DIVISION_BY_CONSTANT: f64 = 3.0;
 const FLOAT_DIVISION: f64 = 8.0;
 /// A function that the hardware approximates, such as `native_exp`.
 const NATIVE_FUNCTION: f64 = 4.0;
@@ -57,7 +58,7 @@ pub fn is_division(work: &Work) -> bool {
 fn division(function: &Function, divisor: ValueId) -> f64 {
     match function.values[divisor].constant {
         Some(Constant::Bits(bits)) if bits.is_power_of_two() => 1.0,
-        Some(_) => 3.0,
+        Some(_) => DIVISION_BY_CONSTANT,
         None => DIVISION,
     }
 }

@@ -1,6 +1,7 @@
 //! Counts the events of as many work-groups as a fixed amount of effort allows.
 //!
-//! Effort is counted in events and not in time, so that a launch gives the same sample on every machine.
+//! Effort is counted in events and not in time, so that a launch gives the same sample on every machine. The clock is only
+//! a last resort.
 
 use std::time::{Duration, Instant};
 
@@ -8,10 +9,11 @@ use clscope_device::MemoryModel;
 use clscope_engine::observe::{Event, Position, View};
 use clscope_findings as findings;
 use clscope_ir::builtin::Operation;
-use clscope_ir::{Module, Op, Terminator};
+use clscope_ir::{Location, Module, Op, Terminator};
 use clscope_workload::{AccessKind, Hardware, Order, Space, Splits};
 
 use super::accesses::{Accesses, Key};
+use super::callers::library_files;
 use super::compiled::Compiled;
 use crate::counts::divergence::{Divergence, Layout};
 use crate::steps::{PerStep, Step};
@@ -19,8 +21,6 @@ use crate::steps::{PerStep, Step};
 /// No team of work-groups is started that would take the effort past this. One work-item's access is 1.
 const EFFORT: u64 = 6_000_000;
 const EFFORT_OF_EVENT: u64 = 20;
-/// A sample of so many work-items is large enough, however little each does.
-const ENOUGH_ITEMS: u64 = 1 << 18;
 
 /// What one block did. It is kept at the block's terminator.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +33,8 @@ pub struct BlockCounts {
 
 pub struct Sample<'m> {
     module: &'m Module,
+    /// For each of the module's files.
+    is_library: Vec<bool>,
     layout: Layout,
     pub compiled: PerStep<Compiled>,
     pub blocks: PerStep<BlockCounts>,
@@ -63,6 +65,7 @@ impl<'m> Sample<'m> {
     ) -> Self {
         Self {
             module,
+            is_library: library_files(module),
             layout,
             compiled,
             blocks: PerStep::new(module, |_| BlockCounts::default()),
@@ -101,7 +104,7 @@ impl<'m> Sample<'m> {
                 }
             }
             Event::Access { kind, space, size } => {
-                if let Some(key) = self.running.and_then(|position| self.key(position, kind, space)) {
+                if let Some(key) = self.running.and_then(|position| self.key(position, kind, space, view)) {
                     self.effort += view.active().len() as u64 * size.div_ceil(16);
                     self.accesses.add(key, &self.compiled[key.position], size, view);
                 }
@@ -115,7 +118,13 @@ impl<'m> Sample<'m> {
         }
     }
 
-    fn key(&self, position: Position, kind: findings::AccessKind, space: findings::Space) -> Option<Key> {
+    fn key(
+        &self,
+        position: Position,
+        kind: findings::AccessKind,
+        space: findings::Space,
+        view: &dyn View,
+    ) -> Option<Key> {
         let kind = match kind {
             findings::AccessKind::Read | findings::AccessKind::AtomicRead => AccessKind::Read,
             findings::AccessKind::Write => AccessKind::Write,
@@ -130,7 +139,14 @@ impl<'m> Sample<'m> {
             findings::Space::Local => Space::Local,
             _ => return None,
         };
-        Some(Key { position, kind, space })
+        let is_own = |at: &Location| !self.is_library[at.file.index()];
+        let caller = match view.active().first() {
+            Some(&member) if !is_own(&Step::at(self.module, position).location()) => {
+                view.stack(member).into_iter().map(|frame| frame.location).find(is_own)
+            }
+            _ => None,
+        };
+        Some(Key { position, caller, kind, space })
     }
 
     fn end_block(&mut self, step: Step<'_>, view: &dyn View) {
@@ -163,11 +179,7 @@ impl<'m> Sample<'m> {
         self.teams += 1;
         self.accesses.end_team();
         self.divergence.clear();
-        let items = self.ended_groups * self.layout.group_size as u64;
-        if self.effort + self.effort / self.teams > EFFORT
-            || items >= ENOUGH_ITEMS
-            || self.start.elapsed() > self.patience
-        {
+        if self.effort + self.effort / self.teams > EFFORT || self.start.elapsed() > self.patience {
             view.abort();
         }
     }
