@@ -21,8 +21,8 @@ MOST = 2
 
 # For each: the command, in which {steps} stands for its length, and the steps of a minute.
 WORKLOADS = {
-    "large": ("./heat 2048 {steps} 100", 1_000_000),
-    "tiny": ("./heat 16 {steps} 1", 3_000_000),
+    "large": ("./heat 2048 {steps} 100", 2_000_000),
+    "tiny": ("./heat 16 {steps} 10000", 10_000_000),
     "training": ("{python} {training} convolution --batch 256 --width 128 --steps {steps}", 10_000),
 }
 

@@ -7,7 +7,7 @@ A mutant is a kernel with one seeded change that only PoCL's build gets, as if i
 mistake. The kernels are the benchmarks, and those that tinygrad and clFFT generate. A mutant counts if it
 builds, ends, and leaves other bytes than the original does on PoCL, however slight the difference. It is
 caught if its verdict is `differs`. Those that are missed go to OUTPUT. Exits with status 1 if fewer than
-95% are caught.
+95% are caught, or if a kernel does not pass without a mutation.
 """
 
 import argparse
@@ -29,6 +29,8 @@ from harness import CLFFT_TRANSFORMS, positive, run_captured
 
 HERE = Path(__file__).resolve().parent
 TARGET = 0.95
+# The kind under which the kernels that are left out are counted.
+ORIGINAL = "original"
 POCL = ("--device", "Portable Computing Language")
 # A mutant that runs for longer has most likely lost the end of a loop.
 SECONDS_FOR_A_MUTANT = 20
@@ -139,7 +141,7 @@ def measure(
     args: argparse.Namespace, families: list[list[Path]], pool: ThreadPoolExecutor
 ) -> Counter[tuple[str, str]]:
     """Judge mutants until enough have counted, and give how many of each kind had each verdict."""
-    generator = random.Random(args.seed)
+    generator, counts = random.Random(args.seed), Counter[tuple[str, str]]()
     families = [generator.sample(it, min(len(it), args.kernels)) for it in families]
 
     def original_results(launch: Path) -> str | None:
@@ -149,6 +151,7 @@ def measure(
         if verdict in ("same", "rounding", "schedule") and results == trial.results():
             return results
         print(f"{launch.parent.name}/{launch.name} is left out; its own verdict is {verdict}", flush=True)
+        counts[ORIGINAL, verdict] += 1
         return None
 
     launches = list(itertools.chain(*families))
@@ -163,8 +166,8 @@ def measure(
     candidates = take_turns(
         [mutants_of(it, random.Random(generator.random())) for it in launches if originals[it]]
     )
-    counts = Counter[tuple[str, str]]()
-    while batch := list(itertools.islice(candidates, args.count - counts.total())):
+    left_out = counts.total()
+    while batch := list(itertools.islice(candidates, args.count + left_out - counts.total())):
         for mutant, trial, verdict in filter(None, pool.map(judge, batch)):
             counts[mutant.kind, verdict] += 1
             if verdict != "differs":
@@ -196,8 +199,9 @@ def main() -> int:
         total = sum(count for (it, _), count in counts.items() if it == kind)
         print(f"{kind:24} {counts[kind, 'differs']:4} of {total}")
     caught = sum(counts[kind, "differs"] for kind in MISTAKES)
-    print(f"{caught} of {counts.total()} caught")
-    return 0 if counts.total() == args.count and caught >= TARGET * args.count else 1
+    left_out = sum(count for (kind, _), count in counts.items() if kind == ORIGINAL)
+    print(f"{caught} of {counts.total() - left_out} caught; {left_out} kernels left out")
+    return 0 if caught >= TARGET * args.count and not left_out else 1
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Program:
 
     name: str
     command: tuple[str, ...]
-    success: str = ""
+    success: str
 
 
 @dataclass

@@ -107,13 +107,14 @@ fn summarise(capture: &Capture, request: &Request, folder: &Path) -> Result<()> 
             }
             CaptureStatus::Refused(reason) => refuse(reason),
             CaptureStatus::Empty => refuse("it has no work-items; choose another with --launch"),
+            CaptureStatus::Cancelled => refuse("the program called it off"),
             CaptureStatus::Waiting => refuse("the program ended before that launch could start"),
-            CaptureStatus::Running | CaptureStatus::Hung => {
+            CaptureStatus::Running | CaptureStatus::Hung { .. } => {
                 remark(format_args!(
                     "saved {file} without results: the program ended before that launch did"
                 ));
             }
-            CaptureStatus::Failed(status) => {
+            CaptureStatus::Failed { status, .. } => {
                 let status = clscope_analysis::units::status(*status);
                 remark(format_args!("saved {file} without results: the launch failed with {status}"));
             }

@@ -224,6 +224,13 @@ fn without_the_simulator(case: &Case, reason: &str) -> Outcome {
     }))
 }
 
+/// What `clscope kernel` has printed, up to its summary.
+fn findings_alone(log: &str) -> String {
+    let is_summary =
+        |line: &str| line.starts_with("clscope: ") || line.trim_start().starts_with("count  kind");
+    log.split_inclusive('\n').take_while(|line| !is_summary(line)).collect()
+}
+
 impl Job {
     /// Waiting for the program also collects any other child that has ended, so an error means that this one has.
     fn is_running(&mut self) -> bool {
@@ -256,7 +263,7 @@ impl Job {
                     file: error["file"].as_str().map(str::to_owned),
                     line,
                     finding: error["kind"].as_str().map(str::to_owned),
-                    text: explanation,
+                    text: if error.is_null() { String::new() } else { findings_alone(&explanation) },
                     ..judgement.clone()
                 }
             }

@@ -8,6 +8,7 @@ mod case;
 mod failed_launches;
 mod judges;
 mod leftovers;
+mod places;
 mod report;
 mod screening;
 mod tracker;
@@ -99,7 +100,7 @@ fn budget(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let mut recorder = Recorder::new(&args.program)?;
+    let mut recorder = Recorder::new(&args.program).inspect_err(|_| write_no_verdicts(args))?;
     let inputs = [recorder.inputs(), args.suppressions.clone()].concat();
     let failed_launches = FailedLaunches::new(output::folder(&args.output, &inputs)?)?;
     let verdicts = args.verdicts.as_ref().map(|path| output::file(path, &inputs)).transpose()?;
@@ -142,6 +143,14 @@ pub fn run(args: &Args) -> Result<u8> {
     let ending = ending?;
     finished?;
     Ok(if has_failed && args.error_exitcode != 0 { args.error_exitcode } else { ending.status() })
+}
+
+/// Empties the file of verdicts for a program that cannot be run, so that an earlier run's are not taken for its own.
+fn write_no_verdicts(args: &Args) {
+    let output = args.verdicts.as_ref().and_then(|path| output::file(path, &args.suppressions).ok());
+    if let Some(output) = output.filter(|output| !output.holds_foreign_data()) {
+        let _ = output.write(b"");
+    }
 }
 
 struct Verification<'a> {

@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use super::case::{Case, Task};
 use super::failed_launches::FailedLaunches;
+use super::places;
 use crate::failure::remark;
 use crate::recorder::capturing;
 
@@ -117,6 +118,10 @@ impl Report {
         let kernel = launch.map(|launch| launch.kernel.as_str());
         let saved = launch.map(|launch| self.request.file_of(launch)).filter(|file| file.exists());
         let device = saved.as_deref().and_then(device_name);
+        if let Some(launch) = launch.filter(|_| judgement.verdict.fails()) {
+            places::renumber(&mut judgement, launch.number);
+            places::move_to_own_file(&mut judgement, &self.request.folder_of(launch));
+        }
         let location =
             judgement.file.as_ref().map(|file| Location::new(file, judgement.line.unwrap_or(0), 0));
         let is_suppressed = judgement.verdict.fails()
@@ -126,7 +131,7 @@ impl Report {
         let heading = format!("{}: {}", judgement.verdict.name(), subject(launch));
         let kept = launch.filter(|_| fails && saved.is_some()).and_then(|launch| self.keep(launch, &heading));
         if let Some(launch) = launch {
-            move_paths(
+            places::move_to_folder(
                 &mut judgement,
                 &self.request.folder_of(launch),
                 kept.as_deref().and_then(Path::parent),
@@ -249,16 +254,6 @@ fn subject(launch: Option<&LaunchId>) -> String {
 fn device_name(path: &Path) -> Option<String> {
     let file = SimFile::read(path).ok()?;
     Some(clscope_device::read_file(&file.locate(file.device.as_ref()?), None).ok()?.profile.name)
-}
-
-/// Makes the paths in a judgement, which lead into the temporary folder `from`, lead to the kept files or be bare names.
-fn move_paths(judgement: &mut Judgement, from: &Path, to: Option<&Path>) {
-    let [from, to] =
-        [Some(from), to].map(|folder| folder.map_or(String::new(), |it| it.join("").display().to_string()));
-    let Judgement { summary, reason, file, text, .. } = judgement;
-    for text in [summary, text].into_iter().chain(reason).chain(file) {
-        *text = text.replace(&from, &to);
-    }
 }
 
 fn print_failure(case: &Case, judgement: &Judgement, heading: &str, kept: Option<&Path>) {

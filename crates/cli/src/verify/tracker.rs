@@ -111,21 +111,31 @@ impl<'a> Tracker<'a> {
                 weight = saved;
                 if entry.purpose == Some(Purpose::Screening) { Task::Screen } else { Task::Judge }
             }
-            CaptureStatus::Empty if entry.purpose == Some(Purpose::Screening) => return,
+            CaptureStatus::Empty | CaptureStatus::Cancelled if entry.purpose == Some(Purpose::Screening) => {
+                return drop(self.open.remove(&entry.launch));
+            }
+            CaptureStatus::Cancelled => {
+                Task::Report(judgement(Verdict::Same, "the program called it off, so it never ran"))
+            }
             CaptureStatus::Empty => Task::Report(judgement(Verdict::Same, "it has no work-items")),
             CaptureStatus::Refused(reason) => unchecked(reason),
-            CaptureStatus::Hung => {
+            &CaptureStatus::Hung { others } => {
                 is_fatal = true;
                 let seconds =
                     self.request.supervision.and_then(|it| it.timeout).unwrap_or_default().as_secs_f64();
-                let reason =
-                    format!("it had not ended after {seconds} s (--timeout), so its process was killed");
+                let reason = format!(
+                    "{} had not ended after {seconds} s (--timeout), so its process was killed",
+                    it_or(others)
+                );
                 Task::Explain(judgement(Verdict::Hang, reason))
             }
-            &CaptureStatus::Failed(status) => {
+            &CaptureStatus::Failed { status, others } => {
                 is_fatal = true;
                 let status = clscope_analysis::units::status(status);
-                Task::Explain(judgement(Verdict::DeviceFault, format!("the driver ended it with {status}")))
+                Task::Explain(judgement(
+                    Verdict::DeviceFault,
+                    format!("the driver ended {} with {status}", it_or(others)),
+                ))
             }
         };
         for process in self.processes.iter_mut().filter(|it| it.state.process() == entry.process) {
@@ -149,11 +159,17 @@ impl<'a> Tracker<'a> {
         let (state, pid) = (&process.state, process.state.process());
         let has_died =
             (state.has_ended() || pid == program) && !state.has_exited() && !process.has_hung_or_failed;
+        let mut is_accounted_for = process.has_hung_or_failed;
         if let Some((key, judgement)) = has_died.then(|| crash(state, pid == program, ending)).flatten()
             && let Some(kernel) = self.kernels.iter().find(|kernel| key.is_of(kernel))
         {
             let launch = LaunchId { kernel: kernel.clone(), number: key.number };
             self.add(launch, pid, 0, Task::Explain(judgement));
+            is_accounted_for = true;
+        }
+        if is_accounted_for {
+            // The launches behind the one that has ended the process never ran, so there is nothing to judge.
+            self.open.retain(|_, entry| entry.process != pid || entry.status != CaptureStatus::Waiting);
         }
         self.close(|entry| entry.process == pid);
     }
@@ -189,14 +205,20 @@ fn crash(state: &ProcessState, is_program: bool, ending: Option<Ending>) -> Opti
             .enqueuing()
             .map(|launch| (launch, judgement(verdict, format!("{death} in the call that enqueues it"))));
     };
-    let mut reason = format!("{death} while it was running");
-    if suspect.others > 0 {
-        reason += &format!(", or while one of the {} launches after it was", suspect.others);
-    }
+    let mut reason = format!("{death} while {} was running", it_or(suspect.others as usize));
     if !state.is_in_call() {
         // A kernel can take down a process that is busy elsewhere only if it runs inside that process.
         signal.filter(|&(signal, _)| suspect.is_on_cpu && signal != libc::SIGABRT)?;
         reason += ". No thread was waiting for the device, so the host's own code may be at fault";
     }
     Some((suspect.launch, judgement(verdict, reason)))
+}
+
+/// Words for a launch, if it may as well have been one of so many `others`.
+fn it_or(others: usize) -> String {
+    match others {
+        0 => "it".to_owned(),
+        1 => "it or the process's next launch".to_owned(),
+        _ => format!("it or one of the process's next {others} launches"),
+    }
 }

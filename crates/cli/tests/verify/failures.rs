@@ -43,7 +43,7 @@ fn a_crash_names_its_launch_and_the_line_also_in_a_child() {
         .run()
         .expect_status(1)
         .expect_stderr("died of SIGSEGV")
-        .expect_stderr("error[out-of-bounds]");
+        .expect_stderr("in kernel `k`, launch 3,");
     assert_eq!(in_short(&sandbox), "1 same, 2 same, 3 device-fault");
     assert_eq!(verdicts(&sandbox)[2]["line"], 3);
 

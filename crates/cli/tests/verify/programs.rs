@@ -77,12 +77,8 @@ fn a_launch_that_is_left_in_the_queue_is_judged_or_reported() {
 #[test]
 fn a_launch_that_the_program_calls_off_is_no_fault_of_the_device() {
     let sandbox = with_scenarios();
-    verify(&sandbox, &["--error-exitcode", "0"], &["cancels"])
-        .run()
-        .expect_status(0)
-        .expect_stdout("1024\n")
-        .expect_stderr("a command that it waited for failed");
-    assert_eq!(in_short(&sandbox), "1 unchecked, 2 same");
+    expect_all_same(&sandbox, &mut verify(&sandbox, &[], &["cancels"]), 2).expect_stdout("1024\n");
+    assert_eq!(verdicts(&sandbox)[0]["summary"], "the program called it off, so it never ran");
 }
 
 #[test]
@@ -94,6 +90,8 @@ fn a_run_that_verifies_nothing_says_so_and_still_writes_its_file() {
         .expect_stderr("nothing was verified: no kernel matches `other`; the program launched k");
     assert_eq!(sandbox.read("verdicts.json"), "");
     verify(&sandbox, &["--require-kernels"], &[]).run().expect_status(1).expect_stderr("launched no kernel");
+    sandbox.clscope(&["verify", "--verdicts", "none.json", "./absent"]).run().expect_status(127);
+    assert_eq!(sandbox.read("none.json"), "");
     verify(&sandbox, &["--timeout", "soon"], &[]).run().expect_status(2).expect_stderr("a number of seconds");
     verify(&sandbox, &["-o", "scenarios/here"], &[]).run().expect_status(2).expect_stderr("is not a folder");
     sandbox.clscope(&["verify", "--verdicts", "scenarios", "./scenarios"]).run().expect_status(2);

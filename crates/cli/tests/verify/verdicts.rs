@@ -57,11 +57,12 @@ fn suppressions_accept_verdicts() {
         verify(&sandbox, &["--suppressions", "known.supp"], scenario).run()
     };
     let wrong = ["given", &miscompiled(), "2"];
-    with_rule("differs kernel=k line=7", &wrong)
+    sandbox.write("kernels/mine.cl", format!("// A licence.\n{}", miscompiled()));
+    with_rule("differs kernel=k file=mine.cl line=8", &wrong)
         .expect_status(0)
         .expect_stderr("1 same, 1 differs; 1 suppressed");
     assert_eq!(verdicts(&sandbox)[1]["suppressed"], true);
-    with_rule("differs kernel=other\nunchecked\ndiffers line=8", &wrong).expect_status(1);
+    with_rule("differs kernel=other\nunchecked\ndiffers line=9", &wrong).expect_status(1);
     for rule in ["unchecked kernel=k", "incomplete"] {
         with_rule(rule, &["walks_away", "never"]).expect_status(0);
     }

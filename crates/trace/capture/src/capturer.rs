@@ -10,13 +10,13 @@ use crate::describe::{self, Description};
 use crate::ffi::lock;
 use crate::gate::Gates;
 use crate::launch::Launch;
-use crate::ledger::{CaptureStatus, LaunchId, Ledger, key};
+use crate::ledger::{CaptureStatus, LaunchId, Ledger, Purpose, key};
 use crate::numbering::{Claim, Numbering};
 use crate::objects::{FinishedCall, Objects};
 use crate::process::{Host, Process};
 use crate::process_state::{LaunchKey, ProcessState};
 use crate::program::Program;
-use crate::request::{Contents, Launches, Purpose, Request};
+use crate::request::{Contents, Launches, Request};
 use crate::saver::Saver;
 use crate::standby::Allowance;
 use crate::typical::Chooser;
@@ -158,6 +158,9 @@ impl Capturer {
         // Some drivers keep a buffer for as long as the event of a launch that used it.
         let frees_memory = matches!(function, Function::clReleaseMemObject | Function::clReleaseContext);
         if let Some(watch) = watch.get().filter(|_| waits || frees_memory) {
+            if waits && function.row().returns == Some(Type::Status) && result as i32 != cl::CL_SUCCESS {
+                self.process.add_last_events();
+            }
             self.process.poll_launches();
             watch.release_ended();
         }
@@ -260,18 +263,19 @@ impl Capturer {
             };
 
             let _inside = process.enqueue_lock.enter();
-            let watch = process.watch.get();
-            let event = if watch.is_some() {
-                Some(launch.enqueue(api, driver)?)
-            } else {
-                info::check(driver(launch.call) as i32).map(|()| None)?
-            };
+            let watch = process.watch.get().map(|watch| (watch, launch.place(api)));
+            let event =
+                if watch.is_some_and(|(watch, place)| !launch.event.is_null() || watch.needs_event(place)) {
+                    Some(launch.enqueue(api, driver)?)
+                } else {
+                    info::check(driver(launch.call) as i32).map(|()| None)?
+                };
             if let Some(reason) = refusal {
                 process.ledger.note(&id, purpose, CaptureStatus::Refused(reason));
             }
-            if let Some((watch, event)) = watch.zip(event) {
-                launch.give_event(|| event.share());
-                watch.add(id, launch.place(api), Arc::new(event), Progress::Unknown);
+            event.iter().for_each(|event| launch.give_event(|| event.share()));
+            if let Some((watch, place)) = watch {
+                watch.add(id, place, event.map(Arc::new), Progress::Unknown);
             }
             Ok(())
         }

@@ -11,10 +11,10 @@ use clscope_simfile::SimFile;
 use crate::describe::Description;
 use crate::device::Device;
 use crate::ffi::lock;
-use crate::ledger::{CaptureStatus, LaunchId};
+use crate::ledger::{CaptureStatus, LaunchId, Purpose};
 use crate::process::Process;
 use crate::queues::Isolation;
-use crate::request::{Contents, Purpose};
+use crate::request::Contents;
 use crate::staging::Area;
 use crate::watch::PendingLaunch;
 
@@ -57,7 +57,10 @@ impl Files {
 
     /// The launcher hears of a launch on standby only if it does not end well.
     pub fn note(&self, status: CaptureStatus) {
+        let is_cancelled = matches!(&status, CaptureStatus::Refused(reason) if reason == FAILED_BEFORE)
+            && self.process.queues.has_cancelled();
         if self.purpose != Purpose::Standby {
+            let status = if is_cancelled { CaptureStatus::Cancelled } else { status };
             self.process.ledger.note(&self.launch, Some(self.purpose), status);
         }
     }
@@ -125,7 +128,7 @@ impl Files {
         }
         let Some(mut file) = state.file.take().filter(|_| state.has_saved_inputs) else { return };
         if status != cl::CL_COMPLETE {
-            return self.note(CaptureStatus::Failed(status));
+            return self.note(CaptureStatus::Failed { status, others: 0 });
         }
         let was_alone = process.queues.has_kept(state.isolation);
         for (read, is_open_to_host) in self.description.reads.iter().zip(&state.open_to_host) {

@@ -187,7 +187,10 @@ impl Drop for Gate {
     fn drop(&mut self) {
         // The areas are let go first, so that they are gone by the time the program sees the launch end.
         if let Some(files) = self.files.take() {
-            let (status, process) = (self.status.load(SeqCst), files.process);
+            // NVIDIA's driver tells callbacks that a command is complete even if it has failed.
+            let failure =
+                lock(&self.commands).iter().map(|command| command.status()).find(|&status| status < 0);
+            let (status, process) = (failure.unwrap_or(self.status.load(SeqCst)), files.process);
             // SAFETY: every read has ended, and what could disturb the areas waits for the event.
             unsafe {
                 match self.side {

@@ -83,9 +83,9 @@ impl Launch {
     }
 
     /// # Safety
-    /// The driver must have accepted the launch.
+    /// The driver must be able to tell whether the launch's queue is one.
     pub unsafe fn place(&self, api: &Dispatch) -> Place {
-        // SAFETY: the queue and its device are alive, and `info` passes a buffer of the size that it states.
+        // SAFETY: the caller's promise, and `info` passes a buffer of the size that it states.
         unsafe {
             let properties = queues::ask(api, self.queue, cl::CL_QUEUE_PROPERTIES).unwrap_or(0_u64);
             let kind = queues::ask(api, self.queue, cl::CL_QUEUE_DEVICE).and_then(|device| {

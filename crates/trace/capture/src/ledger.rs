@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::request::Purpose;
 use crate::shared::SharedWords;
 
 /// The positions of the shared words. A hash table of keys and their counts follows them.
@@ -47,6 +46,17 @@ impl LaunchId {
     }
 }
 
+/// Why a launch is saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// It is one of the request's launches.
+    Chosen,
+    /// The launcher takes a quick look at its results.
+    Screening,
+    /// Its inputs are kept only until it ends, in case it does not.
+    Standby,
+}
+
 /// What became of a launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CaptureStatus {
@@ -58,12 +68,14 @@ pub enum CaptureStatus {
     Saved { weight: u64 },
     /// It has no work-items.
     Empty,
+    /// The program has made it fail through a user event, so it never ran.
+    Cancelled,
     /// It cannot be saved, for this reason.
     Refused(String),
-    /// It ended with this status of the driver's.
-    Failed(i32),
-    /// It was running when the supervision's time ran out.
-    Hung,
+    /// It ended with this status of the driver's, or else one of so many `others` after it in its queue did.
+    Failed { status: i32, others: usize },
+    /// It was running when the supervision's time ran out, or else one of so many `others` was.
+    Hung { others: usize },
 }
 
 /// A change of a launch's status.

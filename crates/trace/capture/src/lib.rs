@@ -36,8 +36,8 @@ mod watchdog;
 
 pub use capturer::Capturer;
 pub use device::describe as describe_device;
-pub use ledger::{CaptureStatus, Entry, LaunchId, Ledger, Note, Typical};
+pub use ledger::{CaptureStatus, Entry, LaunchId, Ledger, Note, Purpose, Typical};
 pub use objects::FinishedCall;
 pub use process::Host;
 pub use process_state::{LaunchKey, ProcessState, Suspect};
-pub use request::{Contents, Launches, Purpose, Request, Supervision};
+pub use request::{Contents, Launches, Request, Supervision};

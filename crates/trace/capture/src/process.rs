@@ -15,7 +15,7 @@ use crate::proxy_events::ProxyEvents;
 use crate::queues::Queues;
 use crate::request::Request;
 use crate::staging::Pools;
-use crate::watch::Watch;
+use crate::watch::{Failure, Watch};
 
 /// What the capturer needs from the library that holds it.
 #[derive(Clone, Copy)]
@@ -88,10 +88,19 @@ impl Process {
 
     /// Finds out which launches have ended, and reports one that the driver has failed.
     pub fn poll_launches(&self) {
-        if let Some((launch, status)) = self.watch.get().and_then(Watch::poll)
-            && !self.queues.has_cancelled()
-        {
-            self.ledger.note(&launch, None, CaptureStatus::Failed(status));
+        self.report(self.watch.get().and_then(Watch::poll));
+    }
+
+    /// Makes sure that every launch's end can be seen.
+    pub fn add_last_events(&self) {
+        self.report(
+            self.watch.get().and_then(|watch| watch.add_last_events(|queue| self.queues.mark(queue))),
+        );
+    }
+
+    fn report(&self, failure: Option<Failure>) {
+        if let Some(Failure { launch, status, others }) = failure.filter(|_| !self.queues.has_cancelled()) {
+            self.ledger.note(&launch, None, CaptureStatus::Failed { status, others });
         }
     }
 }

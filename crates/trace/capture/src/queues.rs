@@ -36,6 +36,12 @@ impl Queue {
         unsafe { self.api.clFlush(self.handle) };
     }
 
+    /// A command that ends when all that the queue holds now has.
+    fn mark(&self) -> Result<Event, i32> {
+        // SAFETY: the queue is alive.
+        unsafe { Event::marker(self.api, self.handle, &[]) }.inspect(|_| self.flush())
+    }
+
     /// Makes every later command wait for `event`.
     fn hold_until(&self, event: &Event) -> Result<(), i32> {
         // SAFETY: both objects are alive.
@@ -224,6 +230,11 @@ impl Queues {
         wanted.map(|(&handle, queue)| unsafe { Queue::retain(queue.api, handle as _) }).collect()
     }
 
+    /// Enqueues a marker in `queue`, unless the program has released that.
+    pub fn mark(&self, queue: usize) -> Option<Result<Event, i32>> {
+        self.select(|handle, _| handle == queue).first().map(Queue::mark)
+    }
+
     pub fn flush_all(&self) {
         self.select(|_, _| true).iter().for_each(Queue::flush);
     }
@@ -234,12 +245,8 @@ impl Queues {
         let queues = self.select(|handle, queue| {
             queue.context == context && (handle != own as usize || !queue.is_in_order)
         });
-        let mark = |queue: &Queue| {
-            // SAFETY: the queue is alive.
-            unsafe { Event::marker(queue.api, queue.handle, &[]) }.inspect(|_| queue.flush()).ok()
-        };
         let can_be_alone = queues.is_empty() || !self.may_wait_for_host();
-        let markers = can_be_alone.then(|| queues.iter().map(mark).collect()).flatten();
+        let markers = can_be_alone.then(|| queues.iter().map(|queue| queue.mark().ok()).collect()).flatten();
         OtherQueues { all: self, context, queues, markers }
     }
 }

@@ -47,19 +47,8 @@ pub enum Contents {
 pub struct Supervision {
     /// A process ends itself when a launch has run for this long.
     pub timeout: Option<Duration>,
-    /// The launches that are not chosen are saved too, as [`Purpose::Screening`].
+    /// The launches that are not chosen are saved too, as [`Purpose::Screening`](crate::Purpose::Screening).
     pub screens_the_rest: bool,
-}
-
-/// Why a launch is saved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Purpose {
-    /// It is one of the request's launches.
-    Chosen,
-    /// The launcher takes a quick look at its results.
-    Screening,
-    /// Its inputs are kept only until it ends, in case it does not.
-    Standby,
 }
 
 impl Request {

@@ -21,11 +21,11 @@ use crate::ffi::{array, failed, lock};
 use crate::files::Files;
 use crate::gate::{Gate, Gates, Side};
 use crate::launch::Launch;
-use crate::ledger::{CaptureStatus, LaunchId};
+use crate::ledger::{CaptureStatus, LaunchId, Purpose};
 use crate::limits;
 use crate::process::Process;
 use crate::queues::{self, OtherQueues};
-use crate::request::{Contents, Purpose};
+use crate::request::Contents;
 use crate::staging::Pool;
 use crate::watch::Progress;
 
@@ -131,8 +131,9 @@ impl Saver {
             let event = Arc::new(launch.waiting_for(&events).enqueue(api, driver)?);
             self.inputs.keep(&event);
             let watch = files.process.watch.get();
-            let pending = watch
-                .map(|it| it.add(files.launch.clone(), launch.place(api), event.clone(), Progress::Held));
+            let pending = watch.map(|it| {
+                it.add(files.launch.clone(), launch.place(api), Some(event.clone()), Progress::Held)
+            });
             lock(&files.state).pending = pending;
 
             let prepared = self.whole_file().and_then(|file| {

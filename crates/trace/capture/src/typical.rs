@@ -20,10 +20,9 @@ use crate::describe::Description;
 use crate::ffi::lock;
 use crate::gate::Gates;
 use crate::launch::Launch;
-use crate::ledger::{CaptureStatus, LaunchId, Ledger, Note, Typical, key};
+use crate::ledger::{CaptureStatus, LaunchId, Ledger, Note, Purpose, Typical, key};
 use crate::process::Process;
 use crate::queues;
-use crate::request::Purpose;
 use crate::saver::Saver;
 
 /// Past this many shapes of one kernel, a new one is saved only if the launch's number is a power of two.

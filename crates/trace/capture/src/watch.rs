@@ -1,8 +1,10 @@
 //! Follows every launch of a supervised process to its end, so that a hang, a fault or a crash can name one.
 //!
-//! Each launch has an event, which is looked at after the program's waits and, by the watchdog, a few times a second.
-//! No callback is set, since that would make a small launch four times as slow on NVIDIA's driver. The driver is never
-//! called while the list is locked, because its callbacks lock the list too.
+//! A launch has an event, which is looked at after the program's waits and, by the watchdog, a few times a second.
+//! No callback is set, since those are slow on NVIDIA's driver. Even an event makes the smallest launches four times as
+//! slow there, so while a GPU's launches are that small, several in a row share the event of the last.
+//!
+//! The driver is never called while the list is locked, because its callbacks lock the list too.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -19,6 +21,8 @@ use crate::process_state::{LaunchKey, ProcessState, Suspect};
 
 /// How many unfinished launches of an out-of-order queue are asked about in one round.
 const BATCH: usize = 32;
+/// How many launches may share an event. It is less than a batch, so every full batch has one.
+const MOST_FOR_AN_EVENT: usize = 16;
 
 /// How far a launch is known to have come.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +49,8 @@ pub struct PendingLaunch {
     /// Its position among all launches of the process.
     order: u64,
     place: Place,
-    event: Arc<Event>,
+    /// Without one, it has ended when a later launch of its queue has.
+    event: OnceLock<Arc<Event>>,
     progress: AtomicU8,
     /// The folder of its inputs, if they are to go when it has ended well.
     standby: OnceLock<PathBuf>,
@@ -69,30 +74,84 @@ struct PendingLaunches {
     ended: Vec<Arc<PendingLaunch>>,
 }
 
+/// A launch that the driver has failed, unless that was one of so many `others` after it.
+pub struct Failure {
+    pub launch: LaunchId,
+    pub status: i32,
+    pub others: usize,
+}
+
 pub struct Watch {
     pub state: ProcessState,
     launches: Mutex<PendingLaunches>,
     enqueued: AtomicU64,
     ended: AtomicU64,
     has_seen_a_failure: AtomicBool,
+    are_launches_tiny: AtomicBool,
 }
 
 impl Watch {
     pub fn new(state: ProcessState) -> Self {
-        let (launches, enqueued, ended, has_seen_a_failure) = Default::default();
-        Self { state, launches, enqueued, ended, has_seen_a_failure }
+        let (launches, enqueued, ended, has_seen_a_failure, are_launches_tiny) = Default::default();
+        Self { state, launches, enqueued, ended, has_seen_a_failure, are_launches_tiny }
+    }
+
+    /// Says whether launches end at such a rate that their events would slow them down.
+    pub fn set_launches_tiny(&self, are_tiny: bool) {
+        self.are_launches_tiny.store(are_tiny, SeqCst);
+    }
+
+    /// Whether the next launch in `place` needs an event.
+    pub fn needs_event(&self, place: Place) -> bool {
+        if place.is_on_cpu || !place.is_in_order || !self.are_launches_tiny.load(SeqCst) {
+            return true;
+        }
+        let launches = lock(&self.launches);
+        let latest_first = launches.by_queue.get(&place.queue).into_iter().flatten().rev();
+        latest_first.take_while(|it| it.event.get().is_none()).count() + 1 >= MOST_FOR_AN_EVENT
+    }
+
+    /// Gives an event to each queue's last launch that has none. `marker` enqueues one, unless the queue is gone.
+    pub fn add_last_events(&self, marker: impl Fn(usize) -> Option<Result<Event, i32>>) -> Option<Failure> {
+        let lasts: Vec<_> =
+            lock(&self.launches).by_queue.values().filter_map(VecDeque::back).cloned().collect();
+        let mut failure = None;
+        for last in lasts.iter().filter(|last| last.event.get().is_none()) {
+            match marker(last.place.queue) {
+                Some(Ok(marker)) => _ = last.event.set(Arc::new(marker)),
+                unmarked => {
+                    let status = unmarked.and_then(Result::err);
+                    failure = failure
+                        .or(status.and_then(|status| self.first_failure(last.place.queue, last, status)));
+                    self.finish(last);
+                }
+            }
+        }
+        failure
+    }
+
+    /// The failure that the event of `witness` shows, unless the process has had one before.
+    fn first_failure(&self, queue: usize, witness: &PendingLaunch, status: i32) -> Option<Failure> {
+        let launches = lock(&self.launches);
+        let earlier =
+            launches.by_queue.get(&queue).into_iter().flatten().take_while(|it| it.order < witness.order);
+        let earlier: Vec<_> = earlier.collect();
+        let others = earlier.iter().rev().take_while(|it| it.event.get().is_none()).count();
+        let launch = earlier.get(earlier.len() - others).map_or(&witness.launch, |it| &it.launch).clone();
+        (!self.has_seen_a_failure.swap(true, SeqCst)).then_some(Failure { launch, status, others })
     }
 
     pub fn add(
         &self,
         launch: LaunchId,
         place: Place,
-        event: Arc<Event>,
+        event: Option<Arc<Event>>,
         progress: Progress,
     ) -> Arc<PendingLaunch> {
         let (key, order) =
             (LaunchKey::new(&launch.kernel, launch.number), self.enqueued.fetch_add(1, SeqCst));
-        let progress = AtomicU8::new(progress as u8);
+        let (progress, event) =
+            (AtomicU8::new(progress as u8), event.map(OnceLock::from).unwrap_or_default());
         let pending =
             Arc::new(PendingLaunch { launch, key, order, place, event, progress, standby: OnceLock::new() });
         let mut launches = lock(&self.launches);
@@ -137,8 +196,8 @@ impl Watch {
         }
     }
 
-    /// Asks the driver which launches have ended. Gives the process's first launch that failed, once, with its status.
-    pub fn poll(&self) -> Option<(LaunchId, i32)> {
+    /// Asks the driver which launches have ended. Gives the process's first launch that failed, once.
+    pub fn poll(&self) -> Option<Failure> {
         let mut failure = None;
         let queues: Vec<_> = lock(&self.launches).by_queue.keys().copied().collect();
         for queue in queues {
@@ -150,9 +209,9 @@ impl Watch {
                 let (batch, mut ended): (Vec<Arc<PendingLaunch>>, _) =
                     (batch.unwrap_or_default(), Vec::new());
                 for pending in &batch {
-                    let status = pending.event.status();
-                    if status < 0 && !self.has_seen_a_failure.swap(true, SeqCst) {
-                        failure = Some((pending.launch.clone(), status));
+                    let Some(status) = pending.event.get().map(|event| event.status()) else { continue };
+                    if status < 0 {
+                        failure = failure.or_else(|| self.first_failure(queue, pending, status));
                     }
                     if status == cl::CL_RUNNING {
                         pending.progress.store(Progress::Started as u8, SeqCst);
@@ -163,7 +222,9 @@ impl Watch {
                         _ => {}
                     }
                 }
-                self.end(queue, |pending| ended.contains(&pending.order));
+                self.end(queue, |it| {
+                    ended.contains(&it.order) || it.place.is_in_order && Some(&it.order) < ended.last()
+                });
                 if ended.is_empty() || batch.len() < BATCH {
                     break;
                 }
@@ -188,14 +249,15 @@ impl Watch {
         lock(&self.launches).by_queue.is_empty()
     }
 
-    /// The launch that is most likely the one on the device, and whether it is known to have started.
-    pub fn suspect(&self) -> Option<(LaunchId, Progress)> {
+    /// The launch that is most likely the one on the device, whether it is known to have started, and how many after
+    /// it share its event.
+    pub fn suspect(&self) -> Option<(LaunchId, Progress, usize)> {
         let launches = lock(&self.launches);
         let pending = launches.suspect()?;
-        Some((
-            pending.launch.clone(),
-            if pending.is(Progress::Started) { Progress::Started } else { Progress::Unknown },
-        ))
+        let list = &launches.by_queue[&pending.place.queue];
+        let others = list.iter().position(|it| it.event.get().is_some()).unwrap_or(list.len() - 1);
+        let is_started = pending.is(Progress::Started);
+        Some((pending.launch.clone(), if is_started { Progress::Started } else { Progress::Unknown }, others))
     }
 
     fn publish(&self, launches: &PendingLaunches) {

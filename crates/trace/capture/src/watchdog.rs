@@ -14,13 +14,15 @@ use crate::watch::{Progress, Watch};
 const ROUND: Duration = Duration::from_millis(50);
 /// A driver need not start a launch until its queue is flushed, so one that is slow to start gets a flush.
 const FLUSH_AFTER: Duration = Duration::from_millis(500);
+/// If so many launches end in a round, each takes under 25 µs.
+const TINY_LAUNCHES: u64 = 2000;
 /// How long an exit waits for launches that show no sign of life.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Watchdog {
     is_awake: Mutex<bool>,
-    /// The thread is counted while it may call the driver.
+    /// A thread is counted while it may call the driver.
     polls: Counter,
 }
 
@@ -33,7 +35,7 @@ impl Watchdog {
         }
     }
 
-    fn run(&self, process: &Process, watch: &Watch) {
+    fn run(&'static self, process: &'static Process, watch: &Watch) {
         let timeout = process.request.supervision.and_then(|it| it.timeout);
         // Any launch that ends resets the clock, since others may have had to wait for it.
         let (mut ended, mut still_for, mut is_flushed) = (watch.ended(), Duration::ZERO, false);
@@ -53,25 +55,32 @@ impl Watchdog {
             drop(is_awake);
             (process.host.unobserved)(&mut || process.poll_launches());
 
-            let is_running = |(_, progress): &(_, _)| {
+            let is_running = |(_, progress, _): &(_, _, _)| {
                 *progress == Progress::Started || !process.queues.may_wait_for_host()
             };
             let suspect = watch.suspect().filter(is_running).filter(|_| process.writers.count() == 0);
-            let has_moved = std::mem::replace(&mut ended, watch.ended()) != ended;
-            let Some((launch, progress)) = suspect.filter(|_| !has_moved) else {
+            let ended_before = std::mem::replace(&mut ended, watch.ended());
+            watch.set_launches_tiny(ended - ended_before >= TINY_LAUNCHES);
+            let Some((launch, _, others)) = suspect.filter(|_| ended == ended_before) else {
                 (still_for, is_flushed) = (Duration::ZERO, false);
                 continue;
             };
             still_for += ROUND;
-            // A call that waits has flushed by itself, and a flush beside it could wait for the hung launch.
-            let needs_flush = !is_flushed && progress != Progress::Started && !watch.state.is_in_call();
-            if needs_flush && still_for >= timeout.map_or(FLUSH_AFTER, |timeout| timeout.min(FLUSH_AFTER)) {
-                (process.host.unobserved)(&mut || process.queues.flush_all());
+            if !is_flushed && still_for >= timeout.map_or(FLUSH_AFTER, |timeout| timeout.min(FLUSH_AFTER)) {
+                // These calls can wait for a blocking transfer, and that for the hung launch, so they get a thread.
+                let polling = self.polls.join();
+                (process.host.spawn)(Box::new(move || {
+                    let (_polling, _busy) = (polling, clscope_fork::busy());
+                    (process.host.unobserved)(&mut || {
+                        process.add_last_events();
+                        process.queues.flush_all();
+                    });
+                }));
                 (still_for, is_flushed) = (Duration::ZERO, true);
             } else if timeout.is_some_and(|timeout| still_for >= timeout)
                 && !process.ledger.has_lost_its_launcher()
             {
-                process.ledger.note(&launch, None, CaptureStatus::Hung);
+                process.ledger.note(&launch, None, CaptureStatus::Hung { others });
                 // SAFETY: the call touches no memory. A kernel cannot be cancelled, and exit handlers would wait for it.
                 unsafe { libc::raise(libc::SIGKILL) };
             }
