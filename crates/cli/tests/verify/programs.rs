@@ -43,6 +43,9 @@ fn intels_runtime_is_verified_too() {
             launches,
         );
     }
+    let sum = kernel("atomic_float", "atomic_fetch_add(data, 1.0f);");
+    let mut float_atomics = verify(&sandbox, ALL, &["given", &sum, "1", "-cl-std=CL3.0"]);
+    expect_all_same(&sandbox, float_atomics.env("OCL_ICD_VENDORS", &driver), 1);
     let mut abandoned = verify(&sandbox, &["--error-exitcode", "0"], &["walks_away", "never"]);
     abandoned.env("OCL_ICD_VENDORS", &driver).run().expect_status(0);
 }

@@ -34,12 +34,12 @@ static void print_sum(cl_mem memory)
     printf("%ld\n", sum);
 }
 
-/* Arguments: the source of `k(global T *data, int launch)`, how often to launch it, and the MiB of data if many. */
+/* Arguments: the source of `k(global T *data, int launch)`, how often to launch it, and any build options. */
 static void given(void)
 {
     open_queue(0);
-    build(arguments[2], "");
-    cl_mem data = zeros(arguments[4] ? (size_t)atoi(arguments[4]) << 20 : BYTES);
+    build(arguments[2], arguments[4]);
+    cl_mem data = zeros(BYTES);
     SET(0, data);
     for (cl_int number = 1; number <= atoi(arguments[3]); number++) {
         SET(1, number);

@@ -142,6 +142,16 @@ fn forget_driver(device: &mut DeviceProfile, stated: &DeviceProfile) {
 /// Changes the preset's values where they would contradict the facts, or where the facts tell them indirectly.
 fn infer_missing(facts: &Facts, device: &mut DeviceProfile, base: &DeviceProfile) {
     let lacks = |key: &str| !facts.has(key);
+    // Intel's CPU runtime has the extension's functions, and lists none of its features.
+    let is_float_atomic = |name: &String| name.starts_with("__opencl_c_ext_fp");
+    if lacks("unlisted_features")
+        && device.has("cl_ext_float_atomics")
+        && !device.features.iter().any(is_float_atomic)
+    {
+        device
+            .unlisted_features
+            .extend(DeviceProfile::default().features.into_iter().filter(is_float_atomic));
+    }
     let (major, minor, _) = device.numeric_version();
     if device.numeric_version() != base.numeric_version() {
         if lacks("platform_version") {
