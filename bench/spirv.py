@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Measure the simulator on SPIR-V: its speed beside that from source, and the time to load a large module.
 
-The kernels of bench/kernels are translated with debug information, once without optimisation and once at -O2. Times
-are the CPU time of the whole process on one thread, and the source's is with its compilation cached. The large
-module is made here, and its kernel reaches every function. Exits with status 1 when a target is missed.
+The kernels of bench/kernels are translated with debug information, once without optimisation and once at
+-O2. Times are the CPU time of the whole process on one thread, and the source's is with its compilation
+cached. The large module is made here, and its kernel reaches every function. Exits with status 1 when a
+target is missed.
 """
 
 import argparse
