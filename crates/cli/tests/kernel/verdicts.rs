@@ -74,16 +74,27 @@ fn text(judgement: &Value) -> &str {
 fn permitted_errors_are_rounding_and_a_gain_of_a_thousandth_is_not() {
     let judgement = expect_verdicts(&[
         "special",
+        "quotient",
         "subnormal",
         "regrouped",
         "escape",
         "chaos",
+        "faint_chaos",
         "residual",
         "spectrum",
         "waves",
     ]);
     assert!(text(&judgement).contains(": out[get_global_id(0)] = GAIN * (sin(x)"), "{judgement:#}");
     assert!(text(&judgement).contains("; permitted 1.39"), "{judgement:#}");
+}
+
+#[test]
+fn an_object_of_nothing_but_rounding_errors_does_not_fail_the_launch() {
+    let sandbox = sandbox!();
+    save_results(&sandbox, &write_case(&sandbox, "imaginary").1, "", "-DSLOPPY");
+    let (outcome, judgement) = judge(&sandbox, &["--compare", "saved"]);
+    assert!(judgement["unjudged"].as_u64().unwrap() > 0, "{judgement:#}");
+    outcome.expect_status(0).expect_stderr(" cannot be judged: ");
 }
 
 #[test]
@@ -111,6 +122,7 @@ fn atomics_may_take_any_order_and_may_lose_nothing() {
         "atomic_sum",
         "lists",
         "two_queues",
+        "partition",
         "tickets",
         "pairs",
         "table",

@@ -36,6 +36,8 @@ pub struct Part {
     pub store_index: Option<usize>,
     /// If it has one cell of each of some structs, the offset of that member.
     pub member: Option<u64>,
+    /// The least and the greatest address of the objects of its store's source atomic, if those are in global memory.
+    pub counters: Option<[u64; 2]>,
 }
 
 /// The cells of all objects, in the order of their offsets within each.
@@ -71,6 +73,11 @@ impl Memory {
 impl Evidence<'_> {
     fn store(&self, offset: usize) -> Option<usize> {
         self.log.last_store(self.memory.address(offset))
+    }
+
+    fn counters(&self, store: Store) -> Option<[u64; 2]> {
+        let source = store.source_atomic?;
+        self.log.extent(self.stores.iter().position(|other| other.atomic == Some(source))?)
     }
 
     /// The type of the cell that starts at an offset, or else how many bytes there have no value.
@@ -142,6 +149,7 @@ impl Cells {
                             store,
                             store_index,
                             member: key.1,
+                            counters: store.and_then(|store| evidence.counters(store)),
                         });
                         self.parts.len() as u32 - 1
                     });

@@ -202,7 +202,8 @@ impl<'a> Judge<'a> {
         let mut raw = [cells.simulated(memories), cells.within(self.results)];
         let stored = (0..cells.len()).filter(|&cell| cells.part(cell).store.is_some()).count() as u64;
         // The groups that a sample leaves out may have made atomic updates to the same cells.
-        let is_shared = |cell| is_sample && cells.part(cell).store.is_some_and(|store| store.is_atomic);
+        let is_shared =
+            |cell| is_sample && cells.part(cell).store.is_some_and(|store| store.atomic.is_some());
         let mut marks: Vec<_> = (0..cells.len()).map(is_shared).collect();
         let shared = marks.iter().filter(|&&is_shared| is_shared).count() as u64;
         let count_differing = |marks: &[bool]| {
@@ -268,7 +269,7 @@ impl<'a> Judge<'a> {
         let unjudged = [by_rounding.unjudged, by_order.unjudged].concat();
         Ok(Comparison {
             unjudged_object: describer.unjudged_object(&unjudged),
-            wrong,
+            wrong: wrong.min(counts.differing),
             unjudged: unjudged.len() as u64,
             is_reordered: by_order.is_reordered,
             doubt: by_rounding.doubt.or(doubt).map(str::to_owned),

@@ -232,11 +232,8 @@ fn channel(channel_type: ChannelType) -> Number {
         ChannelType::UnormShort555 => Number::Packed(size, 15),
         ChannelType::UnormInt101010 => Number::Packed(size, 30),
         _ if channel_type.is_packed() => Number::Packed(size, 8 * size),
-        ChannelType::SnormInt8
-        | ChannelType::SnormInt16
-        | ChannelType::SignedInt8
-        | ChannelType::SignedInt16
-        | ChannelType::SignedInt32 => Number::Signed(size),
+        ChannelType::SnormInt8 | ChannelType::SnormInt16 => Number::Normalized(size),
+        ChannelType::SignedInt8 | ChannelType::SignedInt16 | ChannelType::SignedInt32 => Number::Signed(size),
         _ => Number::Unsigned(size),
     }
 }

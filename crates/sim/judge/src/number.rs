@@ -9,6 +9,8 @@ pub enum Number {
     /// An integer of so many bytes.
     Signed(u8),
     Unsigned(u8),
+    /// A signed channel of an image, whose two least values both stand for -1.
+    Normalized(u8),
     Float(Precision),
     /// Bytes that are probably a floating-point value, and may be an integer. A small negative integer has the bits
     /// of a NaN, so only the NaNs that processors make count as equal.
@@ -20,7 +22,9 @@ pub enum Number {
 impl Number {
     pub fn size(self) -> usize {
         match self {
-            Self::Signed(size) | Self::Unsigned(size) | Self::Packed(size, _) => size.into(),
+            Self::Signed(size) | Self::Normalized(size) | Self::Unsigned(size) | Self::Packed(size, _) => {
+                size.into()
+            }
             Self::Float(precision) | Self::FloatBits(precision) => precision.bits() as usize / 8,
         }
     }
@@ -30,12 +34,17 @@ impl Number {
     }
 
     fn integer(self) -> Integer {
-        Integer { bits: 8 * self.size() as u32, signed: matches!(self, Self::Signed(_)) }
+        Integer {
+            bits: 8 * self.size() as u32,
+            signed: matches!(self, Self::Signed(_) | Self::Normalized(_)),
+        }
     }
 
-    /// One pattern for all that stand for the same value: the NaNs, and the two zeros.
+    /// One pattern for all that stand for the same value: the NaNs, the two zeros, and a channel's two forms of -1.
     pub fn canonical(self, bits: u64) -> u64 {
-        let Some(precision) = self.precision() else { return bits };
+        let Some(precision) = self.precision() else {
+            return bits + u64::from(matches!(self, Self::Normalized(size) if bits == 1 << (8 * size - 1)));
+        };
         let (magnitude, nan) = (bits & !precision.sign_mask(), precision.quiet_nan(0));
         let is_made_nan = magnitude == nan || bits == precision.sign_mask() - 1;
         match self {
@@ -66,7 +75,7 @@ impl Number {
         let sign = 1 << (8 * self.size() - 1);
         match self {
             Self::Float(_) | Self::FloatBits(_) if bits & sign != 0 => !bits & (sign - 1),
-            Self::Float(_) | Self::FloatBits(_) | Self::Signed(_) => bits ^ sign,
+            Self::Float(_) | Self::FloatBits(_) | Self::Signed(_) | Self::Normalized(_) => bits ^ sign,
             Self::Unsigned(_) | Self::Packed(..) => bits,
         }
     }
@@ -97,7 +106,7 @@ impl Number {
             (_, Some(Precision::Half)) => "half".to_owned(),
             (_, Some(Precision::Single)) => "float".to_owned(),
             (_, Some(Precision::Double)) => "double".to_owned(),
-            (Self::Signed(_), _) => integer.to_owned(),
+            (Self::Signed(_) | Self::Normalized(_), _) => integer.to_owned(),
             _ => format!("u{integer}"),
         }
     }
@@ -116,6 +125,7 @@ mod tests {
         assert_eq!(bits.canonical(0xffc0_0000), bits.canonical(0x7fff_ffff));
         assert_ne!(bits.canonical(0xffff_fffe), bits.canonical(0xffff_ffff));
         assert_eq!(float.canonical(0x8000_0000), 0);
+        assert_eq!([Number::Normalized(1), Number::Signed(1)].map(|it| it.canonical(0x80)), [0x81, 0x80]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ const TOO_WIDE: f64 = 1.0 / 8.0;
 const FAR: f64 = 1.0 / 64.0;
 /// A value that is off by this many times a wide range is wrong all the same.
 const FAR_OUTSIDE: f64 = 16.0;
+const NOISE: f64 = 3.0;
 /// A value this close to the simulator's is right however wide its range is. It is an eighth of 0.1%.
 const CLOSE: f64 = 1.0 / 8192.0;
 
@@ -81,6 +82,12 @@ impl<'a> Ranges<'a> {
     /// The typical magnitude of the values in a cell's part.
     pub fn typical(&self, cell: usize) -> f64 {
         self.typical[self.cells.cells[cell].part as usize]
+    }
+
+    /// Whether a cell's value is itself no more than a rounding error. Magnified errors then dwarf it, whereas a
+    /// chaotic value stays as large as it was.
+    pub fn is_noise(&self, cell: usize) -> bool {
+        self.radii[cell] > NOISE * self.scale(cell)
     }
 
     /// Whether a cell is an integer that the runs have changed by just one.

@@ -70,7 +70,7 @@ impl Describer<'_> {
 
     /// The name of an object over half of whose stored values are among the unjudged `cells`, if there is one.
     ///
-    /// Differences that vanish beside the launch's other floating-point results do not count. An object may hold nothing
+    /// Noise that vanishes beside the launch's other floating-point results does not count. An object may hold nothing
     /// but rounding errors, as the imaginary part of a real signal does.
     pub fn unjudged_object(&self, cells: &[usize]) -> Option<String> {
         let is_real = |&cell: &usize| self.cells.cells[cell].number.precision().is_some();
@@ -78,6 +78,7 @@ impl Describer<'_> {
             (0..self.cells.len()).filter(is_real).map(|cell| self.ranges.typical(cell)).fold(0.0, f64::max);
         let vanishes = |&cell: &usize| {
             is_real(&cell)
+                && self.ranges.is_noise(cell)
                 && self.ranges.deviation(cell, self.ranges.device[cell]).abs() < NEGLIGIBLE * largest
         };
         let mut balances = vec![0_i64; self.layouts.len()];

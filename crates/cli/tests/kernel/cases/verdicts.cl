@@ -100,6 +100,20 @@ kernel void chaos(global float *out, global float2 *exact) {
   out[get_global_id(0)] = x;
 }
 
+//: faint_chaos 256 64 <size=1024 fill=0> <size=2048 fill=0>
+//= unchecked | -DGAIN=0
+kernel void faint_chaos(global float *out, global float2 *large) {
+  float x = noise(get_global_id(0) + 1);
+  for (int n = 0; n < 100; n++) x = sin(3.1f * x);
+  out[get_global_id(0)] = GAIN * x, large[get_global_id(0)] = 1e6f;
+}
+
+//: imaginary 256 64 <size=1024 fill=0> <size=2048 fill=0>
+kernel void imaginary(global float *out, global float2 *real) {
+  float x = noise(get_global_id(0)) + 1;
+  out[get_global_id(0)] = exp(x) * exp(-x) - 1, real[get_global_id(0)] = x;
+}
+
 //: regrouped 256 64 <size=1024 fill=0>
 //= rounding -cl-fast-relaxed-math | -DBACKWARDS
 //= differs | -DBACKWARDS
@@ -140,6 +154,17 @@ kernel void special(global float *out) {
 #endif
 }
 
+//: quotient 64 64 <size=512 fill=0>
+//= rounding | -DOTHER
+kernel void quotient(global int2 *out) {
+  int i = get_global_id(0), bits;
+  remquo(i * 3.0f + 3, 0.5f, &bits);
+#ifdef OTHER
+  bits += i == 7 ? 1 << 20 : 0;
+#endif
+  out[i] = (int2)(bits & 127, bits > 127);
+}
+
 //: bytes 4096 64 <size=131072 fill=0> <size=131072 uchar fill=0> <size=8192 fill=0>
 //= rounding | -DSLOPPY
 //= differs | -DSLOPPY -DGAIN=1.001f
@@ -165,6 +190,19 @@ kernel void pixels(read_only image2d_t in, write_only image2d_t out) {
 #endif
   float4 color = read_imagef(in, CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP_TO_EDGE, point);
   write_imagef(out, (int2)(i % 64, i / 64), color + (i == ODD_ONE ? 0.02f : 0));
+}
+
+//: weights 4096 64 <size=16384 fill=0> <image=2d extent=2,2 order=r channel=float ro range=0:1:3>
+//= rounding | -DCOARSE
+//= differs | -DCOARSE -DGAIN=1.1f
+// NVIDIA's texture units round the weight of each element to 8 bits.
+kernel void weights(global float *out, read_only image2d_t in) {
+  int i = get_global_id(0);
+  float2 at = (float2)(i % 64, i / 64) / 64;
+  out[i] = read_imagef(in, CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP_TO_EDGE, at + 0.5f).x;
+#ifdef COARSE
+  out[i] = GAIN * dot((float3)(1, 2, 3), rint((float3)(at.x * (1 - at.y), at.y * (1 - at.x), at.x * at.y) * 256) / 256);
+#endif
 }
 
 //: compaction 4096 64 <size=4 fill=0> <size=16384 fill=-1> <size=16384 fill=0>
@@ -199,6 +237,13 @@ kernel void records(global int *count, global int *keys, global uint *values) {
 kernel void two_queues(global int *counts, global int *first, global int *second) {
   first[atomic_inc(counts)] = ITEM;
   second[atomic_inc(counts + 1)] = get_global_id(0);
+}
+
+//: partition 1024 64 <size=8 fill=0> <size=2048 fill=0> <size=2048 fill=0>
+//= differs | -DGAIN=0
+kernel void partition(global int *counts, global int *odd, global int *even) {
+  if (ITEM % 2 == GAIN) odd[atomic_inc(counts)] = ITEM;
+  else even[atomic_inc(counts + 1)] = ITEM;
 }
 
 //: overflow 4096 64 <size=4 fill=0> <size=400 fill=0> <size=256 fill=0> <size=256 fill=0>

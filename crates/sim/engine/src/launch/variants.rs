@@ -46,6 +46,8 @@ pub struct StoreRecorder {
 pub struct StoreLog {
     /// For each byte, 0 or the position of its last store plus 1. The keys are addresses divided by [`PAGE`].
     pages: FxHashMap<u64, Box<[u32; PAGE as usize]>>,
+    /// The least and the greatest address that each store began at.
+    extents: FxHashMap<usize, [u64; 2]>,
     /// Each value that was offered, with its address.
     offers: FxHashSet<(u64, u64)>,
     /// How often each store offered each value.
@@ -109,6 +111,11 @@ impl StoreLog {
         (self.pages.get(&(address / PAGE))?[(address % PAGE) as usize] as usize).checked_sub(1)
     }
 
+    /// The least and the greatest address at which the store at a position wrote, if it ran.
+    pub fn extent(&self, store: usize) -> Option<[u64; 2]> {
+        self.extents.get(&store).copied()
+    }
+
     /// Whether this value was offered for an address. [`Atomics`] says which operations make offers.
     pub fn was_offered(&self, address: u64, value: u64) -> bool {
         self.offers.contains(&(address, value))
@@ -135,6 +142,8 @@ impl StoreLog {
     }
 
     fn note(&mut self, mut addresses: std::ops::Range<u64>, store: u32) {
+        let extent = self.extents.entry(store as usize).or_insert([addresses.start; 2]);
+        *extent = [extent[0].min(addresses.start), extent[1].max(addresses.start)];
         while !addresses.is_empty() {
             let page =
                 self.pages.entry(addresses.start / PAGE).or_insert_with(|| Box::new([0; PAGE as usize]));

@@ -260,19 +260,28 @@ fn is_sum(cells: &Cells, members: &[u32], reference: &[u64], runs: &[Vec<u64>], 
     })
 }
 
-/// Joins the sets of one type that come from different atomics. The simulator runs a large work-group's atomics one
-/// after the other, so two that share a counter may never mix their results there, although they do on a device.
+/// Joins the sets that come from different atomics which may share a counter. The simulator runs a large work-group's
+/// atomics one after the other, so their results may never mix there, although they do on a device.
 fn merge_queues(cells: &Cells, sets: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for set in sets {
-        let (Part { member, .. }, number) =
-            (cells.part(set[0] as usize), cells.cells[set[0] as usize].number);
-        alike.entry((member, number.size(), number.precision().is_some())).or_default().push(set);
-    }
-    let source = |set: &Vec<u32>| cells.part(set[0] as usize).store.and_then(|store| store.source_atomic);
-    let merge = |sets: Vec<Vec<u32>>| {
-        let has_one_source = sets.iter().all(|set| source(set).is_some() && source(set) == source(&sets[0]));
-        if has_one_source { sets } else { vec![sets.concat()] }
+    let may_mix = |first: u32, second: u32| {
+        let [ours, theirs] = [first, second].map(|cell| cells.part(cell as usize));
+        let [our_type, their_type] = [first, second].map(|cell| cells.cells[cell as usize].number);
+        let source = |part: Part| part.store.and_then(|store| store.source_atomic);
+        let shares_counter = match (ours.counters, theirs.counters) {
+            (Some([least, most]), Some([start, end])) => least <= end && start <= most,
+            _ => ours.memory == theirs.memory,
+        };
+        (ours.member, our_type.size(), our_type.precision())
+            == (theirs.member, their_type.size(), their_type.precision())
+            && (source(ours).is_none() || source(ours) != source(theirs))
+            && shares_counter
     };
-    alike.into_values().flat_map(merge).collect()
+    let mut groups: Vec<Vec<Vec<u32>>> = Vec::new();
+    for set in sets {
+        let mixed = groups.extract_if(.., |group| group.iter().any(|other| may_mix(set[0], other[0])));
+        let mut group: Vec<_> = mixed.flatten().collect();
+        group.push(set);
+        groups.push(group);
+    }
+    groups.into_iter().map(|group| group.concat()).collect()
 }

@@ -32,7 +32,7 @@ impl Winners<'_, '_> {
         let Some((store, index)) = store.zip(store_index).filter(|_| !open.is_empty()) else {
             return [Vec::new(), open];
         };
-        let log = match store.is_atomic {
+        let log = match store.atomic.is_some() {
             true => Some(self.log),
             false => self.each_first.get_or_insert_with(|| self.runner.record_each_first()).as_ref(),
         };
@@ -54,7 +54,7 @@ impl Winners<'_, '_> {
         let mut wrong = Vec::new();
         let mut is_covered =
             runs.iter().all(|run| differing(part, [reference, run]).all(|cell| is_offered(run, cell)));
-        if !is_covered && !store.is_atomic && runs.iter().all(|run| excess(run).is_empty()) {
+        if !is_covered && store.atomic.is_none() && runs.iter().all(|run| excess(run).is_empty()) {
             (wrong, open) =
                 excess(device).into_iter().partition(|&cell| log.times_offered(index, device[cell]) > 0);
             is_covered = true;

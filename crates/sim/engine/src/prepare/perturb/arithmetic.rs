@@ -178,6 +178,17 @@ impl Pass {
                 let operands = function.operands().iter().take_while(|&&it| it == function.result()).count();
                 (bounds::of_function(function, precision, mode), precision, operands)
             }
+            (Opcode::Builtin(function), None) if function.operation() == Operation::Math(Math::Remquo) => {
+                // Only the sign and the low seven bits of the quotient are specified.
+                let draw = self.draw(function);
+                let op = LaneOp::each(&[32], 32, move |quotient, _, _| {
+                    let (quotient, high) =
+                        (quotient as i32, (draw.factor(0.0, quotient as f32).to_bits() >> 4 & 0xffff) << 7);
+                    let changed = quotient.wrapping_add(quotient.signum() * high.cast_signed());
+                    changed.cast_unsigned().into()
+                });
+                return editor.change_output(&mut step.outputs[0], op, &[]);
+            }
             (Opcode::RootOfSquares(function), _) => {
                 // The root is a `double` that stands for a `float`.
                 let ulps =

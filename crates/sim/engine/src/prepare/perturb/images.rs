@@ -5,19 +5,21 @@
 
 use clscope_builtins::float::Precision;
 use clscope_builtins::image::{ChannelType, FilterMode, Format, ImageDesc, Sampler, TexelKind};
+use smallvec::SmallVec;
 
 use super::copies::Copies;
 use super::noise::{self, Draw, Errors};
-use super::{Perturbation, edit_steps};
+use super::{Editor, Perturbation, edit_steps};
 use crate::lanes::op::LaneOp;
-use crate::prepare::code::{ItemFunction, Op};
-use crate::prepare::draft::Draft;
+use crate::prepare::code::{Input, ItemFunction, Op, PerItemOp};
+use crate::prepare::draft::{Action, Draft, Step};
 use crate::prepare::subnormals::Subnormals;
 
 /// The positions within an element that a texture unit tells apart.
 const POSITIONS: f32 = 256.0;
-/// The allowance for a filtered colour, besides that for its position. Its weights have 8 bits too.
-const FILTER_ERROR: f32 = 1.0 / 512.0;
+/// The weights of a filter have 8 bits too, and each is rounded. This much weight goes to one element, or is taken
+/// from it.
+const MOVED_WEIGHT: f32 = 3.0 / POSITIONS;
 /// A write may be 0.6 from the exact value of a normalised channel, where rounding to nearest is 0.5 from it.
 const WRITE_ERROR: f32 = 0.1;
 
@@ -27,59 +29,108 @@ pub(super) fn perturb(
     perturbation: Perturbation,
     images: &[Option<ImageDesc>],
 ) {
-    let Perturbation { seed, errors, subnormals, .. } = perturbation;
     edit_steps(draft, |editor, step| {
         let Some(Op::PerItem(op)) = step.op() else { return };
         let (function, arguments) = (op.function, op.arguments.clone());
-        let (ItemFunction::ReadImage(kind) | ItemFunction::WriteImage(kind)) = function else { return };
-        let shapes: Vec<_> =
-            copies.arguments_of(step.inputs[1]).filter_map(|index| *images.get(index)?).collect();
-        let is_read = matches!(function, ItemFunction::ReadImage(_));
-        let sampler = arguments.get(2).filter(|_| is_read).map(|&(_, first)| step.inputs[first]);
-
-        let (coordinate, first) = arguments[1];
-        if let Some(sampler) = sampler.filter(|_| coordinate.scalar.is_float() && errors != Errors::None) {
-            for axis in 0..usize::from(coordinate.width) {
-                let sampled = shapes.iter().filter(|shape| axis < shape.image_type.dimensions());
-                if let Some(size) = sampled.map(|shape| shape.extent()[axis]).min() {
-                    let op = shift(size, Draw::new(errors, seed, axis as u64).unbiased());
-                    editor.change_input(&mut step.inputs[first + axis], op, &[sampler]);
+        let shapes = || copies.arguments_of(step.inputs[1]).filter_map(|index| *images.get(index)?).collect();
+        let access = match function {
+            ItemFunction::ReadImage(_) | ItemFunction::WriteImage(_) => {
+                Access { perturbation, shapes: shapes() }
+            }
+            _ => return,
+        };
+        match function {
+            ItemFunction::ReadImage(kind) => {
+                if kind == TexelKind::Float {
+                    for (color, component) in step.outputs.iter_mut().zip(0..) {
+                        access
+                            .conversions(component, read)
+                            .for_each(|op| editor.change_output(color, op, &[]));
+                    }
+                }
+                if arguments[1].0.scalar.is_float() && perturbation.errors != Errors::None {
+                    access.sampling(editor, step);
                 }
             }
-        }
-        if kind != TexelKind::Float {
-            return;
-        }
-        let mut formats: Vec<_> = shapes.iter().map(|shape| shape.format).collect();
-        formats.dedup();
-        let colors = if is_read { &mut step.outputs[..] } else { &mut step.inputs[arguments[2].1..] };
-        for (color, component) in colors.iter_mut().zip(0..) {
-            let draw = Draw::new(errors, seed, 4 + component);
-            let mut changes = Vec::new();
-            for &format in &formats {
-                changes.extend(flush(format).filter(|_| subnormals == Subnormals::Flushed));
-                let converted = if is_read {
-                    read(format, component, errors, draw)
-                } else {
-                    write(format, component, draw)
-                };
-                changes.extend(converted.filter(|_| errors != Errors::None));
-            }
-            for op in changes {
-                if is_read {
-                    editor.change_output(color, op, &[])
-                } else {
-                    editor.change_input(color, op, &[])
+            ItemFunction::WriteImage(TexelKind::Float) => {
+                for (color, component) in step.inputs[arguments[2].1..].iter_mut().zip(0..) {
+                    access.conversions(component, write).for_each(|op| editor.change_input(color, op, &[]));
                 }
             }
-            if let Some(sampler) = sampler.filter(|_| coordinate.scalar.is_float() && errors != Errors::None)
-            {
-                let is_normalised =
-                    formats.iter().any(|format| levels(format.channel_type, component).is_some());
-                editor.change_output(color, filter(is_normalised, draw.unbiased()), &[sampler]);
-            }
+            _ => {}
         }
     });
+}
+
+/// A read or a write.
+struct Access {
+    perturbation: Perturbation,
+    /// The images that it may be of.
+    shapes: Vec<ImageDesc>,
+}
+
+impl Access {
+    fn draw(&self, key: u64) -> Draw {
+        Draw::new(self.perturbation.errors, self.perturbation.seed, key)
+    }
+
+    /// The steps that give a component of a colour the errors of its conversion, which `convert` knows.
+    fn conversions(
+        &self,
+        component: u64,
+        convert: fn(Format, u64, Errors, Draw) -> Option<LaneOp>,
+    ) -> impl Iterator<Item = LaneOp> {
+        let Perturbation { errors, subnormals, .. } = self.perturbation;
+        let mut formats: Vec<_> = self.shapes.iter().map(|shape| shape.format).collect();
+        formats.dedup();
+        let draw = self.draw(component);
+        formats.into_iter().flat_map(move |format| {
+            let flush = flush(format).filter(|_| subnormals == Subnormals::Flushed);
+            flush
+                .into_iter()
+                .chain(convert(format, component, errors, draw).filter(|_| errors != Errors::None))
+        })
+    }
+
+    /// Moves the point of a read. If it is filtered, one of the elements around it is read too, and gets more or
+    /// less weight.
+    fn sampling(&self, editor: &mut Editor<'_>, step: &mut Step) {
+        let Some(Op::PerItem(op)) = step.op() else { return };
+        let &[_, (coordinate, first), (_, sampler)] = &op.arguments[..] else { return };
+        let (copy, sampler) = (PerItemOp { arguments: op.arguments.clone(), ..**op }, step.inputs[sampler]);
+        let is_nearest = |flags| Sampler::from_bits(flags as u32).filter == FilterMode::Nearest;
+        let is_filtered = matches!(op.function, ItemFunction::ReadImage(TexelKind::Float))
+            && !matches!(editor.slots[sampler.index()].input, Some(Input::Constant(flags)) if is_nearest(flags));
+        let mut inputs = step.inputs.clone();
+        for axis in 0..usize::from(coordinate.width) {
+            let sampled = self.shapes.iter().filter(|shape| axis < shape.image_type.dimensions());
+            let Some(size) = sampled.map(|shape| shape.extent()[axis]).min() else { continue };
+            let [for_shift, for_corner] = [4, 8].map(|key| self.draw(key + axis as u64).unbiased());
+            editor.change_input(&mut step.inputs[first + axis], shift(size, for_shift), &[sampler]);
+            if is_filtered {
+                editor.change_input(&mut inputs[first + axis], corner(size, for_corner), &[sampler]);
+            }
+        }
+        if !is_filtered {
+            return;
+        }
+        let outputs: SmallVec<_> = step.outputs.iter().map(|_| editor.slot(32)).collect();
+        for ((color, &corner), component) in step.outputs.iter_mut().zip(&outputs).zip(0..) {
+            let bounds = self.shapes.iter().map(|shape| filter_precision(shape.format, component));
+            let precision = bounds.fold([0.0_f32; 2], |all, own| [all[0].max(own[0]), all[1].max(own[1])]);
+            editor.change_output(
+                color,
+                filter(precision, self.draw(12 + component).unbiased()),
+                &[corner, sampler],
+            );
+        }
+        editor.before.push(Step {
+            action: Action::Run(Op::PerItem(Box::new(copy))),
+            site: step.site,
+            outputs,
+            inputs,
+        });
+    }
 }
 
 fn of_floats(function: impl Fn(f32) -> f32 + Send + Sync + 'static) -> LaneOp {
@@ -104,11 +155,32 @@ fn shift(size: usize, draw: Draw) -> LaneOp {
     })
 }
 
-fn filter(is_normalised: bool, draw: Draw) -> LaneOp {
-    with_sampler(move |value, sampler| {
-        let error = FILTER_ERROR * if is_normalised { 1.0 } else { value.abs() };
-        let is_filtered = sampler.filter == FilterMode::Linear && value.is_finite();
-        if is_filtered { value + draw.factor(value, 0.0) * error } else { value }
+/// Moves a coordinate to the centre of one of the two elements that a linear filter blends there.
+fn corner(size: usize, draw: Draw) -> LaneOp {
+    with_sampler(move |point, sampler| {
+        let scale = if sampler.normalized { size as f32 } else { 1.0 };
+        let centred = point * scale - 0.5;
+        let element = if draw.factor(point, 0.0) < 0.0 { centred.floor() } else { centred.ceil() };
+        if sampler.filter == FilterMode::Linear { (element + 0.5) / scale } else { point }
+    })
+}
+
+/// The absolute and the relative error of the arithmetic of a filter, which may be little better than the format.
+fn filter_precision(format: Format, component: u64) -> [f32; 2] {
+    match levels(format.channel_type, component) {
+        Some(levels) => [0.5 / levels, 0.0],
+        None if format.channel_type == ChannelType::HalfFloat => [0.0, 1.0 / 1024.0],
+        None => [0.0, 1.0 / 65536.0],
+    }
+}
+
+/// A filtered colour, that of one of its elements, the sampler -> the colour with an error.
+fn filter([absolute, relative]: [f32; 2], draw: Draw) -> LaneOp {
+    LaneOp::each(&[32, 32, 64], 32, move |bits, corner, flags| {
+        let [value, corner] = [bits, corner].map(|bits| f32::from_bits(bits as u32));
+        let error = MOVED_WEIGHT * (corner - value).abs() + absolute + relative * value.abs();
+        let is_filtered = Sampler::from_bits(flags as u32).filter == FilterMode::Linear && error.is_finite();
+        if is_filtered { (value + draw.factor(value, corner) * error).to_bits().into() } else { bits }
     })
 }
 
@@ -152,7 +224,7 @@ fn read(format: Format, component: u64, errors: Errors, draw: Draw) -> Option<La
 }
 
 /// A normalised channel may be rounded loosely, and a `half` toward zero.
-fn write(format: Format, component: u64, draw: Draw) -> Option<LaneOp> {
+fn write(format: Format, component: u64, _: Errors, draw: Draw) -> Option<LaneOp> {
     if format.channel_type == ChannelType::HalfFloat {
         const DROPPED_BITS: u32 = (1 << 13) - 1;
         return Some(of_floats(move |value| {

@@ -4,7 +4,7 @@ use clscope_builtins::float::Precision;
 use clscope_ir::builtin::{ExecutionScope, Query};
 use clscope_ir::{AddressSpace, Handle, Location, Scalar, Type};
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::arithmetic::result_precision;
@@ -31,9 +31,9 @@ pub struct Store {
     pub precision: Option<Precision>,
     /// Whether it stores a 3-vector, for which a device may write a fourth component too.
     pub is_padded: bool,
-    /// Whether it is an atomic.
-    pub is_atomic: bool,
-    /// A number for the atomic from whose result its address or value is computed, if there is just one.
+    /// A number for it, if it is an atomic.
+    pub atomic: Option<usize>,
+    /// The number of the atomic from whose result its address or value is computed, if there is just one.
     pub source_atomic: Option<usize>,
 }
 
@@ -160,6 +160,8 @@ struct Values {
     /// The old values of atomic sums of floating-point values.
     atomic_sums: FxHashSet<Slot>,
     used: FxHashSet<Slot>,
+    /// The number of the atomic that gives each old value.
+    atomics: FxHashMap<Slot, usize>,
     /// For each atomic, the slots that are computed from its result.
     dependents: Vec<FixedBitSet>,
 }
@@ -174,6 +176,7 @@ impl Values {
         let atomics: Vec<_> = draft.steps().filter(|step| matches!(step.op(), Some(Op::Atomic(_)))).collect();
         let followed = atomics.iter().filter(|_| atomics.len() <= MOST_FOLLOWED_ATOMICS);
         Self {
+            atomics: atomics.iter().map(|step| step.outputs[0]).zip(0..).collect(),
             real: copies.in_registers(draft, &reals),
             real_in_union: copies.in_work_item(draft, &reals),
             atomic_sums: draft.atomic_sums.iter().map(|&(old, _)| old).collect(),
@@ -191,7 +194,7 @@ impl Values {
             width: 1,
             precision: None,
             is_padded: false,
-            is_atomic: false,
+            atomic: None,
             source_atomic: None,
         };
         let typed = |size: u32, is_real: bool| Store {
@@ -210,7 +213,7 @@ impl Values {
             Op::Atomic(atomic) if is_global(atomic.space) => {
                 let is_real = self.atomic_sums.contains(&step.outputs[0])
                     || self.real_in_union.contains(step.inputs[2].index());
-                Store { is_atomic: true, ..typed(atomic.size, is_real) }
+                Store { atomic: Some(self.atomics[&step.outputs[0]]), ..typed(atomic.size, is_real) }
             }
             Op::Copy(copy) if is_global(copy.to) => bytes,
             &Op::Fill(space) if is_global(space) => bytes,
