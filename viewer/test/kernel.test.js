@@ -1,4 +1,4 @@
-// The view of a kernel, on recordings of kernels.c with and without `--explain`.
+// The view of a kernel, on recordings of kernels.c with and without `--explain`, and on a stored one of a GPU.
 
 import assert from 'node:assert/strict';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { after, afterEach, describe, it } from 'node:test';
 
 import { launchBrowser, TimelinePage } from './browser.js';
-import { assertNear, clscope, compile, folder, MARKUP } from './recording.js';
+import { assertNear, clscope, compile, folder, MARKUP, repository } from './recording.js';
 
 /** @import { Analysis } from '../src/data/kernels.js' */
 
@@ -14,6 +14,7 @@ compile('kernels');
 copyFileSync(new URL('kernels.cl', import.meta.url), join(folder, 'sums.cl'));
 clscope(['profile', '--explain', '-o', 'explained.clscope', './kernels', 'sums.cl']);
 clscope(['profile', '-o', 'plain.clscope', './kernels', 'sums.cl']);
+clscope(['view', '-o', 'gpu.html', join(repository, 'crates/cli/tests/stored/recording-explained')]);
 
 /** @type {{ name: string, analysis: Analysis }[]} */
 const kernels = JSON.parse(clscope(['report', '--json', 'explained.clscope'])).kernels;
@@ -87,6 +88,34 @@ describe('the view of a kernel', () => {
     assert.equal(await title(), 'columns');
     await card('The launch that was counted').getByRole('button').click();
     assert.equal((await tab.details('columns'))['global size'], `${columns.launch.global[0]}`);
+  });
+
+  it('advice leads to its line, where the faulty access stands out with its wasted turns', async () => {
+    await open('gpu');
+    await page.locator('.advice', { hasText: 'bank-conflict' }).getByRole('button', { name: 'Line' }).click();
+    assert.deepEqual([await title(), await selectedLine()], ['smooth', '25']);
+    const marked = await page.locator('.source tr[aria-current] mark.faulty').allTextContents();
+    assert.equal(marked.join(''), 'tile[i][k]');
+    const cells = page.locator('.notes.selected .site.faulty .cells');
+    assert.deepEqual([await cells.locator('i').count(), await cells.locator('.wasted').count()], [8, 7]);
+
+    await card('Accesses and branches').locator('tr', { hasText: '32-way' }).click();
+    assert.equal(await selectedLine(), '27');
+    await tab.go(-2);
+    assert.ok(await page.locator('#kernels').isHidden());
+  });
+
+  it('a launch opens the analysis of its own size, and a kernel without arithmetic is a line', async () => {
+    await open('gpu');
+    await tab.find('kernel:brighten 2097152 in groups of 256');
+    await tab.press('x');
+    assert.match(await page.locator('.shapes [aria-pressed=true]').innerText(), /^2097152 /);
+    assert.match(await card('Roofline').innerText(), /double 30\.7 Tflop\/s/);
+    await page.locator('#kernel-list').getByRole('button', { name: 'rotate_image' }).click();
+    const own = await page
+      .locator('.roofline :not(text).own')
+      .evaluateAll((all) => all.map((one) => one.tagName));
+    assert.deepEqual(own, ['polyline']);
   });
 
   it('is worked by keys alone, and kept in the address', async () => {

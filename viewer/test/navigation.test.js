@@ -304,7 +304,9 @@ describe('getting around the page', () => {
     const names = (/** @type {string} */ name) => page.getByRole('table', { name }).locator('td.text');
     await names('Commands').first().waitFor();
     assert.deepEqual((await names('Commands').allInnerTexts()).sort(), [
+      'BarrierWithWaitList',
       'FillBuffer',
+      'MarkerWithWaitList',
       'ReadBuffer',
       'WriteBuffer',
       'spin',
@@ -313,7 +315,7 @@ describe('getting around the page', () => {
     assert.ok((await names('Calls').allInnerTexts()).every((name) => name.startsWith('cl')));
   });
 
-  it('a command that its in-order queue held up leads to what it waited for', async () => {
+  it('a command that its queue held up leads to what it waited for', async () => {
     await open('job-1');
     await tab.find('transfer:read');
     const read = await tab.details('ReadBuffer');
@@ -322,6 +324,10 @@ describe('getting around the page', () => {
     await tab.press('b');
     const spin = await tab.details('spin');
     assert.deepEqual([spin['held up by'], spin['holds up']], ['FillBuffer', 'ReadBuffer']);
+
+    await tab.find('queue:queue#2');
+    await tab.press('n');
+    assert.equal((await tab.details('MarkerWithWaitList'))['held up by'], 'BarrierWithWaitList');
 
     // The last launch found its queue empty.
     await tab.find('spin');

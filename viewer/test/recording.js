@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 
 export const MARKUP = `</script><img src=x onerror="document.title='broken'"><!--`;
 
-const repository = fileURLToPath(new URL('../..', import.meta.url));
+export const repository = fileURLToPath(new URL('../..', import.meta.url));
 const executable = resolve(repository, process.env.CLSCOPE ?? 'target/debug/clscope');
 
 export const folder = mkdtempSync(join(tmpdir(), 'viewer-test-'));

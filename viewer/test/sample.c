@@ -103,19 +103,23 @@ static void CL_CALLBACK built(cl_program program, void *ms)
     nap_for(3 * *(long *)ms);
 }
 
-static void waste_time(cl_context context, cl_command_queue queue, cl_kernel spin, cl_mem buffer, long ms)
+static void waste_time(cl_context context, cl_command_queue queue, cl_command_queue unordered, cl_kernel spin,
+                       cl_mem buffer, long ms)
 {
     const size_t global = 1024, local = 64;
     for (size_t at = 0; at < SMALL_WRITES; at++)
         check(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, at * 64, 64, host, 0, NULL, NULL));
 
-    /* Only the first waits for an event. The queue holds up the others. */
+    /* In each queue only the first waits for an event. The queue's order, or the barrier, holds up the others. */
     cl_event gate = clCreateUserEvent(context, NULL);
     check(clEnqueueFillBuffer(queue, buffer, host, sizeof *host, 0, sizeof host, 1, &gate, NULL));
     check(clEnqueueNDRangeKernel(queue, spin, 1, NULL, &global, &local, 0, NULL, NULL));
     check(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof host, host, 0, NULL, NULL));
+    check(clEnqueueBarrierWithWaitList(unordered, 1, &gate, NULL));
+    check(clEnqueueMarkerWithWaitList(unordered, 0, NULL, NULL));
     check(clSetUserEventStatus(gate, CL_COMPLETE));
     check(clFinish(queue));
+    check(clFinish(unordered));
     check(clReleaseEvent(gate));
 
     for (int round = 0; round < 4; round++) {
@@ -165,7 +169,7 @@ int main(int argc, char **argv)
     if (!strcmp(mode, "many"))
         launch_many(copies, spin);
     else if (!strcmp(mode, "slow") && argc > 2)
-        waste_time(context, copies, spin, buffer, atol(argv[2]));
+        waste_time(context, copies, launches, spin, buffer, atol(argv[2]));
     else
         run_rounds(context, copies, launches, spin, buffer);
 

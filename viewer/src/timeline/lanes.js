@@ -9,7 +9,6 @@ import { rasterColumns, rasterRow } from '#viewer/timeline/raster.js';
 /** @import { MemoryTrack, WaitingTrack } from '#viewer/data/load.js' */
 /** @import { Row } from '#viewer/data/slices.js' */
 /** @import { State } from '#viewer/state.js' */
-/** @import { Band } from '#viewer/timeline/layout.js' */
 /** @import { Sheet, Surface } from '#viewer/timeline/surface.js' */
 
 /** @typedef {{ state: State, surface: Surface, sheet: Sheet, scrollTop: number }} Frame */
@@ -25,7 +24,6 @@ const MIN_NAMED_WIDTH = 34;
 export function paintLanes(frame) {
   const { state, surface, sheet, scrollTop } = frame;
   const bands = state.layout.bandsBetween(scrollTop, scrollTop + surface.height);
-  paintGround(frame, bands);
 
   sheet.begin();
   const brush = {
@@ -62,11 +60,9 @@ export function paintLanes(frame) {
   }
 }
 
-/**
- * @param {Frame} frame
- * @param {Band[]} bands
- */
-function paintGround({ state, surface, scrollTop }, bands) {
+/** @param {Frame} frame */
+export function paintGround({ state, surface, scrollTop }) {
+  const bands = state.layout.bandsBetween(scrollTop, scrollTop + surface.height);
   const { viewport } = state;
   surface.box('ground', 0, 0, surface.width, surface.height);
   for (const time of viewport.ticks(TICK_SPACING).times) {

@@ -1,4 +1,4 @@
-// Paints what lies over the lanes: arrows, the slices in focus with their waiting stages, and spans.
+// Paints what is added to the lanes: arrows, the slices in focus with their waiting stages, and spans.
 
 import { formatDuration } from '#viewer/units.js';
 import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
@@ -9,16 +9,23 @@ import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
 const MAX_ARROWS = 80;
 const ARROWHEAD = 5;
 
+/**
+ * Paints the arrows of the commands on screen. They go under the slices, so that they strike no name through.
+ * @param {Frame} frame
+ */
+export function paintArrows(frame) {
+  const { state, surface } = frame;
+  if (!state.showsArrows) return;
+  surface.context.globalAlpha = 0.45;
+  // A GPU runs far behind its host. Arrows from all the calls that are off screen would smear the lanes.
+  const since = state.viewport.shown[0];
+  for (const command of fewCommandsOnScreen(frame)) paintArrowsInto(frame, command, 1, since);
+  surface.context.globalAlpha = 1;
+}
+
 /** @param {Frame} frame */
 export function paintOverlay(frame) {
   const { state, surface, scrollTop } = frame;
-  if (state.showsArrows) {
-    surface.context.globalAlpha = 0.45;
-    // A GPU runs far behind its host. Arrows from all the calls that are off screen would smear the lanes.
-    const since = state.viewport.shown[0];
-    for (const command of fewCommandsOnScreen(frame)) paintArrowsInto(frame, command, 1, since);
-    surface.context.globalAlpha = 1;
-  }
   if (state.hovered >= 0 && state.hovered !== state.selected) paintFocus(frame, state.hovered, 1);
   if (state.selected >= 0) paintFocus(frame, state.selected, 2);
 

@@ -3,9 +3,9 @@
 import { part } from '#viewer/dom.js';
 import { formatDuration, formatPlural } from '#viewer/units.js';
 import { Headers } from '#viewer/timeline/headers.js';
-import { paintLanes } from '#viewer/timeline/lanes.js';
+import { paintGround, paintLanes } from '#viewer/timeline/lanes.js';
 import { ROW_HEIGHT } from '#viewer/timeline/layout.js';
-import { paintOverlay } from '#viewer/timeline/overlay.js';
+import { paintArrows, paintOverlay } from '#viewer/timeline/overlay.js';
 import { Overview } from '#viewer/timeline/overview.js';
 import { paintRuler } from '#viewer/timeline/ruler.js';
 import { Sheet, Surface } from '#viewer/timeline/surface.js';
@@ -115,6 +115,8 @@ export class Timeline {
     this.overview.paint();
 
     const frame = { state, surface, sheet, scrollTop };
+    paintGround(frame);
+    paintArrows(frame);
     paintLanes(frame);
     paintOverlay(frame);
     paintRuler(state, this.ruler);

@@ -79,7 +79,7 @@ pub fn encode(
         slice: places.command(analysis.command),
     };
     let analysis_links =
-        kernels::shown(model).map(|kernel| kernels::analyses(kernel).map(&mut link).collect()).collect();
+        kernels::shown(model).map(|kernel| kernel.analyses().map(&mut link).collect()).collect();
     columns.extend([
         ("gap", gap),
         ("duration", duration),

@@ -75,10 +75,6 @@ pub fn shown(model: &Model) -> impl Iterator<Item = &KernelTotals> {
     model.summary.kernels.iter().take(MAX_ROWS)
 }
 
-pub fn analyses(kernel: &KernelTotals) -> impl Iterator<Item = &Analysis> {
-    kernel.analysis.iter().chain(&kernel.other_analyses)
-}
-
 /// `links` has a list for each kernel that is shown.
 pub fn describe<'a>(model: &'a Model, links: &'a [Vec<AnalysisLinks>]) -> Vec<Kernel<'a>> {
     let mut shapes = shapes_by_symbol(model);
@@ -90,7 +86,7 @@ pub fn describe<'a>(model: &'a Model, links: &'a [Vec<AnalysisLinks>]) -> Vec<Ke
         let omitted_shapes = shapes.len().saturating_sub(MAX_SHAPES);
         shapes.truncate(MAX_SHAPES);
         let analyses =
-            analyses(kernel).zip(links).map(|(analysis, links)| LinkedAnalysis { analysis, links });
+            kernel.analyses().zip(links).map(|(analysis, links)| LinkedAnalysis { analysis, links });
         Kernel {
             name: &kernel.display_name,
             symbol: &kernel.name,
