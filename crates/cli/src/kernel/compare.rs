@@ -269,7 +269,7 @@ impl Comparer<'_> {
         writable: &[bool],
     ) -> Result<u8> {
         self.announce(explained.judgement.into())?;
-        tolerance::report(plan, results, writable, self.job.args.tolerance().unwrap_or_default())
+        Ok(tolerance::report(plan, results, writable, self.job.args.tolerance().unwrap_or_default()))
     }
 }
 

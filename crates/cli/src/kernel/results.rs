@@ -56,16 +56,13 @@ impl Results {
             let Some(after) = after else { continue };
             let (element, before) =
                 (entry.element(), plan.bytes(entry)?.unwrap_or_else(|| vec![0; after.len()]));
-            let (size, is_non_finite): (_, &dyn Fn(&[u8]) -> bool) = match element {
-                _ if element.is_float() => {
-                    (element.size(), &|bytes| !element.to_float(element.bits(bytes)).is_finite())
-                }
+            let size = if element.is_float() { element.size() } else { 4 };
+            let is_non_finite = |bytes: &[u8]| match element {
+                _ if element.is_float() => !element.to_float(element.bits(bytes)).is_finite(),
                 // This may be a struct, whose negative integers look like NaNs.
-                Element::Char | Element::UChar => {
-                    (4, &|bytes| MADE_NON_FINITE.contains(&Element::UInt.bits(bytes)))
-                }
+                Element::Char | Element::UChar => MADE_NON_FINITE.contains(&Element::UInt.bits(bytes)),
                 // The last of those is also `INT_MAX`.
-                _ => (4, &|bytes| MADE_NON_FINITE[..4].contains(&Element::UInt.bits(bytes))),
+                _ => MADE_NON_FINITE[..4].contains(&Element::UInt.bits(bytes)),
             };
             let mut pairs = after.chunks_exact(size).zip(before.chunks_exact(size));
             if pairs.any(|(after, before)| after != before && is_non_finite(after)) {

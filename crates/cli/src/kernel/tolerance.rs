@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
 use clscope_simfile::{Access, Element, Object};
 
 use super::arguments::{Entry, Plan, Takes};
@@ -81,18 +80,18 @@ pub fn count(plan: &Plan, results: [&Results; 2], writable: &[bool]) -> [u64; 2]
 }
 
 /// Compares the headers that are `writable`, and gives the exit status.
-pub fn report(plan: &Plan, results: [&Results; 2], writable: &[bool], tolerance: Tolerance) -> Result<u8> {
+pub fn report(plan: &Plan, results: [&Results; 2], writable: &[bool], tolerance: Tolerance) -> u8 {
     let (mut values, mut differing, [first, second]) = (0, 0, results.map(|it| &it.author));
     let sides = if first == SIMULATOR { ["simulator", "device"] } else { ["first", "second"] };
     for (entry, contents) in compared(plan, results, writable) {
         values += contents[0].len() / entry.element().size();
-        differing += list_differences(entry, contents, sides, tolerance)?;
+        differing += list_differences(entry, contents, sides, tolerance);
     }
     match differing {
         0 => remark(format_args!("{first} and {second} agree on all {values} values{}", tolerance.clause())),
         _ => remark(format_args!("mismatch: {first} and {second} differ in {differing} of {values} values")),
     }
-    Ok(u8::from(differing > 0))
+    u8::from(differing > 0)
 }
 
 fn is_compared(plan: &Plan, entry: &Entry) -> bool {
@@ -116,7 +115,7 @@ fn list_differences(
     contents: [&[u8]; 2],
     [first, second]: [&str; 2],
     tolerance: Tolerance,
-) -> Result<usize> {
+) -> usize {
     let (name, element) = (&entry.parameter.name, entry.element());
     let (mut count, mut largest, mut listing) = (0, Some(0), String::new());
     for (index, (ours, theirs)) in pairs(element, contents).enumerate() {
@@ -138,9 +137,13 @@ fn list_differences(
         let most = largest.map_or(String::new(), |largest| format!(", by up to {largest} ULP{allowed}"));
         let rest = if count > LISTED { format!("  and {} more\n", count - LISTED) } else { String::new() };
         let total = contents[0].len() / element.size();
-        write!(io::stdout(), "Argument '{name}': {count} of {total} values differ{most}\n{listing}{rest}")?;
+        // A reader that has seen enough of the listing must not turn the mismatch into a success.
+        let _ = write!(
+            io::stdout(),
+            "Argument '{name}': {count} of {total} values differ{most}\n{listing}{rest}"
+        );
     }
-    Ok(count)
+    count
 }
 
 /// How many units in the last place two elements are apart. Integers that differ, and a number beside an infinity

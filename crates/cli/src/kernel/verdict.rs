@@ -26,7 +26,7 @@ fn kind(report: &Report<'_>) -> Kind {
     report.lead.finding.kind()
 }
 
-/// Whether the specification leaves the results of a kernel with this finding open, and not just by default.
+/// Whether a finding is an error, whatever `--error` and `--warn` say, after which the results may be anything.
 fn is_error(report: &Report<'_>) -> bool {
     let is_about_results =
         !matches!(kind(report), Kind::NonFinite | Kind::Leak | Kind::Api) && !kind(report).is_gap();
