@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use clscope_findings::{Completion, Finding, LogReplacement, Process, Session, Summary};
+use clscope_findings::{Completion, Finding, LogReplacement, Process, Session, Severity, Summary};
 use clscope_loader::search;
 use clscope_settings::{Dialect, Settings};
 
@@ -51,9 +51,11 @@ pub fn run(args: &Args, dialect: Dialect) -> Result<u8> {
 /// What to try when a run has checked nothing.
 fn advice(Summary { totals, groups, .. }: &Summary, settings: &Settings) -> Option<&'static str> {
     let launches = [totals.launches_checked, totals.launches_skipped, totals.launches_unfinished];
+    let has_errors =
+        groups.iter().any(|it| !it.finding.kind().is_gap() && it.finding.severity() == Severity::Error);
     match totals.processes {
         0 => groups.is_empty().then_some(NEVER_REACHED),
-        _ => (launches == [0; 3] && !settings.device.is_posed()).then_some(TRY_ANOTHER_DEVICE),
+        _ => (launches == [0; 3] && !has_errors && !settings.device.is_posed()).then_some(TRY_ANOTHER_DEVICE),
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Kind, Severity};
 pub enum HostFault {
     /// The host changed bytes that were the device's. The first is at `offset`, which may lie outside the object.
     Write { how: HostWrite, offset: i64 },
+    /// The host read or wrote the byte at `offset` of device USM, and was caught in the act.
+    DeviceUsmTouched { offset: u64 },
     /// The host changed the destination of a non-blocking `function` before it knew that the command was done.
     ChangedDestination { function: String },
     /// The object was used after its byte at `offset` had been written through `writer`, which has the same host memory.
@@ -73,7 +75,9 @@ pub enum AliasOrder {
 impl HostFault {
     pub(crate) fn kind(&self) -> Kind {
         match self {
-            Self::Write { .. } | Self::ChangedDestination { .. } => Kind::HostAccess,
+            Self::Write { .. } | Self::DeviceUsmTouched { .. } | Self::ChangedDestination { .. } => {
+                Kind::HostAccess
+            }
             Self::SharedHostMemory { .. } | Self::Aliasing { .. } => Kind::Aliasing,
             Self::UnwrittenRead { .. } => Kind::Uninitialized,
             Self::UndeclaredSvm | Self::UndeclaredUsm | Self::ForeignSvm { .. } => Kind::InvalidOperation,
@@ -100,7 +104,10 @@ impl HostFault {
             | Self::UnwrittenRead { function, .. }
             | Self::ForeignSvm { function, .. } => (None, [function, ""]),
             Self::Leak { noun, .. } => (None, [noun, ""]),
-            Self::SharedHostMemory { .. } | Self::UndeclaredSvm | Self::UndeclaredUsm => (None, ["", ""]),
+            Self::SharedHostMemory { .. }
+            | Self::DeviceUsmTouched { .. }
+            | Self::UndeclaredSvm
+            | Self::UndeclaredUsm => (None, ["", ""]),
         }
     }
 }

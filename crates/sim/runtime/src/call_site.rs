@@ -1,5 +1,6 @@
 //! Where in the host program a call was made.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -37,6 +38,16 @@ impl CallSite {
         Self::with_python_frames(0)
     }
 
+    /// The instruction whose fault this thread is handling.
+    pub fn interrupted() -> Self {
+        let mut buffer = [0; SHOWN_FRAMES + SPARE_NATIVE_FRAMES];
+        // The first frame is the C library's return from the handler.
+        let mut native = clscope_stack::capture(&mut buffer).get(1..).unwrap_or_default().to_vec();
+        // A frame's address is taken to be just past its instruction.
+        native.iter_mut().take(1).for_each(|address| *address += 1);
+        Self { native: Some(native.into()), python: None, test: running_test::current() }
+    }
+
     fn with_python_frames(spare: usize) -> Self {
         let shown = process::try_settings().and_then(|settings| settings.stack_depth).unwrap_or(SHOWN_FRAMES);
         let python = clscope_stack::python_frames(shown + spare);
@@ -57,8 +68,15 @@ impl CallSite {
 
     /// Whether that runtime made it to prepare a command group, for which it moves whole buffers.
     pub fn prepares_command_group(&self) -> bool {
+        /// The answer for each stack so far, since looking up its functions is slow.
+        static KNOWN: Mutex<BTreeMap<Arc<[u64]>, bool>> = Mutex::new(BTreeMap::new());
+        let Some(native) = self.native.clone().filter(|_| self.is_by_sycl_runtime()) else { return false };
         let finalizes = |name: String| name.contains("sycl::_V1::handler::finalize");
-        self.is_by_sycl_runtime() && self.frames().0.into_iter().filter_map(|it| it.function).any(finalizes)
+        let known = KNOWN.lock().get(&native).copied();
+        let answer =
+            known.unwrap_or_else(|| self.frames().0.into_iter().filter_map(|it| it.function).any(finalizes));
+        KNOWN.lock().insert(native, answer);
+        answer
     }
 
     /// The call as a finding names it, unless nothing is known of it.

@@ -208,6 +208,22 @@ TWINS(the_host_writes_device_memory, "error[host-access]", "which only the devic
     run(with_pointer(get(NULL, 2), block));
 }
 
+TWINS(the_host_reads_device_memory, "error[host-access]", "the host reads or writes byte 8 of")
+{
+    cl_int *block = filled(mended ? shared() : on_device(), 7);
+    run(with_pointer(get(NULL, 2), block));
+    OK(clFinish(queue));
+    EXPECT(block[2] == 7);
+}
+
+CLEAN(a_buffer_is_made_from_device_memory)
+{
+    cl_int *block = filled(on_device(), 7), value = 0;
+    cl_mem copy = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BYTES, block, NULL);
+    OK(clEnqueueReadBuffer(queue, copy, CL_TRUE, 4, 4, &value, 0, NULL, NULL));
+    EXPECT(value == 7);
+}
+
 TWINS(device_memory_starts_unset, UNSET, "device USM")
 {
     run(with_pointer(get(NULL, 2), mended ? filled(on_device(), 0) : on_device()));

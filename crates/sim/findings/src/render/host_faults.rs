@@ -10,6 +10,10 @@ const FOUND_LATER: &str =
 pub(super) fn explain<'a>(fault: &HostFault, object: &str, size: u64) -> Explanation<'a> {
     let (message, notes): (String, &[&str]) = match fault {
         HostFault::Write { how, offset } => return write(*how, object, (*offset, size)),
+        HostFault::DeviceUsmTouched { offset } => (
+            format!("the host reads or writes byte {offset} of {object}, which only the device can reach"),
+            &["on a GPU this crashes; use a copy or a fill, or allocate shared memory instead"],
+        ),
         HostFault::ChangedDestination { function } => (
             format!(
                 "the host changed or freed the destination of a non-blocking `{function}` before it was done"

@@ -7,6 +7,7 @@ use clscope_opencl as cl;
 use crate::boundary::Events;
 use crate::call_site::CallSite;
 use crate::commands::Blocking;
+use crate::device_usm;
 use crate::error::{Result, require};
 use crate::objects::{Event, Object, Placement, Queue, require_same_context};
 use crate::origin::Origin;
@@ -89,6 +90,7 @@ impl<'a> Enqueue<'a> {
             callback_rules::check(self.events.function.name());
             self.queue.check_wait_for(position);
             schedule::wait(&command, self.events.function.name());
+            device_usm::seal_idle();
             check_none_failed(&self.wait_list)?;
         } else {
             schedule::throttle();

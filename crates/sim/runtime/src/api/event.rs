@@ -10,6 +10,7 @@ use clscope_opencl::{self as cl, Function};
 use super::enqueue::check_none_failed;
 use crate::boundary::{Callback, Handles, Query};
 use crate::call_site::CallSite;
+use crate::device_usm;
 use crate::error::{Result, require};
 use crate::objects::{Context, Event, InContext, Object, Retained, require_same_context};
 use crate::report::Report;
@@ -44,6 +45,7 @@ pub fn wait(function: Function, events: Handles<'_>) -> Result<()> {
     enqueued().for_each(|(queue, _)| queue.flushes.flush());
     enqueued().for_each(|(queue, position)| queue.check_wait_for(position));
     events.iter().for_each(|event| schedule::wait(&event.command, function.name()));
+    device_usm::seal_idle();
     check_none_failed(&events)
 }
 

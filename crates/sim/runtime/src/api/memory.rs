@@ -104,6 +104,8 @@ pub fn storage(
         if view.storage.is_freed() {
             return Err(Error::released(&view.label, &"host_ptr").with_code(cl::CL_INVALID_HOST_PTR));
         }
+        // The host may map such a buffer, and this call may copy from those addresses.
+        view.storage.break_seal();
         let room = view.addresses.end - address;
         require!(
             size <= room,

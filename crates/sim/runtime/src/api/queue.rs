@@ -7,6 +7,7 @@ use clscope_opencl::{self as cl, Function};
 use super::device::Device;
 use super::enqueue::Enqueue;
 use crate::boundary::{Events, Handles, Out, Properties, Query};
+use crate::device_usm;
 use crate::error::{Result, describe_flags, fail, require};
 use crate::objects::{Context, Event, InContext, Object, Queue, handles};
 use crate::{callback_rules, process, schedule};
@@ -114,6 +115,7 @@ pub fn finish(function: Function, queue: Arc<Queue>) -> Result<()> {
     if let Some(end) = queue.end() {
         schedule::wait(&end, function.name());
     }
+    device_usm::seal_idle();
     Ok(())
 }
 

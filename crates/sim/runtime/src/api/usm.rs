@@ -15,6 +15,7 @@ use super::svm_rows::check_context;
 use super::{memory, properties, svm as shared};
 use crate::boundary::{Events, Properties, Query};
 use crate::commands::DeviceRows;
+use crate::device_usm;
 use crate::error::{Result, describe_token, require};
 use crate::memory::svm::{self, Request, Usm};
 use crate::objects::{Context, InContext, Object, Queue, handles};
@@ -57,7 +58,9 @@ pub fn allocate_on_device(
     list: Properties<'_>,
     shape: Shape,
 ) -> Result<usize> {
-    allocate(&context, Usm { kind: UsmKind::Device, flags: 0, has_device: true }, list, shape)
+    let address = allocate(&context, Usm { kind: UsmKind::Device, flags: 0, has_device: true }, list, shape)?;
+    device_usm::seal_new(address);
+    Ok(address)
 }
 
 /// `clSharedMemAllocINTEL`.

@@ -22,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::host_memory::{HostMemory, ends_are_readable};
 use crate::order::Owner;
 use crate::region::{Ranges, Rect};
+use crate::seal::{self, Seal};
 use crate::sync::Mutex;
 use crate::tools::{self, MemoryEvent};
 use crate::{host_rules, process, sanitizer, withheld};
@@ -37,6 +38,13 @@ pub enum Sharing {
     Coarse,
     /// At any time, even during a launch: fine-grained SVM, and host and shared USM.
     Fine,
+}
+
+/// Whether a block of SVM or USM has pages to itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pages {
+    Shared,
+    Sealed,
 }
 
 /// How many storages have been made over the program's own memory.
@@ -68,6 +76,8 @@ pub struct Storage {
     pub records: Mutex<Option<Records>>,
     /// For host and shared USM, the words that nothing may have written yet.
     unwritten: Mutex<Option<Unwritten>>,
+    /// For device USM, what keeps the host from its pages.
+    seal: Option<Seal>,
     /// Whether the host has been warned of reading bytes of it that nothing wrote.
     pub was_read_unwritten: AtomicBool,
     /// That warning while it can be taken back, and the address that the host read the bytes to.
@@ -94,7 +104,16 @@ impl Storage {
     pub fn svm(size: usize, alignment: usize, sharing: Sharing) -> Result<Arc<Self>> {
         let host_writes =
             if matches!(sharing, Sharing::Fine) { HostWrites::Unseen } else { HostWrites::Seen };
-        Self::in_arena(size, alignment, sharing, host_writes)
+        Self::in_arena(size, alignment, sharing, host_writes, Pages::Shared)
+    }
+
+    /// New device USM.
+    pub fn device_usm(size: usize, alignment: usize) -> Result<Arc<Self>> {
+        // The debugger and plugins read memory by themselves, and a sanitizer sees the host's reads anyway.
+        let is_sealed =
+            host_rules::are_checked() && !tools::is_watched() && !sanitizer::is_present() && seal::has_room();
+        let pages = if is_sealed { Pages::Sealed } else { Pages::Shared };
+        Self::in_arena(size, alignment, Sharing::Coarse, HostWrites::Seen, pages)
     }
 
     fn in_arena(
@@ -102,12 +121,21 @@ impl Storage {
         alignment: usize,
         sharing: Sharing,
         host_writes: HostWrites,
+        pages: Pages,
     ) -> Result<Arc<Self>> {
-        let span = arena::allocate(size, alignment).ok_or_else(|| out_of_memory(OutOfMemory(size)))?;
+        let span = match (pages, seal::page_size()) {
+            (Pages::Shared, _) => arena::allocate(size, alignment),
+            (Pages::Sealed, page) => arena::allocate(size.next_multiple_of(page), alignment.max(page)),
+        };
+        let span = span.ok_or_else(|| out_of_memory(OutOfMemory(size)))?;
         let start = pointer_to(span.addresses.start);
         // SAFETY: the storage keeps the span, and every user of the allocation keeps the storage.
         let allocation = unsafe { Allocation::in_place(start, size, host_writes) };
-        let storage = Self::new(allocation.map_err(out_of_memory)?, sharing, Some(span)).announced();
+        let addresses = span.addresses.clone();
+        let mut storage = Self::new(allocation.map_err(out_of_memory)?, sharing, Some(span));
+        // SAFETY: the storage keeps the span, gives out its bytes only by `allocation`, and breaks the seal when it goes.
+        storage.seal = (pages == Pages::Sealed).then(|| unsafe { Seal::new(addresses) });
+        let storage = storage.announced();
         storage.expose();
         if storage.is_exposed() {
             sanitizer::forbid(storage.extent());
@@ -117,7 +145,7 @@ impl Storage {
 
     /// New host or shared USM. See [`super::unwritten`].
     pub fn usm_within_hosts_reach(size: usize, alignment: usize) -> Result<Arc<Self>> {
-        let storage = Self::in_arena(size, alignment, Sharing::Fine, HostWrites::Seen)?;
+        let storage = Self::in_arena(size, alignment, Sharing::Fine, HostWrites::Seen, Pages::Shared)?;
         if host_rules::are_checked() && process::settings().uninitialized {
             *storage.unwritten.lock() = Unwritten::new(&storage.allocation);
         }
@@ -199,6 +227,7 @@ impl Storage {
             renewals: Renewals::default(),
             records: Mutex::default(),
             unwritten: Mutex::default(),
+            seal: None,
             was_read_unwritten: AtomicBool::new(false),
             held_read_back: Mutex::default(),
             freed: AtomicBool::new(false),
@@ -218,10 +247,35 @@ impl Storage {
 
     /// The bytes and their definedness.
     pub fn allocation(&self) -> Arc<Allocation> {
+        if let Some(seal) = &self.seal {
+            return seal.open(&self.allocation);
+        }
         let substitute =
             self.is_lent().then(|| self.substitute.lock().as_ref().map(|it| it.copy.clone())).flatten();
         substitute
             .unwrap_or_else(|| self.cache.as_ref().map_or(&self.allocation, |cache| &cache.copy).clone())
+    }
+
+    /// Whether it is device USM that has, or has had, a [seal].
+    pub fn has_seal(&self) -> bool {
+        self.seal.is_some()
+    }
+
+    /// Closes that, unless the bytes are in use.
+    pub fn close_seal(&self) {
+        self.seal.iter().for_each(|seal| seal.close(&self.allocation));
+    }
+
+    /// Lets the host use the bytes from now on. Its first use has been reported, and the rest would only repeat that.
+    pub fn yield_to_host(&self) {
+        self.break_seal();
+        self.is_exposed.store(false, Ordering::Relaxed);
+        self.allocation.mark_defined(0..self.allocation.size());
+    }
+
+    /// Opens its seal for good.
+    pub fn break_seal(&self) {
+        self.seal.iter().for_each(|seal| seal.break_open());
     }
 
     /// Whether it is the program's own memory.
@@ -330,6 +384,7 @@ impl Storage {
     /// Shows `visit` the state of that watch, if there is one, and the active mappings.
     pub(super) fn with_exposure<T>(&self, visit: impl FnOnce(&mut Exposure, &MappingSet) -> T) -> Option<T> {
         let mut exposure = self.is_exposed().then(|| self.exposure.lock())?;
+        let _open = self.seal.as_ref().map(|seal| seal.open(&self.allocation));
         Some(visit(exposure.as_mut()?, &self.mappings.lock().active))
     }
 
@@ -345,6 +400,7 @@ impl Storage {
 
     /// Carries out what a pool has said before the command with this id was enqueued.
     pub fn renew_before(&self, command: u64) {
+        let _open = self.seal.as_ref().map(|seal| seal.open(&self.allocation));
         self.renewals.apply_before(command, &self.allocation);
     }
 
@@ -380,6 +436,7 @@ impl Storage {
     }
 
     pub(super) fn mark_freed(&self) {
+        self.break_seal();
         self.freed.store(true, Ordering::Relaxed);
         self.is_exposed.store(false, Ordering::Relaxed);
         *self.exposure.lock() = None;
@@ -388,6 +445,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        self.break_seal();
         sanitizer::allow(self.extent());
         if self.is_announced {
             tools::memory(&self.allocation, MemoryEvent::Released, 0..self.allocation.size());

@@ -79,7 +79,8 @@ pub fn allocate(context: &Arc<Label>, request: Request, size: usize, alignment: 
     let storage = match (is_fine_grained, usm) {
         (true, Some(_)) => Storage::usm_within_hosts_reach(size, alignment),
         (true, None) => Storage::svm(size, alignment, Sharing::Fine),
-        (false, _) => Storage::svm(size, alignment, Sharing::Coarse),
+        (false, Some(_)) => Storage::device_usm(size, alignment),
+        (false, None) => Storage::svm(size, alignment, Sharing::Coarse),
     }?;
     let address = storage.address();
     let label = Label::next(Kind::Svm, Some((kind, size)), CallSite::here());

@@ -3,9 +3,12 @@
 //! A new allocation is filled with a [marker](super::invalidation). While a launch runs, the words that still held the
 //! marker at its start are undefined. At all other times every byte counts as defined, since the host may set it.
 
+use std::sync::Once;
+
 use clscope_engine::Allocation;
 
 use super::invalidation::Marked;
+use crate::process;
 
 /// A larger allocation is not marked, because that would make the host pay for pages that may never be used.
 const MAX_BYTES: usize = 256 << 20;
@@ -23,15 +26,25 @@ impl Unwritten {
     /// Marks a new allocation, unless it is too large.
     pub fn new(allocation: &Allocation) -> Option<Self> {
         let whole = std::iter::once(0..allocation.size());
-        (allocation.size() <= MAX_BYTES)
+        is_within(allocation.size(), MAX_BYTES)
             .then(|| Self { marked: Marked::new(allocation, whole), searched_bytes: 0 })
     }
 
     /// Makes the words that still hold the marker undefined. Returns what is left to watch.
     pub fn undefine(self, allocation: &Allocation) -> Option<Self> {
         let searched_bytes = self.searched_bytes + self.marked.cost();
-        let marked =
-            (searched_bytes <= MAX_SEARCHED_BYTES).then(|| self.marked.undefine_unwritten(allocation))?;
+        let marked = is_within(searched_bytes, MAX_SEARCHED_BYTES)
+            .then(|| self.marked.undefine_unwritten(allocation))?;
         (marked.cost() > 0).then_some(Self { marked, searched_bytes })
     }
+}
+
+/// Whether `bytes` is within `limit`. The run says once that something was not.
+fn is_within(bytes: usize, limit: usize) -> bool {
+    static ONCE: Once = Once::new();
+    if bytes > limit {
+        let remark = "some host or shared USM is too large or too often used to follow which of it is unwritten, so it counts as initialised";
+        ONCE.call_once(|| process::reporter().remark(remark));
+    }
+    bytes <= limit
 }

@@ -16,6 +16,10 @@ const MAX_HISTORIES: usize = 4;
 
 pub fn find(evidence: &Evidence, objects: &LiveObjects) -> Option<LocalAdvice> {
     let mut leaked: Vec<_> = objects.unreleased().collect();
+    // USM is all that a SYCL program frees itself.
+    if !leaked.is_empty() && launches_sycl_kernels(evidence) {
+        leaked.retain(|held| matches!(held.value.name, Name::Shared(_)));
+    }
     leaked.sort_by_key(|held| {
         (Reverse(held.value.storage.own_bytes()), held.value.creation.place.span, name(held))
     });
@@ -56,6 +60,12 @@ pub fn find(evidence: &Evidence, objects: &LiveObjects) -> Option<LocalAdvice> {
         instances: vec![instances],
     };
     Some(LocalAdvice { subject: String::new(), advice })
+}
+
+fn launches_sycl_kernels(Evidence { model, commands, .. }: &Evidence) -> bool {
+    commands
+        .clone()
+        .any(|index| clscope_names::is_sycl_kernel(model.texts.symbol(model.commands.get(index).name)))
 }
 
 fn name(held: &Entry<LiveObject>) -> String {
