@@ -135,10 +135,10 @@ def main() -> int:
         prover = Prover(args.clscope.resolve(), (args.keep or Path(scratch)).resolve())
         prover.folder.mkdir(parents=True, exist_ok=True)
         host = prover.build("host")
+        # The peaks are measured here, while nothing else runs.
+        prover.profile("peaks", [host, "tuned/saxpy.cl", "1"], "--explain", "--remeasure")
         if "pairs" in parts:
-            print(
-                "| Pair | Top advice | Line | Time, µs | At stake, µs | Saved, µs | Speed-up | Advice after the fix |"
-            )
+            print("| Pair | Top advice | Line | Time, µs | At stake, µs | Saved, µs | Speed-up | Then |")
             print("|---|---|--:|--:|--:|--:|--:|---|")
             for row in pool.map(lambda file: prover.pair(host, file), sorted(HERE.glob("pairs/*.slow.cl"))):
                 print(row, flush=True)

@@ -78,9 +78,13 @@ fn the_top_advice_names_the_line_that_the_fix_changes_and_then_goes() {
 #[test]
 fn tuned_kernels_get_their_bound_and_no_advice() {
     let sandbox = sandbox!();
-    for (name, bound) in
-        [("saxpy", "memory"), ("table", "memory"), ("doubles", "compute"), ("matrix-tiles.fixed", "compute")]
-    {
+    for (name, bound) in [
+        ("saxpy", "memory"),
+        ("table", "memory"),
+        ("doubles", "compute"),
+        ("tiled-bodies", "compute"),
+        ("matrix-tiles.fixed", "compute"),
+    ] {
         assert_eq!(advice(&sandbox, &stored(name)), [], "{name}");
         assert_eq!(report(&sandbox, &[&stored(name)])["kernels"][0]["analysis"]["bound"], bound, "{name}");
     }
@@ -99,4 +103,22 @@ fn the_report_has_the_figures_of_a_gpu() {
         .expect_stdout("12%, limited by local memory; 20 registers")
         .expect_stdout("latency: ");
     text("small-group.slow").expect_stdout("launch: its work-groups do so little");
+}
+
+#[test]
+fn a_plain_profile_suggests_the_flag_only_if_one_kernel_dominates() {
+    let sandbox = sandbox!();
+    let suggests = |recording: &str| {
+        sandbox
+            .clscope(&["report", "--summary", recording])
+            .run()
+            .expect_status(0)
+            .stdout
+            .contains("`clscope profile --explain`")
+    };
+    let brief = repository().join("crates/cli/tests/stored/recording-1");
+    assert_eq!(
+        [&stored("histogram-plain"), &stored("histogram.slow"), brief.to_str().unwrap()].map(suggests),
+        [true, false, false]
+    );
 }

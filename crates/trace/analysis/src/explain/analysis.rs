@@ -1,14 +1,15 @@
 //! The analysis of one shape of launch, from its counts and its times.
 
-use clscope_workload::Space;
+use clscope_workload::{Access, AccessKind, Space};
 
 use super::advice::{self, Piece};
+use super::faults::Subject;
 use super::loads::{Device, ns_for, ratio};
 use super::shapes::{Shape, duration_ns};
 use super::stored::Counted;
 use super::verdict::{self, Shares};
 use super::{faults, sites};
-use crate::model::{Analysis, Model, Resources};
+use crate::model::{Analysis, Model, OccupancyLimit, Resources};
 use crate::units::duration;
 
 /// A launch whose time is within this factor of its shape's median is taken to have done the same work.
@@ -52,6 +53,22 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
                 .to_owned(),
         );
     }
+    let is_counter = |access: &Access| {
+        access.kind == AccessKind::Atomic
+            && access.space == Space::Global
+            && !access.is_indirect
+            && access.hottest_line > 0.0
+            && access.requests.stride.is_none_or(|stride| stride == 0)
+    };
+    if workload.counted_groups < workload.groups
+        && workload.depends_on_data
+        && workload.accesses.iter().any(is_counter)
+    {
+        notes.push(
+            "if its work-groups take their work from a shared counter, the counts of a sample are too high"
+                .to_owned(),
+        );
+    }
     if workload.accesses.is_empty() && workload.counted_groups < workload.groups {
         notes.push(
             "no work-group of the sample touched memory, so the few that do its work were missed".to_owned(),
@@ -65,7 +82,14 @@ pub fn of(model: &Model, shape: &Shape, command: u32, counted: &Counted) -> (Ana
     }
 
     let (bound, verdict) = verdict::bound(&device, total, time_ns, shares);
-    let faults = faults::find(&device, total, time_ns);
+    let mut faults = faults::find(&device, total, time_ns);
+    // If the driver chose the work-groups, only the number of work-items is known, and only a GPU is judged by that.
+    faults.retain(|fault| match fault.subject {
+        Subject::Launch(limit) if shape.launch.local.is_none() => {
+            limit == OccupancyLimit::LaunchSize && device.is_gpu()
+        }
+        _ => true,
+    });
     let sites = sites::ranked(&device, total, &faults, launches);
     let bytes = |is_local: bool| {
         let accesses = workload.accesses.iter().filter(|access| (access.space == Space::Local) == is_local);

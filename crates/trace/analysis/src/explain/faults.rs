@@ -32,6 +32,8 @@ const READS_AFTER_TILING: f64 = 0.3;
 const BLOCKED_FLOPS_PER_BYTE: f64 = 0.4;
 /// A launch has too few work-groups only if its work takes as long as so many launches that do nothing.
 const MIN_LAUNCHES_OF_WORK: f64 = 2.0;
+/// A launch needs no more occupancy if it keeps a part of the whole device busy for this share of its time.
+const BUSY_WITHOUT_MORE: f64 = 0.6;
 /// The size of work-group that advice aims for.
 pub const GOOD_GROUP_SIZE: f64 = 256.0;
 
@@ -65,7 +67,7 @@ pub fn find<'a>(device: &Device<'a>, total: Loads, duration_ns: f64) -> Vec<Faul
         .stray_doubles
         .iter()
         .map(|it| (Subject::Double(it), (Rule::DoubleArithmetic, of_double(device, it))));
-    let launch = of_launch(device, total)
+    let launch = of_launch(device, total, duration_ns)
         .map(|(limit, excess)| (Subject::Launch(limit), (Rule::LowOccupancy, excess)));
     let mut faults: Vec<_> = (accesses.chain(branches).chain(doubles).chain(launch))
         .map(|(subject, (rule, excess))| Fault { rule, subject, excess, at_stake_ns: 0.0 })
@@ -159,7 +161,7 @@ fn of_double(device: &Device<'_>, double: &StrayDouble) -> Loads {
 }
 
 /// What a launch would save if its work-groups filled the device.
-fn of_launch(device: &Device<'_>, total: Loads) -> Option<(OccupancyLimit, Loads)> {
+fn of_launch(device: &Device<'_>, total: Loads, duration_ns: f64) -> Option<(OccupancyLimit, Loads)> {
     let (occupancy, items) = (device.occupancy, ratio(device.work_items(), device.workload.groups as f64));
     let is_tiny =
         items < f64::from(device.workload.sub_group_size).max(if device.is_gpu() { 64.0 } else { 16.0 });
@@ -191,6 +193,11 @@ fn of_launch(device: &Device<'_>, total: Loads) -> Option<(OccupancyLimit, Loads
     }
     fixed[Part::SecondLevel] *= occupancy.busy_units;
     fixed[Part::Waiting] *= lanes * ratio(occupancy.sub_groups, occupancy.most_sub_groups).min(1.0);
+    // More work-items only hide waits, and a part that is busy already would have the same work to do.
+    let parts = [Part::Memory, Part::FirstLevel, Part::Instructions, Part::Doubles];
+    if parts.into_iter().any(|part| fixed[part] >= BUSY_WITHOUT_MORE * duration_ns) {
+        return None;
+    }
     if limit == OccupancyLimit::GroupSize {
         fixed[Part::Dispatch] *= (items / GOOD_GROUP_SIZE).min(1.0);
     }

@@ -45,12 +45,15 @@ pub struct Shape {
     pub median_ns: u64,
 }
 
+/// When a launch was enqueued, its command, and the index of its shape.
+type Enqueued = (u64, u32, usize);
+
 /// The shapes of one run.
 pub struct Shapes {
     /// The longest first.
     pub all: Vec<Shape>,
-    /// By kernel and process id: when each launch was enqueued, its command and its shape, in order.
-    enqueued: FxHashMap<(String, u32), Vec<(u64, u32, usize)>>,
+    /// By kernel and process id, in order.
+    enqueued: FxHashMap<(String, u32), Vec<Enqueued>>,
     /// What turns a recorded time into one of the model.
     clock_offset_ns: u64,
 }
