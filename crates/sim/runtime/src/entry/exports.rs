@@ -4,9 +4,9 @@ use std::ffi::c_void;
 
 use clscope_opencl::{self as cl, Dispatch, Function, Word};
 
-use super::availability;
 use super::failure::{failed_call, guarded};
 use super::routes::route;
+use super::{availability, extension};
 use crate::boundary::{Arguments, Handler, Visitor};
 use crate::error::{Error, Result};
 use crate::objects::handles;
@@ -33,6 +33,7 @@ unsafe fn enter(function: Function, words: &[u64]) -> u64 {
     let mut arguments = unsafe { Arguments::new(function, words) };
     let result = guarded(function.name(), || {
         handles::install(&DISPATCH);
+        extension::ENTRY_POINTS.get_or_init(|| address_of);
         let result = availability::check(function).and_then(|()| {
             route(function, Invoke(&mut arguments)).unwrap_or_else(|| {
                 Err(Error::new(
@@ -67,7 +68,7 @@ macro_rules! entry_point {
 macro_rules! extension_entry_points {
     ($(fn $name:ident($($param:ident: $type:ty),*) -> $returns:ty;)*) => {
         /// The entry point of a function that has no place in the dispatch table.
-        pub(super) fn address_of(function: Function) -> *const c_void {
+        fn address_of(function: Function) -> *const c_void {
             match function {
                 $(Function::$name => entry_point!($name($($param: $type),*) -> $returns) as *const c_void,)*
             }

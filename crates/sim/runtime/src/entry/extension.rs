@@ -2,16 +2,21 @@
 
 use std::ffi::{c_char, c_void};
 use std::ptr;
+use std::sync::OnceLock;
 
 use clscope_opencl::{self as cl, Function};
 
 use super::failure::status_of;
-use super::{exports, global_variable};
+use super::global_variable;
 use crate::api::{extension, platform, usm};
 use crate::boundary::{Bytes, Out, Text};
 use crate::error::Result;
 use crate::objects::handles;
 use crate::{process, startup};
+
+/// Finds the entry point of a function that has no place in the dispatch table. The entry points lead here, so the
+/// first call hands it over.
+pub static ENTRY_POINTS: OnceLock<fn(Function) -> *const c_void> = OnceLock::new();
 
 /// `clGetExtensionFunctionAddress`.
 pub fn address(name: Text<'_>) -> Result<usize> {
@@ -42,7 +47,10 @@ pub fn address(name: Text<'_>) -> Result<usize> {
         global_variable::WRITE if has_usm() => global_variable::enqueue::<true> as *const c_void,
         other => {
             let of_usm = usm::FUNCTIONS.into_iter().find(|function| function.name() == other);
-            of_usm.filter(|_| has_usm()).map_or(ptr::null(), exports::address_of)
+            of_usm
+                .filter(|_| has_usm())
+                .zip(ENTRY_POINTS.get())
+                .map_or(ptr::null(), |(function, find)| find(function))
         }
     };
     Ok(address.expose_provenance())
