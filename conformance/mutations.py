@@ -19,21 +19,23 @@ import re
 import shutil
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from harness import CLFFT_TRANSFORMS, positive, run_captured
 
+T = TypeVar("T")
 HERE = Path(__file__).resolve().parent
 TARGET = 0.95
 # The kind under which the kernels that are left out are counted.
 ORIGINAL = "original"
 POCL = ("--device", "Portable Computing Language")
 # A mutant that runs for longer has most likely lost the end of a loop.
-SECONDS_FOR_A_MUTANT = 20
+SECONDS_FOR_A_MUTANT = 15
 
 STORE = r"((?:\]|\*\([^=;]*\)) *=) ([^=;][^;]*);"
 FIRST_ROW = "get_global_id(1) + get_global_id(2) == 0"
@@ -103,10 +105,10 @@ class Trial:
         variables = {"POCL_EXTRA_BUILD_FLAGS": "-DMUTANT", "TMPDIR": str(self.folder)}
         return run_captured([self.clscope, *flags, *self.program], self.folder, timeout, variables)[0]
 
-    def results(self) -> str | None:
+    def results(self, timeout: int) -> str | None:
         """A digest of all that the device changes, unless the launch does not end well."""
         shutil.rmtree(self.folder / "captures", ignore_errors=True)
-        if self.run("capture", "--results", timeout=SECONDS_FOR_A_MUTANT) != 0:
+        if self.run("capture", "--results", timeout=timeout) != 0:
             return None
         files = sorted(self.folder.glob("captures/*.results.bin"))
         return hashlib.sha256(b"".join(it.name.encode() + it.read_bytes() for it in files)).hexdigest()
@@ -137,6 +139,16 @@ def take_turns(sequences: list[Iterator[Mutant]]) -> Iterator[Mutant]:
     return (mutant for round_ in itertools.zip_longest(*sequences) for mutant in round_ if mutant)
 
 
+def in_order(
+    pool: ThreadPoolExecutor, work: Callable[[Mutant], T], mutants: Iterator[Mutant], ahead: int
+) -> Iterator[T]:
+    """The results of `work`, which is begun on only so many mutants `ahead` of the one that is asked for."""
+    futures = deque(pool.submit(work, it) for it in itertools.islice(mutants, ahead))
+    while futures:
+        futures.extend(pool.submit(work, it) for it in itertools.islice(mutants, 1))
+        yield futures.popleft().result()
+
+
 def measure(
     args: argparse.Namespace, families: list[list[Path]], pool: ThreadPoolExecutor
 ) -> Counter[tuple[str, str]]:
@@ -147,8 +159,8 @@ def measure(
     def original_results(launch: Path) -> str | None:
         """Catching a mutant means nothing unless the original passes, and gives the same bytes each time."""
         trial = Trial(args.clscope, launch, None)
-        results, verdict = trial.results(), trial.verdict()
-        if verdict in ("same", "rounding", "schedule") and results == trial.results():
+        results, verdict = trial.results(3600), trial.verdict()
+        if verdict in ("same", "rounding", "schedule") and results == trial.results(3600):
             return results
         print(f"{launch.parent.name}/{launch.name} is left out; its own verdict is {verdict}", flush=True)
         counts[ORIGINAL, verdict] += 1
@@ -160,20 +172,24 @@ def measure(
     def judge(mutant: Mutant) -> tuple[Mutant, Trial, str] | None:
         trial = Trial(args.clscope, mutant.launch, mutant.source)
         return (
-            None if trial.results() in (None, originals[mutant.launch]) else (mutant, trial, trial.verdict())
+            None
+            if trial.results(SECONDS_FOR_A_MUTANT) in (None, originals[mutant.launch])
+            else (mutant, trial, trial.verdict())
         )
 
     candidates = take_turns(
         [mutants_of(it, random.Random(generator.random())) for it in launches if originals[it]]
     )
-    left_out = counts.total()
-    while batch := list(itertools.islice(candidates, args.count + left_out - counts.total())):
-        for mutant, trial, verdict in filter(None, pool.map(judge, batch)):
-            counts[mutant.kind, verdict] += 1
-            if verdict != "differs":
-                kept = args.output / f"{counts.total()}-{mutant.launch.stem}"
-                shutil.copytree(trial.folder / "captures", kept, dirs_exist_ok=True)
-                print(f"missed: {mutant.kind} in line {mutant.line} is `{verdict}`; see {kept}", flush=True)
+    judged = filter(None, in_order(pool, judge, candidates, ahead=4 * args.jobs))
+    for number, (mutant, trial, verdict) in enumerate(itertools.islice(judged, args.count), 1):
+        counts[mutant.kind, verdict] += 1
+        row = f"{number:3} {verdict:12} {mutant.kind} in {source_of(mutant.launch).name}:{mutant.line}"
+        if verdict != "differs":
+            kept = args.output / f"{number}-{mutant.launch.stem}"
+            shutil.copytree(trial.folder / "captures", kept, dirs_exist_ok=True)
+            row += f"; see {kept}"
+        print(row, flush=True)
+    pool.shutdown(cancel_futures=True)
     return counts
 
 

@@ -26,18 +26,18 @@ from harness import CLBLAST_ROUTINES, CLFFT_TRANSFORMS, positive, run_captured
 HERE = Path(__file__).resolve().parent
 MOST_UNJUDGED = 0.01
 
-# For each filter: the number of its inputs, their format, and its options.
+# For each filter: the number of its inputs, their format, and its options. `deshake` is left out, because it
+# writes past its buffer. So does `pad`, unless its output's sides are multiples of 16.
 FFMPEG_FILTERS = {
     "avgblur": (1, "yuv420p", "=3"),
     "boxblur": (1, "yuv420p", "=2:2"),
     "colorkey": (1, "rgba", "=red:0.3:0.2"),
     "convolution": (1, "yuv420p", "=0 -1 0 -1 5 -1 0 -1 0"),
-    "deshake": (1, "yuv420p", ""),
     "dilation": (1, "yuv420p", ""),
     "erosion": (1, "yuv420p", ""),
     "nlmeans": (1, "yuv420p", "=10:3:3:5:5"),
     "overlay": (2, "yuv420p", "=8:6"),
-    "pad": (1, "rgba", "=w=iw+16:h=ih+8:x=4:y=2"),
+    "pad": (1, "rgba", "=w=192:h=144:x=4:y=2"),
     "prewitt": (1, "yuv420p", ""),
     "roberts": (1, "yuv420p", ""),
     "sobel": (1, "yuv420p", ""),
