@@ -66,7 +66,7 @@ pub struct Args {
     #[arg(long)]
     keep_going: bool,
 
-    /// Fail a run that verified no launch
+    /// Fail a run in which no launch's results were compared
     #[arg(long)]
     require_kernels: bool,
 
@@ -138,7 +138,7 @@ pub fn run(args: &Args) -> Result<u8> {
         recorder::end_run(&capture.run, ending);
         report.summarise(&counts);
     }
-    let has_failed = report.has_failed() || args.require_kernels && report.is_empty();
+    let has_failed = report.has_failed() || args.require_kernels && !report.has_compared_values();
     let finished = report.finish();
     let ending = ending?;
     finished?;

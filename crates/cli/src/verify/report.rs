@@ -100,8 +100,8 @@ impl Report {
         !self.shown.is_empty()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.totals.verdicts.is_empty()
+    pub fn has_compared_values(&self) -> bool {
+        self.totals.values > 0
     }
 
     /// Notes that no more launches are judged.

@@ -18,8 +18,6 @@ use crate::request::Contents;
 use crate::staging::Area;
 use crate::watch::PendingLaunch;
 
-pub const FAILED_BEFORE: &str = "a command that it waited for failed";
-
 /// A launch on its way to the disk.
 pub struct Files {
     pub process: &'static Process,
@@ -57,18 +55,19 @@ impl Files {
 
     /// The launcher hears of a launch on standby only if it does not end well.
     pub fn note(&self, status: CaptureStatus) {
-        let is_cancelled = matches!(&status, CaptureStatus::Refused(reason) if reason == FAILED_BEFORE)
-            && self.process.queues.has_cancelled();
         if self.purpose != Purpose::Standby {
-            let status = if is_cancelled { CaptureStatus::Cancelled } else { status };
             self.process.ledger.note(&self.launch, Some(self.purpose), status);
         }
     }
 
-    /// Makes sure that nothing more is saved, and gives the launcher the `reason`, if there is one.
-    pub fn abandon(&self, reason: Option<&str>) {
-        if let (Some(_), Some(reason)) = (lock(&self.state).file.take(), reason) {
-            self.note(CaptureStatus::Refused(reason.to_owned()));
+    /// Makes sure that nothing more is saved. If that is because a command has failed, `failure` is its status.
+    pub fn abandon(&self, failure: Option<i32>) {
+        match lock(&self.state).file.take().and(failure) {
+            Some(status) if self.process.queues.is_cancellation(status) => {
+                self.note(CaptureStatus::Cancelled)
+            }
+            Some(_) => self.note(CaptureStatus::Refused("a command that it waited for failed".to_owned())),
+            None => {}
         }
     }
 
@@ -78,6 +77,9 @@ impl Files {
     /// The reads must have ended, and the kernel must be held back.
     pub unsafe fn save_inputs(&self, status: i32) {
         let Self { process, description: Description { stem, sources, candidates, .. }, .. } = self;
+        if status != cl::CL_COMPLETE {
+            self.abandon(Some(status));
+        }
         let _writer = process.writers.join();
         if self.has_results() && process.request.supervision.is_some() {
             process.ledger.wait_for_room();
@@ -87,9 +89,6 @@ impl Files {
         let is_wanted = self.purpose == Purpose::Standby || !process.ledger.is_stopped();
         if let Some(file) = state.file.as_mut().filter(|_| is_wanted) {
             let saved = contain_panics(|| {
-                if status != cl::CL_COMPLETE {
-                    return Err(FAILED_BEFORE.to_owned());
-                }
                 // SAFETY: the caller's promise. The next reads into these areas follow the kernel.
                 let contents = candidates.keep_reachable(file, unsafe { self.contents() }.collect())?;
                 let name = file.device.as_ref().and_then(|name| name.to_str());

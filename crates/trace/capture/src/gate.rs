@@ -10,7 +10,7 @@ use clscope_opencl::{self as cl, Dispatch};
 
 use crate::event::Event;
 use crate::ffi::{failed, lock};
-use crate::files::{FAILED_BEFORE, Files};
+use crate::files::Files;
 use crate::ledger::Note;
 use crate::process::Counted;
 use crate::request::Launches;
@@ -62,8 +62,8 @@ impl Gates {
     pub fn abandon_failed(&self) {
         for gate in self.alive() {
             let commands = lock(&gate.commands).clone();
-            if commands.iter().any(|command| command.status() < 0) {
-                gate.abandon(Some(FAILED_BEFORE));
+            if let Some(status) = commands.iter().map(|command| command.status()).find(|&status| status < 0) {
+                gate.abandon(Some(status));
             }
         }
     }
@@ -101,8 +101,8 @@ impl Gate {
     }
 
     /// Opens the gate without saving anything. The areas stay for as long as a read may still write to them.
-    fn abandon(&self, reason: Option<&str>) {
-        self.files.iter().for_each(|files| files.abandon(reason));
+    fn abandon(&self, failure: Option<i32>) {
+        self.files.iter().for_each(|files| files.abandon(failure));
         self.open();
     }
 

@@ -99,7 +99,10 @@ impl Process {
     }
 
     fn report(&self, failure: Option<Failure>) {
-        if let Some(Failure { launch, status, others }) = failure.filter(|_| !self.queues.has_cancelled()) {
+        let Some(Failure { launch, status, others }) = failure else { return };
+        if self.queues.is_cancellation(status) {
+            self.watch.get().into_iter().for_each(Watch::forget_failure);
+        } else {
             self.ledger.note(&launch, None, CaptureStatus::Failed { status, others });
         }
     }

@@ -84,7 +84,8 @@ pub struct Queues {
     user_events: Mutex<UserEvents>,
     /// The program uses some way in which a command can wait for the host without an event that says so.
     has_hidden_waits: AtomicBool,
-    has_cancelled: AtomicBool,
+    /// The errors to which the program has set user events.
+    cancellations: Mutex<HashSet<i32>>,
     made: AtomicU64,
 }
 
@@ -131,8 +132,8 @@ impl Queues {
                     }
                 }
             }
-            Call::clSetUserEventStatus { execution_status: ..0, .. } => {
-                self.has_cancelled.store(true, SeqCst)
+            Call::clSetUserEventStatus { execution_status: status @ ..0, .. } => {
+                lock(&self.cancellations).insert(status);
             }
             Call::clEnqueueNativeKernel { .. } | Call::clEnqueueWaitSemaphoresKHR { .. } => {
                 self.has_hidden_waits.store(true, SeqCst);
@@ -208,9 +209,12 @@ impl Queues {
         self.has_hidden_waits.load(SeqCst) || !lock(&self.user_events).awaited.is_empty()
     }
 
-    /// Whether the program has made commands fail on purpose, through a user event.
-    pub fn has_cancelled(&self) -> bool {
-        self.has_cancelled.load(SeqCst)
+    /// Whether a command that has this `status` was made to fail on purpose, through a user event.
+    pub fn is_cancellation(&self, status: i32) -> bool {
+        // Some drivers pass the program's own error on, and PoCL gives -1.
+        let passed_on = [cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -1];
+        let errors = lock(&self.cancellations);
+        errors.contains(&status) || !errors.is_empty() && passed_on.contains(&status)
     }
 
     /// Whether a launch that has just ended was alone.

@@ -130,6 +130,11 @@ impl Watch {
         failure
     }
 
+    /// Takes back a failure that was not the device's, so that a later one is still reported.
+    pub fn forget_failure(&self) {
+        self.has_seen_a_failure.store(false, SeqCst);
+    }
+
     /// The failure that the event of `witness` shows, unless the process has had one before.
     fn first_failure(&self, queue: usize, witness: &PendingLaunch, status: i32) -> Option<Failure> {
         let launches = lock(&self.launches);
