@@ -18,7 +18,6 @@ use crate::process_state::{LaunchKey, ProcessState};
 use crate::program::Program;
 use crate::request::{Contents, Launches, Request};
 use crate::saver::Saver;
-use crate::standby::Allowance;
 use crate::typical::Chooser;
 use crate::watch::{Progress, Watch};
 use crate::watchdog::Watchdog;
@@ -31,7 +30,6 @@ pub struct Capturer {
     objects: Mutex<Objects>,
     numbering: Numbering,
     gates: Gates,
-    standby: Allowance,
     /// It is there if typical launches are asked for.
     chooser: Option<Chooser>,
     watchdog: Watchdog,
@@ -52,16 +50,7 @@ impl Capturer {
             _ => None,
         };
         let process = Process::new(request, ledger, host);
-        Self {
-            process,
-            objects,
-            numbering,
-            gates,
-            standby: Allowance::new(),
-            chooser,
-            watchdog,
-            first_launch: Once::new(),
-        }
+        Self { process, objects, numbering, gates, chooser, watchdog, first_launch: Once::new() }
     }
 
     /// Whether calls of `function` must be made through [`launch`](Self::launch).
@@ -251,7 +240,9 @@ impl Capturer {
             let saver = purpose.map(|purpose| {
                 let describe = || self.describe(api, &launch, &id);
                 let description = match purpose {
-                    Purpose::Standby => self.standby.afford(describe).ok_or("there is no time to save it")?,
+                    Purpose::Standby => {
+                        self.process.standby.afford(describe).ok_or("there is no time to save it")?
+                    }
                     Purpose::Chosen | Purpose::Screening => describe()?,
                 };
                 Saver::new(api, process, &self.gates, launch, (id.clone(), purpose), description)
@@ -315,7 +306,7 @@ impl Capturer {
         match request.supervision {
             _ if is_wanted && is_chosen => Some(Purpose::Chosen),
             Some(supervision) if is_wanted && supervision.screens_the_rest => Some(Purpose::Screening),
-            Some(_) if self.standby.has_time_left() => Some(Purpose::Standby),
+            Some(_) if self.process.standby.has_time_left() => Some(Purpose::Standby),
             _ => None,
         }
     }

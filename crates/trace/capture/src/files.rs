@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use clscope_opencl as cl;
 use clscope_simfile::SimFile;
@@ -88,6 +89,7 @@ impl Files {
         let folder = process.request.folder_of(&self.launch);
         let is_wanted = self.purpose == Purpose::Standby || !process.ledger.is_stopped();
         if let Some(file) = state.file.as_mut().filter(|_| is_wanted) {
+            let start = Instant::now();
             let saved = contain_panics(|| {
                 // SAFETY: the caller's promise. The next reads into these areas follow the kernel.
                 let contents = candidates.keep_reachable(file, unsafe { self.contents() }.collect())?;
@@ -95,6 +97,7 @@ impl Files {
                 let profile = name.zip(self.device.as_ref().map(|device| device.profile.as_bytes()));
                 clscope_saving::write(&folder, stem, sources, file, contents.into_iter().chain(profile))
             });
+            process.standby.learn(start.elapsed(), self.description.bytes());
             state.has_saved_inputs = saved.is_ok();
             self.note(match saved {
                 Ok(()) if self.has_results() => CaptureStatus::Running,

@@ -15,6 +15,7 @@ use crate::proxy_events::ProxyEvents;
 use crate::queues::Queues;
 use crate::request::Request;
 use crate::staging::Pools;
+use crate::standby::Allowance;
 use crate::watch::{Failure, Watch};
 
 /// What the capturer needs from the library that holds it.
@@ -36,6 +37,7 @@ pub struct Process {
     pub host: Host,
     pub pools: Pools,
     pub queues: Queues,
+    pub standby: Allowance,
     pub enqueue_lock: EnqueueLock,
     pub proxy_events: ProxyEvents,
     /// It is there under supervision, from the first launch on.
@@ -57,6 +59,7 @@ impl Process {
             request,
             ledger,
             host,
+            standby: Allowance::new(),
             pools,
             queues,
             enqueue_lock,

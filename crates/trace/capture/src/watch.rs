@@ -287,3 +287,57 @@ impl PendingLaunches {
         fronts.filter(|it| !it.is(Progress::Held)).min_by_key(|it| (!it.is(Progress::Started), it.order))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::c_void;
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicI32;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use clscope_opencl::{self as cl, Dispatch};
+
+    use super::{Event, LaunchId, Place, ProcessState, Progress, Watch};
+    use crate::ledger::Ledger;
+
+    /// A driver whose events are the addresses of their statuses.
+    static DRIVER: Dispatch = Dispatch { clGetEventInfo: Some(read_status), ..Dispatch::EMPTY };
+
+    unsafe extern "C-unwind" fn read_status(
+        event: cl::cl_event,
+        _: u32,
+        _: usize,
+        value: *mut c_void,
+        _: *mut usize,
+    ) -> i32 {
+        // SAFETY: the test's statuses outlive its events, and `value` has room for one.
+        unsafe { value.cast::<i32>().write((*event.cast::<AtomicI32>()).load(SeqCst)) };
+        cl::CL_SUCCESS
+    }
+
+    #[test]
+    fn tiny_launches_share_events_and_a_failure_is_narrowed_down_to_those() {
+        let statuses = [const { AtomicI32::new(cl::CL_SUBMITTED) }; 3];
+        // SAFETY: the handle is an event of that driver.
+        let event = |index: usize| unsafe { Event::adopt(&DRIVER, statuses[index].as_ptr().cast()) };
+        let folder = tempfile::tempdir().unwrap();
+        let watch = Watch::new(ProcessState::create(&Ledger::create(folder.path()).unwrap()).unwrap());
+        let (place, mut events) = (Place { queue: 1, is_in_order: true, is_on_cpu: false }, 0..);
+        watch.set_launches_tiny(true);
+        for number in 1..=40 {
+            let event = watch.needs_event(place).then(|| Arc::new(event(events.next().unwrap())));
+            watch.add(LaunchId { kernel: "k".to_owned(), number }, place, event, Progress::Unknown);
+        }
+        assert_eq!(events.start, 2);
+
+        statuses[0].store(cl::CL_COMPLETE, SeqCst);
+        assert!(watch.poll().is_none());
+        assert_eq!(watch.suspect().map(|(launch, _, others)| (launch.number, others)), Some((17, 15)));
+        statuses[1].store(cl::CL_COMPLETE, SeqCst);
+        assert!(watch.poll().is_none() && watch.ended() == 32);
+        assert!(watch.add_last_events(|_| Some(Ok(event(2)))).is_none());
+        statuses[2].store(-9999, SeqCst);
+        assert_eq!(watch.poll().map(|it| (it.launch.number, it.others, it.status)), Some((33, 7, -9999)));
+        assert!(watch.is_idle());
+    }
+}
