@@ -85,6 +85,28 @@ fn rounding_passes_and_a_bug_of_the_kernel_is_blamed_on_it() {
 }
 
 #[test]
+fn one_lost_store_among_long_sums_is_wrong() {
+    let sandbox = clscope_testkit::sandbox!();
+    let source = "kernel void k(global const float *a, global float *c, int n) {
+        int column = get_global_id(0), row = get_global_id(1);
+        float sum = 0;
+        for (int i = 0; i < n; i++) sum += a[row * n + i] * a[i * n + column];
+        if (row + column >= FIRST) c[row * n + column] = sum;
+    }";
+    sandbox.write("k.cl", format!("#ifndef FIRST\n#define FIRST 0\n#endif\n{source}"));
+    let arguments = "<size=65536 range=0:1:16383> <size=65536 fill=0> <size=4> 128";
+    sandbox.write(
+        "k.sim",
+        format!("<launch version=3 device-options=-DFIRST=1> k.cl k 128 128 1 16 16 1 {arguments}"),
+    );
+    sandbox
+        .clscope(&["kernel", "--compare", "portable", "k.sim"])
+        .run()
+        .expect_status(1)
+        .expect_stderr("differs: ");
+}
+
+#[test]
 fn the_launch_that_makes_a_nan_is_found_between_the_default_ones() {
     let sandbox = with_scenarios();
     let source = kernel("float", "data[i] += 1;\n  if (i == 9) data[i] += sqrt(10.5f - launch);");

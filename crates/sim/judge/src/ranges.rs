@@ -72,6 +72,12 @@ impl<'a> Ranges<'a> {
         self.cells.cells[cell].number.deviation(value, self.reference[cell])
     }
 
+    /// How far a value is from the simulator's, beside the cell's scale. A NaN is infinitely far.
+    pub fn relative_deviation(&self, cell: usize, value: u64) -> f64 {
+        let ratio = (self.deviation(cell, value) / self.scale(cell)).abs();
+        if ratio.is_nan() { f64::INFINITY } else { ratio }
+    }
+
     /// The size beside which a cell's errors are large or small. Terms that cancel leave a small value with the
     /// error of the large ones, so the values around it count too.
     fn scale(&self, cell: usize) -> f64 {

@@ -41,6 +41,19 @@ const STALLED_RUNS: u32 = 4;
 /// How long the runs go on beyond the least number.
 const EXTRA_TIME: Duration = Duration::from_secs(3);
 
+/// A value is no chance outlier if it is this many times as far off as any control's was, and by `SLIGHT` of its scale.
+const FAR_BEYOND_CONTROLS: f64 = 64.0;
+const SLIGHT: f64 = 1.0 / 8192.0;
+
+/// The values of one object that the controls have wrong.
+#[derive(Clone, Copy, Default)]
+struct Failures {
+    /// How many an average control has.
+    count: f64,
+    /// The largest relative deviation among them.
+    farthest: f64,
+}
+
 /// What became of the device's values.
 #[derive(Default)]
 pub struct Outliers {
@@ -148,10 +161,10 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
         Ok(Run::Values(self.order.sorted(self.cells, values)))
     }
 
-    /// For each object, how many values an average control has wrong.
-    fn run_controls(&mut self, wrong: usize) -> Result<Vec<f64>, String> {
+    /// For each object, what the controls have wrong.
+    fn run_controls(&mut self, wrong: usize) -> Result<Vec<Failures>, String> {
         let (start, mut failures, mut controls) =
-            (Instant::now(), vec![0.0; self.runner.case.memories.len()], 0);
+            (Instant::now(), vec![Failures::default(); self.runner.case.memories.len()], 0);
         while controls < LEAST_CONTROLS
             || (wrong <= FEW && controls < MOST_RUNS && start.elapsed() < EXTRA_TIME)
         {
@@ -164,30 +177,37 @@ impl<'a, 'c, 'r> Trials<'a, 'c, 'r> {
                 let is_wrong = value != self.ranges.reference[cell]
                     && self.ranges.status_of(cell, value) == Status::Wrong;
                 if is_wrong && !self.order.decides(cell) {
-                    failures[self.cells.part(cell).memory] += 1.0;
+                    let Failures { count, farthest } = &mut failures[self.cells.part(cell).memory];
+                    *count += 1.0;
+                    *farthest = farthest.max(self.ranges.relative_deviation(cell, value));
                 }
             }
             self.ranges.widen(&values);
             controls += 1;
         }
-        Ok(failures.into_iter().map(|count| count / controls.max(1) as f64).collect())
+        Ok(failures
+            .into_iter()
+            .map(|it| Failures { count: it.count / controls.max(1) as f64, ..it })
+            .collect())
     }
 
-    /// Sorts the open cells. A few wrong values prove nothing in an object where controls fail too, or among many
+    /// Sorts the open cells. A few wrong values prove nothing in an object where controls fail as badly, or among many
     /// that move too far to be judged.
-    fn conclude(mut self, failures: &[f64]) -> Outliers {
+    fn conclude(mut self, failures: &[Failures]) -> Outliers {
         self.count_wrong();
         let (memory_of, is_wrong) =
             (|cell| self.cells.part(cell).memory, |cell| self.ranges.status(cell) == Status::Wrong);
         let mut counts = vec![[0.0; 2]; self.runner.case.memories.len()];
         self.open.iter().for_each(|&cell| counts[memory_of(cell)][usize::from(is_wrong(cell))] += 1.0);
-        let is_chance = |memory: usize| {
-            let ([unjudged, wrong], expected) =
-                (counts[memory], failures.get(memory).copied().unwrap_or(0.0));
-            (expected > 0.0 && wrong <= 4.0 * expected + 4.0) || 8.0 * wrong <= unjudged
+        let is_chance = |cell: usize| {
+            let [unjudged, wrong] = counts[memory_of(cell)];
+            let Failures { count, farthest } = failures.get(memory_of(cell)).copied().unwrap_or_default();
+            let deviation = self.ranges.relative_deviation(cell, self.ranges.device[cell]);
+            let is_like_controls = deviation <= (FAR_BEYOND_CONTROLS * farthest).max(SLIGHT);
+            (count > 0.0 && wrong <= 4.0 * count + 4.0 && is_like_controls) || 8.0 * wrong <= unjudged
         };
         let (wrong, unjudged): (Vec<_>, Vec<_>) =
-            self.open.iter().partition(|&&cell| is_wrong(cell) && !is_chance(memory_of(cell)));
+            self.open.iter().partition(|&&cell| is_wrong(cell) && !is_chance(cell));
         let doubt = (!unjudged.is_empty())
             .then_some("the errors that a device may make can change them to almost anything");
         Outliers { wrong, unjudged, doubt }
