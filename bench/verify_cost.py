@@ -3,7 +3,7 @@
 
 Example: verify_cost.py --clscope target/release/clscope large
 
-Each workload is sized to take about a minute on an NVIDIA H100. It runs once alone and once under `verify`,
+Choose --scale so that a workload takes about a minute. It runs once alone and once under `verify`,
 and must print the same both times. Exits with status 1 if one takes more than twice as long.
 """
 
@@ -19,7 +19,7 @@ from sampling import verdict
 HERE = Path(__file__).resolve().parent
 MOST = 2
 
-# For each: the command, in which {steps} stands for its length, and the steps of a minute.
+# For each: the command, in which {steps} stands for its length, and its steps at scale 1.
 WORKLOADS = {
     "large": ("./heat 2048 {steps} 100", 2_000_000),
     "tiny": ("./heat 16 {steps} 10000", 10_000_000),
