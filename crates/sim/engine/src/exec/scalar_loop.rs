@@ -6,16 +6,7 @@
 
 use super::executor::Executor;
 use crate::lanes::Mask;
-use crate::prepare::code::{BlockId, ScalarLoop, ScalarStep, Tag, Value};
-
-type Values = [u64; 1 << Value::BITS];
-
-/// How far a loop has run.
-pub(crate) struct Stretch {
-    /// Where the lanes go on.
-    pub next: BlockId,
-    pub back_edges: u32,
-}
+use crate::prepare::code::{BlockId, ScalarLoop, ScalarStep, Stretch, Tag, TieredLoop, Value, Values};
 
 /// Whether the lanes, which are at the loop's `header`, all have the same defined values.
 pub(crate) fn can_run(executor: &Executor<'_>, code: &ScalarLoop, header: BlockId, lanes: Mask) -> bool {
@@ -31,7 +22,8 @@ pub(crate) fn can_run(executor: &Executor<'_>, code: &ScalarLoop, header: BlockI
 /// Runs the loop for the active lanes, for which [`can_run`] holds, over at most so many back edges. Returns nothing if
 /// not even one iteration could be run.
 #[inline(never)]
-pub(crate) fn run(executor: &mut Executor<'_>, code: &ScalarLoop, mut most: u32) -> Option<Stretch> {
+pub(crate) fn run(executor: &mut Executor<'_>, tiers: &TieredLoop, mut most: u32) -> Option<Stretch> {
+    let code = tiers.scalar();
     let (mut values, lane): (Values, _) = ([0; _], executor.lanes().first);
     let stretch = loop {
         if most == 0 {
@@ -41,11 +33,20 @@ pub(crate) fn run(executor: &mut Executor<'_>, code: &ScalarLoop, mut most: u32)
             .iter_mut()
             .zip(&code.registers)
             .for_each(|(value, &reg)| *value = executor.registers().get(reg, lane));
-        match attempt(executor, code, &mut values, most) {
+        let mut load = |tag, address, shape| match Tag::from_bits(tag) {
+            Tag::Global(region) => executor.read_unwatched(region, address, shape),
+            _ => None,
+        };
+        let attempt = match tiers.native() {
+            Some(native) => native.run(&mut values, most, &mut load),
+            None => interpret(code, &mut values, most, &mut load),
+        };
+        match attempt {
             Ok(stretch) => break stretch,
             Err(back_edges) => most = back_edges,
         }
     };
+    tiers.note_interpreted(stretch.back_edges, &executor.plan().code.opcodes);
     let live = &executor.plan().code.blocks[stretch.next as usize].live;
     for &value in &code.written {
         let (reg, value) = (code.registers[usize::from(value)], values[usize::from(value)]);
@@ -61,11 +62,11 @@ pub(crate) fn run(executor: &mut Executor<'_>, code: &ScalarLoop, mut most: u32)
 /// Runs the steps once. If it meets a step that it cannot take, the error is the number of back edges taken
 /// before that.
 #[inline(always)]
-fn attempt(
-    executor: &mut Executor<'_>,
+fn interpret(
     code: &ScalarLoop,
     values: &mut Values,
     most: u32,
+    load: &mut impl FnMut(u64, u64, (usize, u32)) -> Option<u64>,
 ) -> Result<Stretch, u32> {
     let (mut at, mut back_edges) = (usize::from(code.entry), 0);
     loop {
@@ -79,13 +80,7 @@ fn attempt(
             }
             ScalarStep::Move { to, from } => (to, value(from)),
             ScalarStep::Load { to, address, tag, size, align } => {
-                let Tag::Global(region) = Tag::from_bits(value(tag)) else { return Err(back_edges) };
-                (
-                    to,
-                    executor
-                        .read_unwatched(region, value(address), (size.into(), align))
-                        .ok_or(back_edges)?,
-                )
+                (to, load(value(tag), value(address), (size.into(), align)).ok_or(back_edges)?)
             }
             ScalarStep::CheckIndex { to, tag, index, length } if value(index) < length => (to, value(tag)),
             ScalarStep::CheckIndex { .. } => return Err(back_edges),

@@ -67,6 +67,7 @@ pub(crate) struct LaneOp {
     spread: Spread,
     linearity: Linearity,
     operator: Option<u8>,
+    opcode_index: Option<u16>,
     body: Arc<dyn Body>,
 }
 
@@ -85,6 +86,7 @@ impl LaneOp {
             spread: Spread::Whole,
             linearity: Linearity::None,
             operator: None,
+            opcode_index: None,
             body: Arc::new(Each(move |a, b, c| function(a, b, c) & keep)),
         }
     }
@@ -117,6 +119,7 @@ impl LaneOp {
             spread: Spread::Whole,
             linearity: Linearity::None,
             operator: None,
+            opcode_index: None,
             body: Arc::new(Inlined(function, PhantomData)),
         }
     }
@@ -176,6 +179,15 @@ impl LaneOp {
     /// Names the operator whose faults a [`Checked`] result stands for.
     pub fn checking(self, operator: u8) -> Self {
         Self { operator: Some(operator), ..self }
+    }
+
+    /// Notes where in the kernel's list its opcode is, so that it can be compiled to machine code.
+    pub fn with_opcode_index(self, index: usize) -> Self {
+        Self { opcode_index: index.try_into().ok(), ..self }
+    }
+
+    pub fn opcode_index(&self) -> Option<usize> {
+        self.opcode_index.map(usize::from)
     }
 
     /// The sizes of the operands in bits, followed by 0 for those that it does not have.

@@ -36,6 +36,7 @@ pub(super) fn finish(draft: Draft, objects: Objects, registers: &Registers, watc
         id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
         access_sites: AccessSites::new(&writer.blocks, draft.sites.len()),
         scalar_loops: writer.blocks.iter().map(|_| Default::default()).collect(),
+        opcodes: writer.binder.into_opcodes(),
         blocks: writer.blocks,
         routines,
         sites: draft.sites,

@@ -15,7 +15,7 @@
 //!
 //! Every stage takes time and memory in proportion to the kernel's length after inlining.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod alignment;
 mod allocate;
@@ -33,6 +33,8 @@ mod guards;
 pub(crate) mod insight;
 mod instance;
 mod markers;
+#[cfg(test)]
+mod native_tests;
 mod opcode;
 mod operation;
 mod passes;

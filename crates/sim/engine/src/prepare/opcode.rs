@@ -17,7 +17,7 @@ pub(super) struct Computation {
 
 /// A pure operation on one to three scalars. Plain numbers are sizes in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Opcode {
+pub(crate) enum Opcode {
     Integer(BinaryOp, u32, Overflow),
     Float(BinaryOp, Scalar),
     Negate(Scalar),
@@ -72,7 +72,7 @@ pub(super) enum Opcode {
 
 /// A function of 32-bit words. Most are those of `clscope_builtins::packed`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum WordFunction {
+pub(crate) enum WordFunction {
     Dot(Dot),
     ByteDifferences,
     HalfDifferences,
@@ -89,7 +89,7 @@ pub(super) enum WordFunction {
 
 /// What it means when a signed result does not fit its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Overflow {
+pub(crate) enum Overflow {
     Wraps,
     IsFault,
     /// It is a fault only if the result is used, since a vector often has components that nothing needs, and
@@ -99,7 +99,7 @@ pub(super) enum Overflow {
 
 /// How an integer is widened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Extension {
+pub(crate) enum Extension {
     Zero,
     Sign,
 }

@@ -7,6 +7,8 @@ use crate::prepare::code::{Block, BlockId, Exit, LoopKind, SiteId};
 
 /// Up to this many lanes run faster one after the other, in the scalar form of their loop, than together.
 const FEW_LANES: usize = 4;
+/// Likewise, once that form is machine code.
+const FEW_NATIVE_LANES: usize = 12;
 
 /// Why a batch stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,9 +132,11 @@ fn repeat_quickly(
 ) -> BlockId {
     pace.pay(1);
     let (Lanes { mask: active, first, count, .. }, code) = (*executor.lanes(), executor.plan().code);
-    let Some(code) = code.scalar_loop(latch).filter(|_| pace.futile != Some(latch)) else { return header };
+    let Some(tiers) = code.scalar_loop(latch).filter(|_| pace.futile != Some(latch)) else { return header };
+    let (code, few_lanes) =
+        (tiers.scalar(), if tiers.native().is_some() { FEW_NATIVE_LANES } else { FEW_LANES });
     if !scalar_loop::can_run(executor, code, header, active) {
-        if count > FEW_LANES
+        if count > few_lanes
             || policy.keeps_together()
             || !scalar_loop::can_run(executor, code, header, Mask::one(first))
         {
@@ -141,7 +145,7 @@ fn repeat_quickly(
         control::send(executor, header, active - Mask::one(first));
         executor.activate(Mask::one(first));
     }
-    match scalar_loop::run(executor, code, pace.fuel()) {
+    match scalar_loop::run(executor, tiers, pace.fuel()) {
         Some(stretch) => {
             pace.pay(stretch.back_edges);
             stretch.next

@@ -54,12 +54,20 @@ fn faults_in_late_iterations() {
         ("overflow", buffer(&[0]), (Kind::Arithmetic, 11), 1, i32::MAX as u32 + 223),
         ("unset", partly_set, (Kind::Uninitialized, 12), 299, 999),
     ] {
-        let out = buffer(&[0]);
-        let outcome =
-            run(&PROGRAM, name, NdRange::linear(1, 1), &[&input, &buffer(&[0]), &out], Options::default());
-        assert_eq!(
-            (found(&outcome), outcome.findings[0].count, words(&out)),
-            (vec![finding], count, vec![value])
-        );
+        // After about 30 launches the loop has run for long enough to become machine code.
+        for _ in 0..40 {
+            let out = buffer(&[0]);
+            let outcome = run(
+                &PROGRAM,
+                name,
+                NdRange::linear(1, 1),
+                &[&input, &buffer(&[0]), &out],
+                Options::default(),
+            );
+            assert_eq!(
+                (found(&outcome), outcome.findings[0].count, words(&out)),
+                (vec![finding], count, vec![value])
+            );
+        }
     }
 }

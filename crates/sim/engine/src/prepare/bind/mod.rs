@@ -19,6 +19,8 @@ use crate::lanes::op::{LaneOp, Linearity, Spread};
 /// Binds opcodes, so that all instructions with the same opcode share its code.
 pub(super) struct Binder {
     bound: FxHashMap<Computation, LaneOp>,
+    /// The opcodes of the operations that have no alarms.
+    opcodes: Vec<Opcode>,
     tracing: Tracing,
 }
 
@@ -32,7 +34,7 @@ impl Default for Binder {
 
 impl Binder {
     pub fn new(tracing: Tracing) -> Self {
-        Self { bound: FxHashMap::default(), tracing }
+        Self { bound: FxHashMap::default(), opcodes: Vec::new(), tracing }
     }
 
     /// The simulator computes the same results in every float mode. The mode only decides which operands are
@@ -45,9 +47,16 @@ impl Binder {
             };
             match computation.formula(self.tracing) {
                 Some(formula) => domain::judged(op, formula, self.tracing),
-                None => op,
+                None => {
+                    self.opcodes.push(computation.opcode);
+                    op.with_opcode_index(self.opcodes.len() - 1)
+                }
             }
         })
+    }
+
+    pub fn into_opcodes(self) -> Vec<Opcode> {
+        self.opcodes
     }
 }
 

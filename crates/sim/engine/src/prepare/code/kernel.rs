@@ -10,9 +10,11 @@ use rustc_hash::FxHashMap;
 use super::block::{Block, BlockId};
 use super::effects::KernelEffects;
 use super::instruction::{Instruction, Op, SiteId};
+use super::native::TieredLoop;
 use super::scalar_loop::ScalarLoop;
 use super::tag::Tag;
 use crate::lanes::Reg;
+use crate::prepare::opcode::Opcode;
 
 /// A prepared kernel.
 pub(crate) struct Code {
@@ -20,7 +22,9 @@ pub(crate) struct Code {
     pub id: u64,
     pub blocks: Vec<Block>,
     /// For each block that ends a loop, the loop's scalar form once that has been asked for.
-    pub scalar_loops: Box<[OnceLock<Option<Box<ScalarLoop>>>]>,
+    pub scalar_loops: Box<[OnceLock<Option<Box<TieredLoop>>>]>,
+    /// What [`LaneOp::opcode_index`](crate::lanes::op::LaneOp::opcode_index) refers to.
+    pub opcodes: Vec<Opcode>,
     /// The kernel itself, then the functions that were not inlined.
     pub routines: Vec<Routine>,
     pub sites: Vec<Site>,
@@ -41,9 +45,9 @@ pub(crate) struct Code {
 
 impl Code {
     /// The scalar form of the loop that ends with this block, if it has one.
-    pub fn scalar_loop(&self, latch: BlockId) -> Option<&ScalarLoop> {
+    pub fn scalar_loop(&self, latch: BlockId) -> Option<&TieredLoop> {
         self.scalar_loops[latch as usize]
-            .get_or_init(|| ScalarLoop::new(&self.blocks, latch as usize).map(Box::new))
+            .get_or_init(|| ScalarLoop::new(&self.blocks, latch as usize).map(TieredLoop::new).map(Box::new))
             .as_deref()
     }
 

@@ -6,6 +6,8 @@ mod guard;
 mod instruction;
 mod kernel;
 mod memory_model;
+#[expect(unsafe_code, reason = "it runs machine code")]
+mod native;
 mod scalar_loop;
 mod tag;
 
@@ -21,6 +23,7 @@ pub(crate) use self::kernel::{AccessSites, Code, Input, Objects, Private, Routin
 pub(crate) use self::memory_model::{
     Family, FenceFlags, Fenced, MemoryOrder, MemoryScope, Synchronization, Synchronizer,
 };
-pub(crate) use self::scalar_loop::{ScalarLoop, ScalarStep, Value};
+pub(crate) use self::native::TieredLoop;
+pub(crate) use self::scalar_loop::{ScalarLoop, ScalarStep, Stretch, Value, Values};
 pub(crate) use self::tag::{Stray, Tag};
 pub(crate) use crate::lanes::{Reg, RegisterSet};

@@ -17,6 +17,15 @@ pub(crate) type Value = u8;
 /// The position of a step.
 pub(crate) type Label = u16;
 
+pub(crate) type Values = [u64; 1 << Value::BITS];
+
+/// How far a loop has run.
+pub(crate) struct Stretch {
+    /// Where the lanes go on.
+    pub next: BlockId,
+    pub back_edges: u32,
+}
+
 pub(crate) enum ScalarStep {
     Apply {
         op: LaneOp,
