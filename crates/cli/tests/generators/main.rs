@@ -45,7 +45,7 @@ fn for_each_seed(name: &str, quick: Range<u64>, mut check: impl FnMut(u64, &Sand
 }
 
 impl Case {
-    /// Runs it on the simulator, and gives its findings too. Seeds take turns with clangs and thread counts.
+    /// Runs it on the simulator, and gives its findings too. Seeds take turns with clangs, thread counts and vectors.
     fn simulate(
         &self,
         sandbox: &Sandbox,
@@ -57,9 +57,10 @@ impl Case {
         let clangs = clscope_testkit::clangs();
         let clang = &clangs[seed as usize % clangs.len()];
         let threads = ["1", "2"][(seed % 2) as usize];
+        let vectors = ["widest", "avx2", "none"][(seed / 2 % 3) as usize];
         let common =
             ["kernel", "kernel.sim", "--findings", "findings", "--clang", clang, "--num-threads", threads];
-        let outcome = sandbox.clscope(&common).args(flags).run();
+        let outcome = sandbox.clscope(&common).args(flags).env("CLSCOPE_VECTORS", vectors).run();
         if !matches!(outcome.status, 0 | 1) {
             return Err(format!("status {}\n{}", outcome.status, outcome.stderr));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::formula::Formula;
 use super::lane::Lane;
 use super::mask::{CHUNK, Lanes, is_set};
-use super::simd::with_simd;
+use super::simd::{Vectors, vectors, with_vectors};
 
 /// The rows that a vector loop works on.
 pub(crate) struct Rows<'a> {
@@ -46,47 +46,77 @@ impl<F: Fn(u64, u64, u64) -> u64 + Send + Sync> Body for Each<F> {
     }
 }
 
-/// A function that is inlined into a vector loop.
-pub(super) struct Inlined<F, Signature>(pub F, pub PhantomData<Signature>);
-
-impl<A: Lane, B: Lane, C: Lane, R: Lane, F> Body for Inlined<F, fn(A, B, C) -> R>
-where
-    F: Fn(A, B, C) -> R + Send + Sync,
-{
-    fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool) {
-        let result = self.0(A::from_raw(a), B::from_raw(b), C::from_raw(c));
-        (result.to_raw(), result.faulted())
+/// The body of a function that is inlined into a loop of the processor's widest vectors.
+pub(super) fn inlined<A: Lane, B: Lane, C: Lane, R: Lane>(
+    function: impl Fn(A, B, C) -> R + Send + Sync + 'static,
+) -> Arc<dyn Body> {
+    match vectors() {
+        Vectors::None | Vectors::Usual => Arc::new(Usual(function, PhantomData)),
+        #[cfg(target_arch = "x86_64")]
+        Vectors::Avx512 => Arc::new(Avx512(function, PhantomData)),
     }
+}
 
-    with_simd! {
-        unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
-            let (operands, steps, to) = (rows.operands, rows.steps, rows.result.cast::<[R::Word; CHUNK]>());
-            let mut faults = [0u32; CHUNK];
-            for (chunk, active) in rows.lanes.chunks() {
-                // SAFETY: the caller vouches for the rows. A chunk is read whole before its result is written,
-                // so the result may be an operand's row.
-                unsafe {
-                    let a = read_chunk::<A>(operands[0], chunk * steps[0]);
-                    let b = read_chunk::<B>(operands[1], chunk * steps[1]);
-                    let c = read_chunk::<C>(operands[2], chunk * steps[2]);
-                    let mut result = [R::Word::default(); CHUNK];
-                    for lane in 0..CHUNK {
-                        let (a, b, c) = (A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane]));
-                        let value = self.0(a, b, c);
-                        result[lane] = value.to_word();
-                        faults[lane] =
-                            faults[lane].wrapping_add(u32::from(value.faulted() & is_set(active, lane)));
-                    }
-                    to.add(chunk).write(result);
+/// Defines the body for one kind of [`Vectors`]. Each kind is a type, so that no instruction has to choose.
+macro_rules! inlined_body {
+    ($vectors:tt) => {
+        struct $vectors<F, Signature>(F, PhantomData<Signature>);
+
+        impl<A: Lane, B: Lane, C: Lane, R: Lane, F> Body for $vectors<F, fn(A, B, C) -> R>
+        where
+            F: Fn(A, B, C) -> R + Send + Sync,
+        {
+            fn checked(&self, a: u64, b: u64, c: u64) -> (u64, bool) {
+                let result = self.0(A::from_raw(a), B::from_raw(b), C::from_raw(c));
+                (result.to_raw(), result.faulted())
+            }
+
+            with_vectors! {
+                $vectors,
+                unsafe fn rows(&self, rows: &Rows<'_>) -> Option<u32> {
+                    // SAFETY: the caller vouches for the rows.
+                    Some(unsafe { compute_rows(&self.0, rows) })
                 }
             }
-            let mut count = 0u32;
-            for lane in faults {
-                count = count.wrapping_add(lane);
+        }
+    };
+}
+
+inlined_body!(Usual);
+#[cfg(target_arch = "x86_64")]
+inlined_body!(Avx512);
+
+/// # Safety
+/// As for [`LaneOp::rows`](super::op::LaneOp::rows).
+#[inline(always)]
+unsafe fn compute_rows<A: Lane, B: Lane, C: Lane, R: Lane>(
+    function: &impl Fn(A, B, C) -> R,
+    rows: &Rows<'_>,
+) -> u32 {
+    let (operands, steps, to) = (rows.operands, rows.steps, rows.result.cast::<[R::Word; CHUNK]>());
+    let mut faults = [0u32; CHUNK];
+    for (chunk, active) in rows.lanes.chunks() {
+        // SAFETY: the caller vouches for the rows. A chunk is read whole before its result is written,
+        // so the result may be an operand's row.
+        unsafe {
+            let a = read_chunk::<A>(operands[0], chunk * steps[0]);
+            let b = read_chunk::<B>(operands[1], chunk * steps[1]);
+            let c = read_chunk::<C>(operands[2], chunk * steps[2]);
+            let mut result = [R::Word::default(); CHUNK];
+            for lane in 0..CHUNK {
+                let (a, b, c) = (A::from_word(a[lane]), B::from_word(b[lane]), C::from_word(c[lane]));
+                let value = function(a, b, c);
+                result[lane] = value.to_word();
+                faults[lane] = faults[lane].wrapping_add(u32::from(value.faulted() & is_set(active, lane)));
             }
-            Some(count)
+            to.add(chunk).write(result);
         }
     }
+    let mut count = 0u32;
+    for lane in faults {
+        count = count.wrapping_add(lane);
+    }
+    count
 }
 
 /// # Safety

@@ -1,7 +1,6 @@
 //! Pure functions of up to three scalars, in the two forms that the interpreter runs: once for a single
 //! value, and over the rows of a batch.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::alarm::{Alarms, Armed, Watched};
@@ -9,7 +8,7 @@ use super::formula::Formula;
 pub(crate) use super::lane::Checked;
 use super::lane::Lane;
 pub(crate) use super::loops::Rows;
-use super::loops::{Body, Completed, Each, Inlined};
+use super::loops::{Body, Completed, Each, inlined};
 
 /// How undefined bits of the operands reach the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +119,7 @@ impl LaneOp {
             linearity: Linearity::None,
             operator: None,
             opcode_index: None,
-            body: Arc::new(Inlined(function, PhantomData)),
+            body: inlined(function),
         }
     }
 

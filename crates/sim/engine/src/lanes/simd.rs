@@ -1,41 +1,82 @@
 //! The processor: its vector instructions and its floating-point mode.
 
+use std::sync::LazyLock;
+
+/// The vector instructions that the loops use.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Vectors {
+    None,
+    /// AVX2 on x86-64, and elsewhere those that every processor of the architecture has.
+    Usual,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// The best vectors that this processor has. Tests can ask for less with `CLSCOPE_VECTORS`.
+#[inline]
+pub(crate) fn vectors() -> Vectors {
+    static CHOSEN: LazyLock<Vectors> = LazyLock::new(|| match std::env::var("CLSCOPE_VECTORS").as_deref() {
+        Ok("none") => Vectors::None,
+        Ok("avx2") => detected().min(Vectors::Usual),
+        _ => detected(),
+    });
+    *CHOSEN
+}
+
+#[cfg(target_arch = "x86_64")]
+fn detected() -> Vectors {
+    macro_rules! has {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    // VBMI2 is not used. It rules out the first processors with AVX-512, which lower their clock to run it.
+    match (
+        has!("avx2", "fma", "bmi1", "bmi2", "lzcnt", "popcnt", "f16c"),
+        has!("avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd", "avx512vbmi2"),
+    ) {
+        (true, true) => Vectors::Avx512,
+        (true, false) => Vectors::Usual,
+        (false, _) => Vectors::None,
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn detected() -> Vectors {
+    Vectors::Usual
+}
+
 /// Whether this processor can run the vector loops.
 #[inline]
 pub(crate) fn has_simd() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    {
-        static FOUND: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-            is_x86_feature_detected!("avx2")
-                && is_x86_feature_detected!("fma")
-                && is_x86_feature_detected!("bmi1")
-                && is_x86_feature_detected!("bmi2")
-                && is_x86_feature_detected!("lzcnt")
-                && is_x86_feature_detected!("popcnt")
-                && is_x86_feature_detected!("f16c")
-        });
-        *FOUND
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    true
+    vectors() != Vectors::None
 }
 
-/// Compiles a function for the features that [`has_simd`] looks for.
-macro_rules! with_simd {
-    ($function:item) => {
+/// Compiles a function for one kind of [`Vectors`].
+macro_rules! with_vectors {
+    (Usual, $function:item) => {
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c"))]
         $function
     };
+    (Avx512, $function:item) => {
+        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,avx512cd,bmi1,bmi2,lzcnt,popcnt")]
+        $function
+    };
 }
-pub(crate) use with_simd;
+pub(crate) use with_vectors;
 
 /// Runs `body`, an `#[inline(always)]` closure, compiled for the widest vectors that the processor has.
 #[inline(always)]
 pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        with_simd! {
-            fn wide<R>(body: impl FnOnce() -> R) -> R {
+        with_vectors! {
+            Usual,
+            fn usual<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+        }
+        with_vectors! {
+            Avx512,
+            fn avx512<R>(body: impl FnOnce() -> R) -> R {
                 body()
             }
         }
@@ -44,8 +85,14 @@ pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
         fn plain<R>(body: impl FnOnce() -> R) -> R {
             body()
         }
-        // SAFETY: `has_simd` has found each of the features.
-        if has_simd() { unsafe { wide(body) } } else { plain(body) }
+        // SAFETY: `detected` has found each of the features.
+        unsafe {
+            match vectors() {
+                Vectors::None => plain(body),
+                Vectors::Usual => usual(body),
+                Vectors::Avx512 => avx512(body),
+            }
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
     body()
