@@ -1,6 +1,6 @@
 //! Compares one instruction's accesses with the stamps in the shadow, and records them there.
 //!
-//! `check_cells` is the general path. The others are shortcuts that apply only the [`QuickTest`], and leave
+//! `check_cells` is the general path, which leaves doubtful pairs to `pairs`. The others are shortcuts that apply only the [`QuickTest`], and leave
 //! any lane that fails it to the general path: `check_contiguous` for neighbouring lanes that have a cell
 //! each, `check_scattered` for other lanes that have a cell each, `check_broadcast` for lanes that all read
 //! the same cells, and `check_many_cells` for a large access. `record_ranges` is for a page that has no cells
@@ -13,12 +13,13 @@ use parking_lot::MutexGuard;
 
 use super::class::{ASYNC_COPY_PLANES, Accessor, Class, FIRST_PLANES};
 use super::conflict::Conflicts;
-use super::evicted::{Evicted, Run, Verdict};
-use super::graph::{Covered, Effort};
-use super::order::{LaunchOrder, Relation, TeamOrder};
+use super::evicted::Run;
+use super::order::{LaunchOrder, TeamOrder};
+use super::pairs::{CellAccess, Pairs};
 use super::ranges::AccessRange;
+use super::retention::{Retention, both_stamps, second_stamp};
 use super::shadow::{COARSEST, LocalPage, PAGE, Page, SharedShadow};
-use super::stamp::{QuickTest, Stamps};
+use super::stamp::QuickTest;
 use crate::lanes::bits::ones;
 use crate::lanes::simd::vectorised;
 use crate::lanes::{Lanes, MAX_LANES, Mask, MaskIter};
@@ -34,19 +35,6 @@ pub(super) enum Pages<'a> {
     /// write.
     Shared(&'a SharedShadow, Option<&'a Allocation>),
     Local(&'a mut [LocalPage]),
-}
-
-/// Which accesses to keep when a cell has more concurrent ones of a class than its two stamps.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Retention {
-    /// Two accesses of different groups, if there are two. This is enough if only barriers of whole groups
-    /// order accesses: a later access that races with any earlier one also races with one of these.
-    Groups,
-    /// Likewise two of different sub-groups, and among those of one sub-group the two latest.
-    SubGroups,
-    /// As `Groups`, and all those of the present group, which may wait for its async copies in any order.
-    OwnGroup,
-    All,
 }
 
 /// One instruction's accesses to one block of memory.
@@ -84,37 +72,6 @@ impl Tests {
     #[inline(always)]
     fn of(&self, plane: usize) -> QuickTest {
         if ASYNC_COPY_PLANES >> plane & 1 == 0 { self.usual } else { self.copies }
-    }
-}
-
-/// One lane's access to one cell.
-#[derive(Clone, Copy)]
-struct CellAccess {
-    lane: usize,
-    stamp: u64,
-    /// The cell's offset in memory, and its size.
-    start: usize,
-    size: usize,
-}
-
-/// Chooses the stamp to keep beside `first`, which is concurrent with `new`. That is the newest, unless the
-/// two kept stamps would then be of one group when they were of two.
-#[inline(always)]
-fn second_stamp(test: QuickTest, first: u64, second: u64, new: u64) -> u64 {
-    let is_only_stranger = test.same_group(first, new) & (second != 0) & !test.same_group(second, new);
-    if is_only_stranger { second } else { new }
-}
-
-/// Chooses both stamps for [`Retention::SubGroups`], which may replace either.
-#[inline(always)]
-fn both_stamps(stamps: Stamps, test: QuickTest, first: u64, second: u64, new: u64) -> [u64; 2] {
-    let is_near = |stamp| stamps.distance(stamp, new) <= MemoryScope::SubGroup;
-    if test.passes(second, new) || !is_near(first) {
-        [first, second_stamp(test, first, second, new)]
-    } else if is_near(second) {
-        [if stamps.clock(first) < stamps.clock(second) { second } else { first }, new]
-    } else {
-        [first, second]
     }
 }
 
@@ -488,7 +445,8 @@ impl Comparison<'_> {
             };
             for plane in ones(rivals.into()) {
                 let old = page.planes[plane][cell];
-                if !tests.of(plane).passes(old, new) && self.supersedes(access(), old, Class::of_plane(plane))
+                if !tests.of(plane).passes(old, new)
+                    && self.pairs().supersedes(access(), old, Class::of_plane(plane))
                 {
                     page.planes[plane][cell] = 0;
                 }
@@ -496,7 +454,12 @@ impl Comparison<'_> {
             if page.has_evicted & rivals != 0 {
                 for class in ones((page.has_evicted & rivals & FIRST_PLANES).into()).map(Class::of_plane) {
                     let latest = page.planes[class.plane() + 1].get(cell).copied().unwrap_or(0);
-                    self.compare_evicted(access(), &mut page.evicted[class.index()][cell], latest, class);
+                    self.pairs().compare_evicted(
+                        access(),
+                        &mut page.evicted[class.index()][cell],
+                        latest,
+                        class,
+                    );
                 }
             }
             let test = tests.of(own);
@@ -531,14 +494,7 @@ impl Comparison<'_> {
             page.add_plane(own + 1, page.planes[own].len(), self.budget());
         }
         let (first, second) = (page.planes[own][cell], page.planes[own + 1][cell]);
-        let (kept, evicted) = match self.retention {
-            Retention::Groups => ([first, second_stamp(test, first, second, new)], None),
-            Retention::SubGroups => (both_stamps(stamps, test, first, second, new), None),
-            _ if test.passes(second, new) => ([first, new], None),
-            Retention::OwnGroup if test.same_group(second, new) => ([first, new], Some(second)),
-            Retention::OwnGroup => ([first, second_stamp(test, first, second, new)], None),
-            Retention::All => ([second, new], Some(first)),
-        };
+        let (kept, evicted) = self.retention.keep(stamps, test, [first, second], new);
         [page.planes[own][cell], page.planes[own + 1][cell]] = kept;
         if let Some(evicted) = evicted {
             let budget = self.budget();
@@ -546,102 +502,10 @@ impl Comparison<'_> {
         }
     }
 
-    fn is_plain_write(&self) -> bool {
-        self.class == Class::new(Accessor::Plain, AccessKind::Write)
-    }
-
-    /// Judges a pair that has failed the quick test. Returns whether the earlier access can be forgotten, because
-    /// whatever races with it will also race with this one.
-    #[cold]
-    fn supersedes(&mut self, access: CellAccess, old: u64, class: Class) -> bool {
-        match self.judge(access, old, class) {
-            Relation::Acquired(_) => self.is_plain_write(),
-            Relation::Ordered => self.is_plain_write() && class == self.class,
-            Relation::Concurrent | Relation::InFlight => false,
-        }
-    }
-
-    #[cold]
-    fn compare_evicted(&mut self, access: CellAccess, evicted: &mut Evicted, latest: u64, class: Class) {
-        let (launch, memory) = (self.launch, self.memory);
-        // The writes that a cell keeps at one time have all stored the same value, or else their race has
-        // been reported.
-        if evicted.is_empty()
-            || (class == self.class && self.is_plain_write() && self.stores_the_same(access, latest))
-        {
-            return;
-        }
-        let view = self.order.view(launch, memory, access.stamp);
-        if evicted.covering_view().is_some_and(|other| !self.order.includes(launch, memory, view, other)) {
-            evicted.forget_view();
-        }
-        if self.is_plain_write() {
-            evicted.drain().for_each(|run| _ = self.judge_run(access, run, class));
-        } else {
-            evicted.compare(view, |run| self.judge_run(access, run, class));
-        }
-    }
-
-    fn judge_run(&mut self, access: CellAccess, run: Run, class: Class) -> Verdict {
-        let stamps = self.launch.stamps;
-        let mut verdict = Verdict::Acquired;
-        for old in run.stamps(stamps) {
-            match self.judge(access, old, class) {
-                Relation::Acquired(Covered::WholeGroup) => break,
-                Relation::Acquired(Covered::Some) => {}
-                // Only a barrier of the whole group can order another sub-group's access directly, so the
-                // rest of the run is ordered too.
-                Relation::Ordered if stamps.distance(old, access.stamp) > MemoryScope::SubGroup => {
-                    return Verdict::Ordered;
-                }
-                Relation::Ordered => verdict = Verdict::Ordered,
-                Relation::Concurrent | Relation::InFlight => return Verdict::Races,
-            }
-        }
-        verdict
-    }
-
-    /// Compares an earlier access with the present one, and notes a conflict.
-    fn judge(&mut self, access: CellAccess, old: u64, class: Class) -> Relation {
-        let (stamps, new) = (self.launch.stamps, access.stamp);
-        let both_copy =
-            class.accessor() == Accessor::AsyncCopy && self.class.accessor() == Accessor::AsyncCopy;
-        let is_excusable = class.kind() == AccessKind::Write && self.stores_the_same(access, old);
-        let is_known = self.conflicts.is_known(stamps, old, new);
-        let effort = if is_known || is_excusable { Effort::Brief } else { Effort::Exhaustive };
-        let Ok(relation) =
-            self.order.compare(self.launch, self.memory, (old, class), (new, self.class), effort)
-        else {
-            return Relation::Concurrent;
-        };
-        let is_conflict = match relation {
-            Relation::Ordered | Relation::Acquired(_) => false,
-            Relation::Concurrent => !is_excusable,
-            Relation::InFlight => !(is_excusable && both_copy),
-        };
-        if is_conflict {
-            let within = access.start - self.span.offsets[access.lane] as usize;
-            self.conflicts.add(
-                stamps,
-                (access.lane, within as u64..(within + access.size) as u64),
-                (old, class),
-                (new, self.class),
-                relation == Relation::InFlight,
-            );
-        }
-        relation
-    }
-
-    /// Whether a plain write stores what the earlier write `old` has stored, or is about to.
-    fn stores_the_same(&self, access: CellAccess, old: u64) -> bool {
-        let Some(payload) = &self.excused else { return false };
-        let within = |lane: usize| access.start.wrapping_sub(self.start(lane));
-        let own = payload.bytes_of(access.lane, within(access.lane)..within(access.lane) + access.size);
-        // An earlier lane of this very instruction may not have stored its value yet.
-        let earlier = self.who[..access.lane].binary_search(&(old ^ self.when)).ok();
-        match earlier.filter(|&lane| self.span.lanes.mask.contains(lane) && within(lane) < self.span.size) {
-            Some(lane) => own == payload.bytes_of(lane, within(lane)..within(lane) + access.size),
-            None => payload.memory_holds(access.start, own),
-        }
+    fn pairs(&mut self) -> Pairs<'_> {
+        let Self { launch, memory, class, who, when, .. } = *self;
+        let (order, conflicts, span, excused) =
+            (&mut *self.order, &mut *self.conflicts, &self.span, self.excused.as_ref());
+        Pairs { launch, order, conflicts, memory, class, who, when, span, excused }
     }
 }

@@ -6,12 +6,13 @@ use clscope_findings::AccessKind;
 
 use super::class::{Accessor, Class};
 use super::clocks::TeamShape;
-use super::compare::{Comparison, Pages, Retention};
+use super::compare::{Comparison, Pages};
 use super::conflict::{Conflict, Conflicts};
 use super::launch::{AtomicsLock, LaunchRaces, Limit};
 use super::members::AtomicEvent;
 use super::order::TeamOrder;
 use super::replay::Replay;
+use super::retention::Retention;
 use super::shadow::{LocalPage, PAGE};
 use crate::check::plan::LaunchPlan;
 use crate::lanes::geometry::Geometry;

@@ -21,6 +21,9 @@ pub(super) fn find_polling(draft: &mut Draft, flow: &Flow) {
     let exchanges = |op: &Op| matches!(op, Op::Atomic(op) if matches!(op.action, AtomicAction::Exchange | AtomicAction::CompareExchange));
     let kernel = &mut draft.routines[0];
     let polled = flow.uses.reach(outputs_of(&kernel.blocks, polls));
+    if polled.is_clear() {
+        return;
+    }
     let read = flow.uses.reach(outputs_of(&kernel.blocks, |op| matches!(op, Op::Load(_) | Op::Atomic(_))));
     let spins = |step: &Step| match step.op() {
         Some(Op::Atomic(op)) if matches!(op.action, AtomicAction::Load) => true,
