@@ -37,7 +37,7 @@ MIN_MEAN, MIN_EACH, MIN_SCALING, MAX_TRIVIAL_MS = 200, 25, 1.7, 100
 MAX_BYTES = {"uint": 3.0, "uchar": 8.0}
 # A buffer of this size needs more memory than the compiler does, which would otherwise set the peak.
 SIZE = 256 << 20
-ORDERS = {"in order": "id", "shuffled": "id ^ 5", "scattered": "id * 40503 % get_global_size(0)"}
+ORDERS = {"in order": "id", "shuffled": "id ^ 5"}
 PARTS = ["speed", "scaling", "start", "memory"]
 
 
@@ -127,9 +127,9 @@ def memory(kernel: list[str]) -> bool:
         for order, index in ORDERS.items():
             small, large = (increment(kernel, element, size, index).peak_bytes for size in (SIZE, 2 * SIZE))
             growth = (large - small) / SIZE
-            is_judged = index != ORDERS["scattered"]
-            text = f"{element:5} {order}: {growth:.1f} bytes per byte" + f", target {limit}" * is_judged
-            met &= verdict(text, growth <= limit or not is_judged)
+            met &= verdict(
+                f"{element:5} {order}: {growth:.1f} bytes per byte, target {limit}", growth <= limit
+            )
     return met
 
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, io};
 
-use crate::protocol::{END, PROGRAM, Request, SOCKET, View};
+use crate::protocol::{END, LIBRARY_PATH, PROGRAM, Request, SOCKET, View};
 
 /// What a run gave.
 pub struct Answer {
@@ -24,7 +24,8 @@ pub struct Answer {
 /// prints about `most` bytes or more.
 pub fn run(folder: &Path, command: &Command, log: &Path, most: u64) -> Option<Answer> {
     let program = Path::new(command.get_program());
-    // The link fails if another client has made it, which is then compared.
+    // Making a link fails if another client has made it. The worker then compares the views.
+    _ = env::var_os("LD_LIBRARY_PATH").map(|list| symlink(list, folder.join(LIBRARY_PATH)));
     if symlink(program, folder.join(PROGRAM)).is_err() && folder.join(PROGRAM).read_link().ok()? != program {
         return None;
     }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::thread::JoinHandle;
 use std::{fs, io, thread};
 
-use crate::protocol::{PROGRAM, SOCKET};
+use crate::protocol::{LIBRARY_PATH, PROGRAM, SOCKET};
 use crate::server::await_client;
 
 /// The offer of a server. Dropping it ends the server, which the process must then reap among its other children.
@@ -23,7 +23,7 @@ pub struct Host {
 impl Host {
     /// Listens in `folder`, which only the user may write to. `library` is the one to preload.
     pub fn listen(folder: &Path, library: PathBuf) -> io::Result<Self> {
-        let (socket, link) = (folder.join(SOCKET), folder.join(PROGRAM));
+        let [socket, link, library_path] = [SOCKET, PROGRAM, LIBRARY_PATH].map(|name| folder.join(name));
         let (listener, (lifeline, other_end)) = (UnixListener::bind(&socket)?, UnixStream::pair()?);
         let starter = thread::Builder::new().spawn(move || {
             // On any failure the listener is closed, and so each client is turned away.
@@ -33,6 +33,7 @@ impl Host {
                 let mut server = Command::new(program);
                 // A static executable ignores the library, and with this argument it exits at once.
                 server.arg("--version").env("LD_PRELOAD", library).env_remove("LD_AUDIT");
+                server.env("LD_LIBRARY_PATH", library_path.read_link().unwrap_or_default());
                 server.stdin(OwnedFd::from(listener)).stdout(OwnedFd::from(other_end)).stderr(Stdio::null());
                 _ = server.spawn();
             }

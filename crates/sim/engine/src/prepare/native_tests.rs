@@ -46,6 +46,17 @@ fn operand(random: &mut fastrand::Rng, bits: u32) -> u64 {
     random.choice(edges).unwrap().wrapping_add(random.choice(distances).unwrap()) & low_bits(bits)
 }
 
+fn compiled(steps: Vec<ScalarStep>, opcodes: &[Opcode]) -> TieredLoop {
+    let code = TieredLoop::new(ScalarLoop {
+        steps,
+        entry: 0,
+        registers: vec![Reg::ZERO; 4],
+        written: vec![0, 1, 2, 3],
+    });
+    [u32::MAX / 2, 0].into_iter().for_each(|iterations| code.note_interpreted(iterations, opcodes));
+    code
+}
+
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
     let mut random = fastrand::Rng::with_seed(1);
@@ -55,10 +66,7 @@ fn machine_code_agrees_with_the_interpreter() {
         let mut binder = Binder::new(tracing);
         let op = binder.bind(Computation { opcode, float_mode: FloatMode::empty() }).clone();
         let steps = vec![ScalarStep::Apply { op: op.clone(), to: 3, from: [0, 1, 2] }, ScalarStep::Leave(7)];
-        let code =
-            TieredLoop::new(ScalarLoop { steps, entry: 0, registers: vec![Reg::ZERO; 4], written: vec![3] });
-        let opcodes = binder.into_opcodes();
-        [u32::MAX / 2, 0].into_iter().for_each(|iterations| code.note_interpreted(iterations, &opcodes));
+        let code = compiled(steps, &binder.into_opcodes());
         let is_nan = |bits: u64| match opcode {
             Opcode::Float(_, Scalar::F32) | Opcode::MulAdd(Scalar::F32) => {
                 f32::from_bits(bits as u32).is_nan()
@@ -82,4 +90,33 @@ fn machine_code_agrees_with_the_interpreter() {
             );
         }
     }
+}
+
+#[test]
+fn machine_code_loops_until_it_leaves_or_a_step_cannot_be_taken() {
+    // It follows a list until the next address is 0. The values are an address, a tag and the address before.
+    let code = compiled(
+        vec![
+            ScalarStep::Move { to: 2, from: 0 },
+            ScalarStep::CheckIndex { to: 1, tag: 1, index: 0, length: 100 },
+            ScalarStep::Load { to: 0, address: 0, tag: 1, size: 4, align: 2 },
+            ScalarStep::Branch { condition: 0, then: 4, otherwise: 6 },
+            ScalarStep::Jump(5),
+            ScalarStep::Repeat(0, 3),
+            ScalarStep::Leave(9),
+        ],
+        &[],
+    );
+    let run = |first, most| {
+        let mut values = [0; _];
+        values[..2].copy_from_slice(&[first, 77]);
+        let mut load = |tag, address: u64, shape| {
+            assert_ne!(address, 60, "a panic stops the loop");
+            (address != 20 && (tag, shape) == (77, (4, 2))).then(|| address - 1)
+        };
+        let ending = code.native().unwrap().run(&mut values, most, &mut load);
+        ending.map(|stretch| (stretch.next, stretch.back_edges, values[2]))
+    };
+    assert_eq!([run(10, 50), run(10, 4)], [Ok((9, 9, 1)), Ok((3, 4, 7))]);
+    assert_eq!([run(25, 50), run(100, 50), run(62, 50)], [Err(5), Err(0), Err(2)]);
 }

@@ -6,9 +6,8 @@ use crate::lanes::{Lanes, Mask};
 use crate::prepare::code::{Block, BlockId, Exit, LoopKind, SiteId};
 
 /// Up to this many lanes run faster one after the other, in the scalar form of their loop, than together.
-const FEW_LANES: usize = 4;
-/// Likewise, once that form is machine code.
-const FEW_NATIVE_LANES: usize = 12;
+/// The number suits machine code. It is the same before a loop is compiled, so that no order depends on earlier launches.
+const FEW_LANES: usize = 12;
 
 /// Why a batch stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -133,10 +132,9 @@ fn repeat_quickly(
     pace.pay(1);
     let (Lanes { mask: active, first, count, .. }, code) = (*executor.lanes(), executor.plan().code);
     let Some(tiers) = code.scalar_loop(latch).filter(|_| pace.futile != Some(latch)) else { return header };
-    let (code, few_lanes) =
-        (tiers.scalar(), if tiers.native().is_some() { FEW_NATIVE_LANES } else { FEW_LANES });
+    let code = tiers.scalar();
     if !scalar_loop::can_run(executor, code, header, active) {
-        if count > few_lanes
+        if count > FEW_LANES
             || policy.keeps_together()
             || !scalar_loop::can_run(executor, code, header, Mask::one(first))
         {

@@ -1,10 +1,10 @@
 //! Compares one instruction's accesses with the stamps in the shadow, and records them there.
 //!
-//! `check_cells` is the general path, which leaves doubtful pairs to `pairs`. The others are shortcuts that apply only the [`QuickTest`], and leave
-//! any lane that fails it to the general path: `check_contiguous` for neighbouring lanes that have a cell
-//! each, `check_scattered` for other lanes that have a cell each, `check_broadcast` for lanes that all read
-//! the same cells, and `check_many_cells` for a large access. `record_ranges` is for a page that has no cells
-//! yet.
+//! `check_cells` is the general path, which leaves doubtful pairs to `pairs`. The others are shortcuts that apply
+//! only the [`QuickTest`], and leave any lane that fails it to the general path: `check_contiguous` for
+//! neighbouring lanes that have a cell each, `check_scattered` for other lanes that have a cell each,
+//! `check_broadcast` for lanes that all read the same cells, and `check_many_cells` for a large access.
+//! `record_ranges` is for a page that has no cells yet.
 
 use std::ops::Range;
 

@@ -3,7 +3,7 @@
 use super::stamp::{QuickTest, Stamps};
 use crate::prepare::code::MemoryScope;
 
-/// Which accesses to keep when a cell has more concurrent ones of a class than its two stamps.
+/// It depends on how the kernel orders its accesses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Retention {
     /// Two accesses of different groups, if there are two. This is enough if only barriers of whole groups

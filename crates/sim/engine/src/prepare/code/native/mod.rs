@@ -1,7 +1,8 @@
 //! The scalar form of a loop as machine code, which Cranelift makes once the loop has run for long.
 //!
 //! Interpreting a step costs about ten times as much as the step itself. The machine code does exactly what the
-//! interpreter of [`ScalarLoop`] does, and stops at the same steps.
+//! interpreter of [`ScalarLoop`] does, and stops at the same steps. Only the payload of a NaN that is computed
+//! from two NaNs can differ, as it can between the scalar and the vector form.
 
 mod operations;
 mod steps;
@@ -68,7 +69,7 @@ impl NativeLoop {
         let mut context = module.make_context();
         steps::translate(scalar, opcodes, &mut context.func, module.target_config());
         let function = module.declare_anonymous_function(&context.func.signature).ok()?;
-        module.define_function(function, &mut context).expect("every step has a valid translation");
+        module.define_function(function, &mut context).ok()?;
         module.finalize_definitions().ok()?;
         // SAFETY: `translate` has given the function this signature.
         let entry =
@@ -94,8 +95,8 @@ impl NativeLoop {
             F: FnMut(u64, u64, (usize, u32)) -> Option<u64>,
         {
             // SAFETY: the machine code passes on the pointer that it was given below.
-            let value = unsafe { (*load.cast::<F>())(tag, address, (size as usize, align as u32)) };
-            Answer { value: value.unwrap_or(0), has_failed: value.is_none().into() }
+            let load = unsafe { &mut *load.cast::<F>() };
+            Answer::of(|| load(tag, address, (size as usize, align as u32)))
         }
         let function: LoadFunction = call::<F>;
         // SAFETY: the code touches only the values, whose positions are bytes, and the operations of its own loop.

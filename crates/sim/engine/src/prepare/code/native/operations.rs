@@ -87,7 +87,8 @@ pub(super) fn translate(
                 BinaryOp::FAdd => builder.ins().fadd(a, b),
                 BinaryOp::FSub => builder.ins().fsub(a, b),
                 BinaryOp::FMul => builder.ins().fmul(a, b),
-                _ => builder.ins().fdiv(a, b),
+                BinaryOp::FDiv => builder.ins().fdiv(a, b),
+                _ => return None,
             }
         }
         // Without the instruction, Cranelift would call the C library.

@@ -1,6 +1,7 @@
 //! Translates the steps of a scalar loop into one function for Cranelift.
 
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -25,14 +26,26 @@ pub(super) const STOPPED: BlockId = BlockId::MAX;
 /// What a function gives back to the machine code, in two of the processor's registers.
 #[repr(C)]
 pub(super) struct Answer {
-    pub value: u64,
-    pub has_failed: u64,
+    value: u64,
+    has_failed: u64,
+}
+
+impl Answer {
+    /// A panic cannot pass through machine code, so it counts as a failure. The ordinary instructions then repeat the
+    /// step, and panic where that is caught and reported.
+    #[inline(always)]
+    pub fn of(step: impl FnOnce() -> Option<u64>) -> Self {
+        let value = catch_unwind(AssertUnwindSafe(step)).ok().flatten();
+        Self { value: value.unwrap_or(0), has_failed: value.is_none().into() }
+    }
 }
 
 /// Computes an operation that has no translation.
 extern "C" fn compute(op: &LaneOp, a: u64, b: u64, c: u64) -> Answer {
-    let (value, is_fault) = op.checked(a, b, c);
-    Answer { value, has_failed: is_fault.into() }
+    Answer::of(|| {
+        let (value, is_fault) = op.checked(a, b, c);
+        (!is_fault).then_some(value)
+    })
 }
 
 struct Translator<'a> {
