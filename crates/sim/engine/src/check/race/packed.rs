@@ -42,7 +42,7 @@ impl PackedPlane {
                 let codes = match code(most_who | most_when) {
                     0 if most_who | most_when != 0 => return None,
                     0..=0xffff => Codes::Short(stamps.iter().map(|&it| code(it) as u16).collect()),
-                    ..=0xffff_ffff => Codes::Long(stamps.iter().map(|&it| code(it) as u32).collect()),
+                    0x1_0000..=0xffff_ffff => Codes::Long(stamps.iter().map(|&it| code(it) as u32).collect()),
                     _ => return None,
                 };
                 Some(Self { base, when_bits, distance_bits, codes })

@@ -3,7 +3,7 @@
 use super::stamp::{QuickTest, Stamps};
 use crate::prepare::code::MemoryScope;
 
-/// It depends on how the kernel orders its accesses.
+/// The rule for choosing them, which depends on how the kernel orders its accesses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Retention {
     /// Two accesses of different groups, if there are two. This is enough if only barriers of whole groups
