@@ -21,6 +21,7 @@ const SHARED: &[&str] = &[
     "Cargo.toml",
     "Cargo.lock",
     "include",
+    "crates/device",
     "crates/fork",
     "crates/forkserver",
     "crates/host",
