@@ -1,15 +1,19 @@
 //! Knows the code that a C++ kernel gets from its compiler: SYCL's headers and the standard libraries.
 
+use std::path::Path;
+
 /// Parts of the paths of their sources.
 const PATHS: &[&str] = &[
-    "/include/sycl/",
     "/include/CL/sycl/",
     "/include/CL/__spirv/",
     "/include/AdaptiveCpp/",
     "/include/oneapi/dpl/",
     "/include/c++/",
-    "/libdevice/",
 ];
+
+/// Folders that users' projects have too, each with a file that only the library's has.
+const COMMON_FOLDERS: &[(&str, &str)] =
+    &[("/include/sycl/", "sycl.hpp"), ("/libdevice/", "fallback-cassert.cpp")];
 
 /// How the names of their functions begin.
 const PREFIXES: &[&str] = &[
@@ -28,7 +32,13 @@ const PREFIXES: &[&str] = &[
 
 /// Whether the source at `path` is a library's.
 pub fn is_library_file(path: &str) -> bool {
-    PATHS.iter().any(|part| path.contains(part))
+    // A source that is not on this machine cannot be shown, so it counts as the library's.
+    let is_in = |&(folder, landmark): &(&str, &str)| {
+        path.split_once(folder).is_some_and(|(root, _)| {
+            Path::new(&format!("{root}{folder}{landmark}")).exists() || !Path::new(path).exists()
+        })
+    };
+    PATHS.iter().any(|part| path.contains(part)) || COMMON_FOLDERS.iter().any(is_in)
 }
 
 /// Whether the function with this qualified name is a library's.

@@ -26,6 +26,7 @@ kernel void SYMBOL(global long *sum, struct captured captured) {
 fn with_module(source: &str) -> Sandbox {
     let sandbox = with_program("usm");
     sandbox.write("include/sycl/accessor.hpp", HEADER);
+    sandbox.write("include/sycl/sycl.hpp", "");
     translate(&sandbox.write("list.cl", source.replace("SYMBOL", SYMBOL)), Optimiser::Off, &["-g"]);
     sandbox
 }
@@ -49,12 +50,17 @@ fn a_finding_is_at_the_users_line_and_a_suppression_takes_either_name() {
         check(&["--suppressions", "known"], "4").expect_status(status);
     }
     check(&["--kernel", NAME], "4").expect_status(1).expect_stderr("error[out-of-bounds]");
+
+    // Without `sycl.hpp`, the folder is the user's own.
+    std::fs::remove_file(sandbox.path("include/sycl/sycl.hpp")).unwrap();
+    check(&[], "4").expect_status(1).expect_stderr("accessor.hpp:1:");
 }
 
 #[test]
 fn a_fault_in_none_of_the_users_lines_is_shown_at_the_launch() {
     let sandbox = with_program("usm");
     sandbox.write("include/sycl/accessor.hpp", HEADER);
+    sandbox.write("include/sycl/sycl.hpp", "");
     let library = KERNEL.replace("SYMBOL", SYMBOL).replace("include/sycl/", "");
     translate(&sandbox.write("include/sycl/reduction.cl", library), Optimiser::Off, &["-g"]);
     let outcome = sandbox.clscope(&["check", "./usm", "list", "include/sycl/reduction.spv", "4"]).run();

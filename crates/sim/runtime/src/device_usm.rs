@@ -4,6 +4,7 @@
 //! one of the program's or a sanitizer's: with one of those, no seal is closed.
 
 use std::ffi::{c_int, c_void};
+use std::sync::Once;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::{mem, ptr};
 
@@ -12,7 +13,7 @@ use clscope_findings::{HostFault, HostRole};
 use crate::call_site::CallSite;
 use crate::memory::svm;
 use crate::report::Report;
-use crate::{host_rules, seal};
+use crate::{host_rules, process, seal};
 
 /// The cost of closing a seal and opening it again, beyond that of its pages, counted in pages.
 const COST_OF_CALLS: i64 = 256;
@@ -34,8 +35,14 @@ pub fn seal_new(address: usize) {
 fn close(addresses: Vec<usize>) {
     let views = addresses.into_iter().filter_map(svm::find).map(|block| block.view);
     let open: Vec<_> = views.filter(|view| view.storage.has_seal()).collect();
-    if open.is_empty() || !handles_faults() {
+    if open.is_empty() {
         return;
+    }
+    if !handles_faults() {
+        static ONCE: Once = Once::new();
+        let remark =
+            "the program handles SIGSEGV itself, so clscope does not see the host's reads of device USM";
+        return ONCE.call_once(|| process::reporter().remark(remark));
     }
     BUDGET.fetch_add(INCOME_OF_A_WAIT, Ordering::Relaxed);
     for view in open {
@@ -69,7 +76,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void
     let (address, was_sent, errno) =
         unsafe { ((*info).si_addr().addr(), (*info).si_code <= 0, *libc::__errno_location()) };
     match (!was_sent).then(|| svm::find(address / seal::page_size() * seal::page_size())).flatten() {
-        Some(block) if block.view.storage.has_seal() => {
+        Some(block) if block.view.storage.claims_fault() => {
             let (view, _busy) = (block.view, clscope_fork::busy());
             view.storage.yield_to_host();
             let fault = HostFault::DeviceUsmTouched { offset: (address - view.addresses.start) as u64 };

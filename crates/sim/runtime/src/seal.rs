@@ -14,6 +14,8 @@ use crate::sync::Mutex;
 
 /// The most seals at one time. Each takes a page at least, and two of the mappings that a process may have.
 const MAX_SEALS: usize = 4096;
+/// The first fault breaks a seal, so each thread can meet it only once. So many never meet it at the same moment.
+const MAX_FAULTS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -27,6 +29,7 @@ enum State {
 pub struct Seal {
     pages: Range<usize>,
     state: Mutex<State>,
+    faults: AtomicUsize,
 }
 
 /// How many seals are not broken.
@@ -68,7 +71,7 @@ impl Seal {
     /// The pages must be the caller's own until it breaks the seal, and it must use them only through [`Self::open`].
     pub unsafe fn new(pages: Range<usize>) -> Self {
         COUNT.fetch_add(1, Ordering::Relaxed);
-        Self { pages, state: Mutex::new(State::Open) }
+        Self { pages, state: Mutex::new(State::Open), faults: AtomicUsize::new(0) }
     }
 
     /// Opens it, and returns a new reference to `owner`. It is not closed again while that lives.
@@ -93,6 +96,11 @@ impl Seal {
         } else if self.protect(libc::PROT_NONE) {
             *state = State::Closed;
         }
+    }
+
+    /// Counts a fault in its pages, and returns whether the seal can be the cause. It is not if the fault keeps coming.
+    pub fn claims_fault(&self) -> bool {
+        self.faults.fetch_add(1, Ordering::Relaxed) < MAX_FAULTS
     }
 
     /// Opens it for good.

@@ -273,6 +273,11 @@ impl Storage {
         self.allocation.mark_defined(0..self.allocation.size());
     }
 
+    /// Whether a fault in its pages can be due to its seal.
+    pub fn claims_fault(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.claims_fault())
+    }
+
     /// Opens its seal for good.
     pub fn break_seal(&self) {
         self.seal.iter().for_each(|seal| seal.break_open());
