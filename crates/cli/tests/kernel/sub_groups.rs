@@ -58,7 +58,8 @@ fn a_device_without_the_extension_says_that_it_ignores_the_attribute() {
         ("intel_reqd_sub_group_size(16)", "--like intel"),
         (r#"qcom_reqd_sub_group_size("half")"#, "--like adreno"),
     ] {
-        let outcome = run_with(&sandbox, attribute, &[]).expect_status(0).expect_stderr(advice);
+        let outcome =
+            run_with(&sandbox, attribute, &["--like", "amd"]).expect_status(0).expect_stderr(advice);
         let found = findings(&sandbox, "found");
         assert_eq!(
             (&*dumped(&outcome.stdout), found.len(), found[0]["kind"].as_str()),

@@ -107,7 +107,7 @@ fn queries_about_sub_groups_answer_for_the_kernels_own_size() {
     let program = Program::compile("programs");
     for (flags, answer) in [
         (&["--like", "intel"][..], "intel_reqd_sub_group_size(8): 8 sub-groups of 8, required 8"),
-        (&[], "2 sub-groups of 32, required 0"),
+        (&["--like", "amd"], "2 sub-groups of 32, required 0"),
     ] {
         let run = program.check(flags, "prints_the_sub_groups_of_a_kernel_that_requires_8");
         run.outcome.expect_status(0).expect_stdout(answer);

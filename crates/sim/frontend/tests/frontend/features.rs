@@ -27,8 +27,8 @@ fn predefined_macros_match_the_device() {
                 _ => {}
             }
             let features = device.features.iter().filter(|_| language.0 >= 2);
-            let expected: BTreeSet<_> =
-                device.extensions.iter().chain(features).map(String::as_str).collect();
+            let extensions = device.extensions.iter().filter(|name| !clscope_device::is_of_host(name));
+            let expected: BTreeSet<_> = extensions.chain(features).map(String::as_str).collect();
             assert_eq!(defined, expected, "{clang}, OpenCL C {language:?}");
         }
     }
