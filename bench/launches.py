@@ -38,7 +38,7 @@ def run(tool: list[str], folder: Path, text: str) -> Run:
             _, process.returncode, usage = os.wait4(process.pid, 0)
             wall = time.perf_counter() - start
         cpu = usage.ru_utime + usage.ru_stime
-        done = Run(cpu, wall, usage.ru_maxrss * 1024, output.read_text(), remarks.read_text())
+        done = Run(cpu, wall, usage.ru_maxrss * 1024, output.read_text(), remarks.read_text(errors="replace"))
     if process.returncode or "At line" in done.remarks or "FATAL" in done.remarks:
         raise NotClean(f"{tool[0]} did not run clean on:\n{text}\n{done.remarks[:500]}")
     return done
@@ -60,8 +60,9 @@ def scaled_oclgrind_seconds(
     """Oclgrind's time for a launch with all its checks, from its time for some slices, less its start-up."""
     sample, scale = first_slices(text, slices)
     checking = [*wrapper, *OCLGRIND, "--data-races", "--uninitialized"]
-    start_up = run([*checking, "--quick"], folder, SIZES.sub(r"\2\n\2", sample)).cpu
-    return start_up + (run(checking, folder, sample).cpu - start_up) * scale
+    # The scale multiplies any noise in the difference, so each side is the best of several runs.
+    start_up = min(run([*checking, "--quick"], folder, SIZES.sub(r"\2\n\2", sample)).cpu for _ in range(3))
+    return start_up + (min(run(checking, folder, sample).cpu for _ in range(2)) - start_up) * scale
 
 
 def silent(sim: Path) -> str:

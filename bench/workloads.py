@@ -45,7 +45,7 @@ MANY_CORES, MIN_SCALING = 16, 8.0
 # PoCL runs a group's work-items in turn, so it may never finish a kernel in which they wait for each other.
 POCL_PATIENCE = 10
 # Oclgrind runs about one part in so many of an awkward launch. It gets so many seconds for each run.
-OCLGRIND_PARTS, OCLGRIND_PATIENCE = 32, 60
+OCLGRIND_PARTS, OCLGRIND_PATIENCE = 32, 30
 MAX_COMPILING = 1 / 3
 PICTURE = "testsrc2=s=322x242:r=10"
 NLMEANS = f"{PICTURE},format=yuv420p,hwupload,nlmeans_opencl=10:5:5:7:7,hwdownload,format=yuv420p"

@@ -8,6 +8,8 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex};
+
 /// The least time over which the rate of teams is measured.
 const WINDOW: Duration = Duration::from_millis(1);
 /// The first spell lasts `FIRST_SPELL` times as long as the trials before it, and each later spell grows by
@@ -25,6 +27,8 @@ pub(super) struct Throttle {
     is_narrow: AtomicBool,
     /// How many of the other threads are at work.
     working: AtomicUsize,
+    /// The others sleep on these while the launch is narrow.
+    sleep: (Mutex<()>, Condvar),
 }
 
 impl Throttle {
@@ -33,7 +37,14 @@ impl Throttle {
     }
 
     pub fn set_narrow(&self, is_narrow: bool) {
+        let _guard = self.sleep.0.lock();
         self.is_narrow.store(is_narrow, Ordering::Relaxed);
+        self.sleep.1.notify_all();
+    }
+
+    /// Sleeps while the launch is narrow, but at most for `time`.
+    pub fn sleep_while_narrow(&self, time: Duration) {
+        self.sleep.1.wait_while_for(&mut self.sleep.0.lock(), |()| self.is_narrow(), time);
     }
 
     pub fn enter(&self) {

@@ -18,7 +18,8 @@ use crate::lanes::simd::DefaultFloatMode;
 use crate::memory::{Budget, OutOfMemory};
 
 const MAX_THREADS: u64 = 1024;
-const STANDBY_INTERVAL: Duration = Duration::from_micros(250);
+/// How soon a thread that stands by notices that the first thread has panicked.
+const STANDBY_INTERVAL: Duration = Duration::from_millis(100);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 /// How long findings are held back. A launch that ends sooner shows the same examples at any thread count.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -192,7 +193,7 @@ impl<'a> Worker<'a> {
         queue.set_state(self.index, WorkerState::Absent);
         throttle.leave();
         while throttle.is_narrow() && queue.has_unclaimed() && !self.context.is_stopped() {
-            std::thread::sleep(STANDBY_INTERVAL);
+            throttle.sleep_while_narrow(STANDBY_INTERVAL);
         }
         throttle.enter();
         queue.set_state(self.index, WorkerState::Working);

@@ -27,7 +27,8 @@ pub(super) fn find_polling(draft: &mut Draft, flow: &Flow) {
     let read = flow.uses.reach(outputs_of(&kernel.blocks, |op| matches!(op, Op::Load(_) | Op::Atomic(_))));
     let spins = |step: &Step| match step.op() {
         Some(Op::Atomic(op)) if matches!(op.action, AtomicAction::Load) => true,
-        Some(op) if exchanges(op) => step.inputs[2..].iter().all(|value| !read.contains(value.index())),
+        // An update computes the value to store from what it has read, and taking a lock does not.
+        Some(op) if exchanges(op) => !read.contains(step.inputs[2].index()),
         _ => false,
     };
     let mut in_inner_loop = FixedBitSet::with_capacity(kernel.blocks.len());
