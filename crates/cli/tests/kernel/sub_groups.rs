@@ -13,10 +13,7 @@ fn run_with(sandbox: &Sandbox, attribute: &str, flags: &[&str]) -> Outcome {
          }}"
     );
     write_launch(sandbox, &source, "128 1 1 128 1 1 <size=4 fill=0 dump>");
-    sandbox
-        .clscope(&["kernel", "--build-options=-cl-std=CL3.0", "--findings", "found", "k.sim"])
-        .args(flags)
-        .run()
+    sandbox.clscope(&["kernel", "--findings", "found", "k.sim"]).args(flags).run()
 }
 
 #[test]
@@ -55,18 +52,18 @@ fn a_size_that_the_device_does_not_offer_fails_the_build() {
 fn a_device_without_the_extension_says_that_it_ignores_the_attribute() {
     let sandbox = sandbox!();
     for (attribute, advice) in [
-        ("intel_reqd_sub_group_size(16)", "--like intel"),
+        ("intel_reqd_sub_group_size(8)", "--like intel"),
         (r#"qcom_reqd_sub_group_size("half")"#, "--like adreno"),
     ] {
         let outcome =
-            run_with(&sandbox, attribute, &["--like", "amd"]).expect_status(0).expect_stderr(advice);
+            run_with(&sandbox, attribute, &["--like", "mali"]).expect_status(0).expect_stderr(advice);
         let found = findings(&sandbox, "found");
         assert_eq!(
             (&*dumped(&outcome.stdout), found.len(), found[0]["kind"].as_str()),
-            ("32", 1, Some("api"))
+            ("16", 1, Some("api"))
         );
     }
-    run_with(&sandbox, "intel_reqd_sub_group_size(32)", &[]).expect_status(0);
+    run_with(&sandbox, "intel_reqd_sub_group_size(16)", &["--like", "mali"]).expect_status(0);
     assert_eq!(sandbox.read("found"), "");
 }
 
