@@ -167,7 +167,8 @@ export class State {
   /** @param {Span | undefined} span */
   measure(span) {
     this.selected = -1;
-    this.measured = span;
+    // The address keeps whole nanoseconds, and a link must show the same figures.
+    this.measured = span && [Math.round(span[0]), Math.round(span[1])];
     this.changed('selection');
   }
 

@@ -4,7 +4,6 @@ import { part } from '#viewer/dom.js';
 import { Tooltip } from '#viewer/panel/tooltip.js';
 import { pick } from '#viewer/timeline/pick.js';
 
-/** @import { Span } from '#viewer/data/format.js' */
 /** @import { State } from '#viewer/state.js' */
 
 /** The help lists these. */
@@ -101,8 +100,7 @@ export class Pointer {
     this.#release();
     if (!press) return;
     if (!press.hasMoved) this.state.select(this.#pick(event).slice);
-    else if (span && press.gesture === 'measure')
-      this.state.measure(/** @type {Span} */ (span.map(Math.round)));
+    else if (span && press.gesture === 'measure') this.state.measure(span);
     else if (span) this.state.zoomTo(span);
     this.state.pointer = this.#x(event) / this.state.viewport.width;
   }
