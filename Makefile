@@ -4,11 +4,13 @@ CLSCOPE := target/release/clscope
 VENV := target/venv
 PYTHON := $(VENV)/bin/python
 INTEL := target/intel
+SYSROOTS := target/sysroots
+ARCHITECTURES ?= x86_64 aarch64
 
 # The tests try each of these that is installed, or else the system's own.
 export CLSCOPE_TEST_CLANGS ?= $(or $(notdir $(shell for v in 14 19 22; do command -v clang-$$v; done)),clang)
 
-.PHONY: build demo setup test lint bench conformance dist
+.PHONY: build demo setup test lint bench conformance dist test-aarch64
 
 build:
 	cargo build --release --locked
@@ -34,7 +36,7 @@ lint: setup
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	shellcheck .ci/run scripts/setup conformance/sample bench/all
+	shellcheck .ci/run scripts/setup conformance/sample bench/all packaging/build packaging/cc packaging/test-aarch64
 
 # INTERCEPT_LAYER=path/to/its/libOpenCL.so measures Intel's Intercept Layer too.
 # BASELINE=path/to/clscope compares the simulator with a build of release 0.1.0.
@@ -50,13 +52,25 @@ conformance:
 	scripts/setup conformance
 	$(MAKE) build $(VENV)/ready
 	-$(PYTHON) conformance/piglit.py --jobs $$(nproc) --output target/piglit.tsv $(CHECK)
-	-$(if $(CTS),$(PYTHON) conformance/cts.py $(CTS) --output target/cts $(CHECK))
+	-$(if $(CTS),$(PYTHON) conformance/cts.py $(CTS) --jobs $$(nproc) --output target/cts $(CHECK))
 	$(PYTHON) conformance/applications.py --clscope $(CLSCOPE) --output target/applications
 	$(PYTHON) conformance/verified.py --clscope $(CLSCOPE) --output target/verified
 	$(PYTHON) conformance/mutations.py --clscope $(CLSCOPE) --jobs $$(nproc) --output target/mutations
 
-dist: build $(VENV)/ready
-	$(PYTHON) packaging/dist.py $(CLSCOPE) target/dist
+dist: $(addprefix dist-,$(ARCHITECTURES))
+
+dist-%: $(SYSROOTS)/ready
+	scripts/setup dist
+	packaging/build $* $(SYSROOTS)
+	$(PYTHON) packaging/dist.py --sysroots $(SYSROOTS) target/portable/$*-unknown-linux-gnu/release/clscope target/dist
+
+# Runs the end-to-end tests of the tracer and the simulator on the aarch64 build, under qemu-user.
+test-aarch64: setup dist-aarch64
+	packaging/test-aarch64 target/portable/aarch64-unknown-linux-gnu/release/clscope
+
+$(SYSROOTS)/ready: packaging/sysroots.py | $(VENV)/ready
+	$(VENV)/bin/python $< $(SYSROOTS)
+	touch $@
 
 $(VENV)/ready: requirements-test.txt
 	scripts/setup python

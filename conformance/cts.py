@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -151,25 +152,38 @@ def write_table(path: Path, results: dict[str, Result]) -> None:
     path.write_text("".join(sorted(rows)))
 
 
-def run_suite(name: str, program: Path, args: argparse.Namespace) -> Counter[str]:
-    """Run the chosen tests of one suite, and count them by status."""
-    suite = SUITES[name]
-    tests = [
-        test for test in suite.tests or list_tests(program) if re.search(args.filter or suite.only, test)
-    ]
-    tests = evenly_spaced(tests, args.sample or (None if args.filter else suite.sample))
-    logs, table = args.output.resolve() / name, args.output / f"{name}.tsv"
-    logs.mkdir(parents=True, exist_ok=True)
-    results = read_table(table)
-    for test in tests:
-        if args.resume and test in results and results[test].status in SETTLED:
-            continue
-        command = [*args.wrapper, str(program), "--wimpy", *suite.leading, test, *suite.options]
-        results[test] = run_test(command, program.parent, args.timeout, logs / test, suite)
-        write_table(table, results)
-        if results[test].status not in SETTLED:
-            print(f"{results[test].status}: {name}/{test}", flush=True)
-    return Counter(results[test].status for test in tests)
+def chosen_tests(suite: Suite, program: Path, args: argparse.Namespace) -> list[str]:
+    pattern = args.filter or suite.only
+    tests = [test for test in suite.tests or list_tests(program) if re.search(pattern, test)]
+    return evenly_spaced(tests, args.sample or (None if args.filter else suite.sample))
+
+
+def run_suites(programs: dict[str, Path], args: argparse.Namespace) -> dict[str, Counter[str]]:
+    """Run the chosen tests of each suite, and count them by status."""
+    tests = {name: chosen_tests(SUITES[name], program, args) for name, program in programs.items()}
+    results = {name: read_table(args.output / f"{name}.tsv") for name in programs}
+    # Each worker is a process, because a test's CPU time is taken from the total of its parent's children.
+    with ProcessPoolExecutor(args.jobs) as pool:
+        running = {}
+        for name, program in programs.items():
+            suite, logs = SUITES[name], args.output.resolve() / name
+            logs.mkdir(parents=True, exist_ok=True)
+            for test in tests[name]:
+                if args.resume and test in results[name] and results[name][test].status in SETTLED:
+                    continue
+                command = [*args.wrapper, str(program), "--wimpy", *suite.leading, test, *suite.options]
+                job = pool.submit(run_test, command, program.parent, args.timeout, logs / test, suite)
+                running[job] = name, test
+        try:
+            for job in as_completed(running):
+                name, test = running[job]
+                result = results[name][test] = job.result()
+                write_table(args.output / f"{name}.tsv", results[name])
+                if result.status not in SETTLED:
+                    print(f"{result.status}: {name}/{test}", flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return {name: Counter(results[name][test].status for test in tests[name]) for name in programs}
 
 
 def summary(counts: Counter[str]) -> str:
@@ -185,6 +199,7 @@ def main() -> int:
     parser.add_argument("--suites", default=",".join(SUITES), help="default: %(default)s")
     parser.add_argument("--filter", default="", help="regex searched for in test names")
     parser.add_argument("--sample", type=positive, metavar="N", help="run N tests of each suite")
+    parser.add_argument("--jobs", type=positive, default=1, help="tests run at once")
     parser.add_argument("--timeout", type=float, default=900, help="seconds per test")
     parser.add_argument("--output", type=Path, default=Path("target/cts"), help="results directory")
     parser.add_argument("--resume", action="store_true", help="keep earlier passes and skips")
@@ -204,9 +219,8 @@ def main() -> int:
         programs[name] = found or parser.error(f"there is no {wanted} under {args.build}")
 
     total: Counter[str] = Counter()
-    for name, program in programs.items():
-        counts = run_suite(name, program, args)
-        print(f"{name}: {summary(counts)}", flush=True)
+    for name, counts in run_suites(programs, args).items():
+        print(f"{name}: {summary(counts)}")
         total += counts
     if not total:
         parser.error("no test matches the filter")

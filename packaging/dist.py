@@ -14,11 +14,14 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SUMMARY = "Trace, profile and check unmodified OpenCL programs"
 LICENCES = ["LICENSE-APACHE", "LICENSE-MIT"]
+ELF_MACHINES = {62: "x86_64", 183: "aarch64"}
+DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 COMPLETIONS = {
     "bash": "share/bash-completion/completions/clscope",
     "zsh": "share/zsh/vendor-completions/_clscope",
@@ -35,21 +38,53 @@ def write(path: Path, text: str) -> None:
     path.write_text(text)
 
 
-def stage(clscope: Path, prefix: Path) -> None:
+@dataclass
+class Executable:
+    path: Path
+    architecture: str
+    # The words that go before it in a command, if this machine cannot run it.
+    emulator: list[str]
+
+    @staticmethod
+    def at(path: Path, sysroots: Path) -> "Executable":
+        with path.open("rb") as file:
+            architecture = ELF_MACHINES[int.from_bytes(file.read(20)[18:], "little")]
+        if architecture == platform.machine():
+            return Executable(path, architecture, [])
+        target = f"{architecture}-conda-linux-gnu"
+        libraries = f"LD_LIBRARY_PATH={next(sysroots.glob(f'lib/gcc/{target}/*'))}"
+        emulator = [f"qemu-{architecture}", "-L", f"{sysroots / target}/sysroot", "-E", libraries]
+        return Executable(path, architecture, emulator)
+
+    def output(self, *arguments: str | Path, env: dict[str, str] | None = None) -> str:
+        return output(*self.emulator, self.path, *arguments, env=env)
+
+
+@dataclass
+class Release:
+    """An installation under `prefix`, and what its packages say of it."""
+
+    prefix: Path
+    version: str
+    architecture: str
+    glibc: tuple[int, int]
+
+
+def stage(clscope: Executable, prefix: Path) -> None:
     """Lay out an installation under `prefix`."""
     (prefix / "bin").mkdir(parents=True)
-    shutil.copy(clscope, prefix / "bin/clscope")
+    shutil.copy(clscope.path, prefix / "bin/clscope")
     shutil.copytree(ROOT / "include", prefix / "include")
     (prefix / "share/man/man1").mkdir(parents=True)
-    output(clscope, "man-pages", prefix / "share/man/man1")
+    clscope.output("man-pages", prefix / "share/man/man1")
     for shell, file in COMPLETIONS.items():
-        write(prefix / file, output(clscope, "completions", shell))
+        write(prefix / file, clscope.output("completions", shell))
     shutil.copytree(ROOT / "docs", prefix / "share/doc/clscope/docs")
     for file in ["README.md", "CHANGELOG.md", *LICENCES]:
         shutil.copy(ROOT / file, prefix / "share/doc/clscope")
 
     with tempfile.TemporaryDirectory() as cache:
-        for line in output(clscope, "paths", env={**os.environ, "XDG_CACHE_HOME": cache}).splitlines():
+        for line in clscope.output("paths", env={**os.environ, "XDG_CACHE_HOME": cache}).splitlines():
             path = Path(line.split(maxsplit=1)[1])
             folder = path if path.is_dir() else path.parent
             shutil.copytree(folder, prefix / "lib/clscope" / folder.name, symlinks=True)
@@ -64,28 +99,29 @@ def oldest_glibc(prefix: Path) -> tuple[int, int]:
     return max((int(major), int(minor)) for major, minor in re.findall(r"GLIBC_(\d+)\.(\d+)", needs))
 
 
-def tarball(prefix: Path, version: str, folder: Path) -> None:
+def tarball(release: Release, folder: Path) -> None:
     def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.uid = entry.gid = 0
         entry.uname = entry.gname = "root"
         return entry
 
-    name = f"clscope-{version}-{platform.machine()}-linux"
+    name = f"clscope-{release.version}-{release.architecture}-linux"
     with tarfile.open(folder / f"{name}.tar.gz", "w:gz", compresslevel=6) as archive:
-        archive.add(prefix, name, filter=without_owner)
+        archive.add(release.prefix, name, filter=without_owner)
 
 
-def deb(prefix: Path, version: str, folder: Path, glibc: tuple[int, int]) -> None:
+def deb(release: Release, folder: Path) -> None:
+    prefix, version, glibc = release.prefix, release.version, release.glibc
     root = prefix.with_name("deb")
     shutil.copytree(prefix, root / "usr", symlinks=True)
     control = f"""\
 Package: clscope
 Version: {version}
-Architecture: {output("dpkg", "--print-architecture").strip()}
+Architecture: {DEBIAN_ARCHITECTURES[release.architecture]}
 Maintainer: The clscope contributors
 Section: devel
 Priority: optional
-Depends: libc6 (>= {glibc[0]}.{glibc[1]}), libgcc-s1
+Depends: libc6 (>= {glibc[0]}.{glibc[1]}), libgcc-s1 | libgcc1
 Recommends: clang, ocl-icd-libopencl1 | libopencl1
 Description: {SUMMARY}
  clscope prints a program's OpenCL calls, draws host and device time on one
@@ -96,7 +132,8 @@ Description: {SUMMARY}
     output("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", root, folder)
 
 
-def wheel(prefix: Path, version: str, folder: Path, glibc: tuple[int, int]) -> None:
+def wheel(release: Release, folder: Path) -> None:
+    prefix, version, glibc = release.prefix, release.version, release.glibc
     root = prefix.with_name("wheel")
     data, info = root / f"clscope-{version}.data", root / f"clscope-{version}.dist-info"
     shutil.copytree(ROOT / "python/clscope", root / "clscope", ignore=shutil.ignore_patterns("__pycache__"))
@@ -111,12 +148,14 @@ Version: {version}
 Summary: {SUMMARY}
 License-Expression: MIT OR Apache-2.0
 Requires-Python: >=3.9
+Provides-Extra: compiler
+Requires-Dist: ziglang~=0.17.1; extra == "compiler"
 Description-Content-Type: text/markdown
 
 """
     write(info / "METADATA", metadata + (ROOT / "README.md").read_text())
     write(info / "entry_points.txt", "[pytest11]\nclscope = clscope.pytest_plugin\n")
-    tag = f"py3-none-manylinux_{glibc[0]}_{glibc[1]}_{platform.machine()}"
+    tag = f"py3-none-manylinux_{glibc[0]}_{glibc[1]}_{release.architecture}"
     write(info / "WHEEL", f"Wheel-Version: 1.0\nGenerator: clscope\nRoot-Is-Purelib: false\nTag: {tag}\n")
     output(sys.executable, "-m", "wheel", "pack", "--dest-dir", folder, root)
 
@@ -125,19 +164,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clscope", type=Path, help="the executable")
     parser.add_argument("folder", type=Path, help="where the packages go")
+    parser.add_argument(
+        "--sysroots", type=Path, default=ROOT / "target/sysroots", help="the libraries of another architecture"
+    )
     args = parser.parse_args()
     os.umask(0o022)
-    clscope = args.clscope.resolve()
-    version = output(clscope, "--version").split()[-1]
+    clscope = Executable.at(args.clscope.resolve(), args.sysroots.resolve())
+    version = clscope.output("--version").split()[-1]
     args.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch, "prefix")
         stage(clscope, prefix)
-        glibc = oldest_glibc(prefix)
-        tarball(prefix, version, args.folder)
-        wheel(prefix, version, args.folder, glibc)
+        release = Release(prefix, version, clscope.architecture, oldest_glibc(prefix))
+        tarball(release, args.folder)
+        wheel(release, args.folder)
         if shutil.which("dpkg-deb"):
-            deb(prefix, version, args.folder, glibc)
+            deb(release, args.folder)
         else:
             print("There is no dpkg-deb here, so no .deb was made.", file=sys.stderr)
     print(*sorted(args.folder.iterdir()), sep="\n")
