@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::Result;
+use clscope_host::compilers;
 use clscope_loader::{Library, devices, search};
 use clscope_opencl as cl;
 use clscope_output::terminal::escape_lines;
@@ -149,12 +150,13 @@ fn ways_in(report: &mut Report, loader: Option<&Path>) -> Result<()> {
 
 fn simulator(report: &mut Report) -> Result<()> {
     report.heading("Simulator")?;
-    let names =
-        std::iter::once("clang".to_owned()).chain((10..40).rev().map(|version| format!("clang-{version}")));
-    for clang in names.filter_map(|name| which::which(name).ok()) {
+    for clang in compilers::clangs() {
         let version =
             output(Command::new(&clang).arg("-dumpversion")).unwrap_or_else(|_| "does not run".to_owned());
         report.fact(format!("{}: {}", clang.display(), escape(version.trim())))?;
+    }
+    if let Some(zig) = compilers::fallback() {
+        report.fact(format!("{}: used in place of clang", zig.display()))?;
     }
     let folder = clscope_output::temporary_folder("clscope-doctor-")?;
     fs::write(folder.path().join("trial.cl"), "kernel void trial(global int *out) { *out = 6 * 7; }")?;

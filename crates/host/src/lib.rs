@@ -1,6 +1,7 @@
-//! Where this process runs: its host, its MPI rank and its user's cache, and output paths that name them.
+//! Where this process runs: its host, its MPI rank, its user's cache and its compilers, and output paths that name them.
 
 pub mod cache;
+pub mod compilers;
 mod machine;
 mod pattern;
 mod rank;

@@ -123,3 +123,9 @@ pub fn python() -> PathBuf {
     assert!(python.exists(), "{} is missing; run `make setup`", python.display());
     python
 }
+
+/// The executable of the package `ziglang`, which the wheel offers in place of clang.
+pub fn zig() -> PathBuf {
+    let script = "import ziglang; print(ziglang.__path__[0], end='')";
+    Path::new(&Command::new(python()).args(["-c", script]).run().expect_status(0).stdout).join("zig")
+}

@@ -254,6 +254,8 @@ fn pin_inputs(settings: &mut Settings, variables: &mut Variables) -> Result<Vec<
                 variables.insert(flag.variable(), folder.clone().into());
             }
             Value::Program(field) => {
+                // The simulator runs inside the program, and could not tell where clscope is installed.
+                *field(settings) = field(settings).take().or_else(clscope_host::compilers::fallback);
                 let Some(name) = field(settings) else { continue };
                 let missing = || format!("--{} {}: no such program", flag.name, name.display());
                 let program = path::absolute(which::which(&*name).ok().with_context(missing)?)?;

@@ -1,6 +1,6 @@
 //! Each package works outside the checkout, for a user without rights or a home.
 
-use clscope_testkit::{Run, python, repository};
+use clscope_testkit::{Run, python, repository, zig};
 
 /// Runs the three jobs with the installation in `$1`.
 const TRY: &str = r#"
@@ -50,6 +50,14 @@ fn the_tarball_the_deb_and_the_wheel_run_all_three_jobs() {
         // A path with a space would not do for LD_PRELOAD.
         assert_eq!(agent.contains(&format!("{prefix}/lib/clscope/")), has_libraries, "{agent}");
     }
+
+    let without_clang = "PATH=/absent wheel/bin/clscope kernel --dump one.sim";
+    sandbox.write("one.cl", "kernel void one(global int *out) { *out = CHAR_BIT; }");
+    sandbox.write("one.sim", "one.cl one 1 1 1 1 1 1 <size=4 fill=0 dump>");
+    sandbox.shell(without_clang).run().expect_status(1).expect_stderr("pip install 'clscope[compiler]'");
+    let add_zig = format!("ln -s {} wheel/lib/*/site-packages/", zig().parent().unwrap().display());
+    let outcome = sandbox.shell(&format!("{add_zig}; {without_clang}")).run();
+    outcome.expect_status(0).expect_stdout("out[0] = 8");
 
     let python = python().display().to_string();
     let script = format!(

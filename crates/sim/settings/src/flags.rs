@@ -286,7 +286,7 @@ pub const FLAGS: &[Flag] = &[
     flag(COMPILER, "build-options", Value::Text { label: "OPTIONS", separator: Some(" "), set: set_build_options },
         "Add these options to every build"),
     flag(COMPILER, "clang", Value::Program(|s| &mut s.clang),
-        "The compiler [default: clang or clang-N on PATH]"),
+        "The compiler [default: clang or clang-N on PATH, or the wheel's ziglang]"),
     flag(COMPILER, "dump-spir", Value::Switch(|s, on| s.dump_spir = on),
         "Save each program as .ll and .bc in the temporary folder"),
     flag(COMPILER, "disable-pch", Value::Switch(|_, _| ()),

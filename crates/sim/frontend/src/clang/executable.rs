@@ -3,21 +3,16 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
-use std::ops::RangeInclusive;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
+use clscope_host::compilers::{self, advice};
+
+use super::language;
 use super::scratch::{Scratch, scratch_error};
 use crate::error::Error;
-
-/// The versions whose output the reader is known to understand.
-const KNOWN_VERSIONS: RangeInclusive<u32> = 14..=22;
-const LATER_VERSIONS: RangeInclusive<u32> = 23..=40;
-
-const ADVICE: &str = "Install clang 14 or later (`apt install clang`, `dnf install clang` or \
-                      `pacman -S clang`), or name one with --clang PATH or CLSCOPE_CLANG.";
 
 /// Variables that would change clang's result behind the cache's back, or load the host program's
 /// instrumentation into it.
@@ -33,8 +28,30 @@ pub(crate) struct Clang {
     pub path: PathBuf,
     /// Changes when the executable does. Asking for `--version` would cost as much as a compilation.
     pub identity: String,
-    is_wrapper: bool,
+    form: Form,
     fork_server: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Plain,
+    /// A script, or a program such as ccache, that may run another clang tomorrow.
+    Wrapper,
+    /// Zig's compiler, which is clang if that is its first argument.
+    Zig,
+}
+
+impl Form {
+    fn of(executable: &Path) -> Self {
+        let mut magic = [0; 4];
+        let is_read = File::open(executable).and_then(|mut file| file.read_exact(&mut magic)).is_ok();
+        match executable.file_name().unwrap_or_default().as_encoded_bytes() {
+            _ if !is_read || magic != *b"\x7fELF" => Self::Wrapper,
+            b"zig" => Self::Zig,
+            name if name.starts_with(b"clang") => Self::Plain,
+            _ => Self::Wrapper,
+        }
+    }
 }
 
 /// What a successful run printed.
@@ -46,51 +63,51 @@ pub(crate) struct Output {
 impl Clang {
     /// Finds the `chosen` path or name. With none, takes `clang` on `PATH`, or else the newest known `clang-N`.
     pub fn find(chosen: Option<&Path>) -> Result<Self, Error> {
-        let search_path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-        let on_path =
-            |name: &Path| std::env::split_paths(&search_path).find_map(|dir| Self::at(dir.join(name)));
-        if let Some(chosen) = chosen {
-            let is_bare_name = chosen.parent() == Some(Path::new(""));
-            let found = if is_bare_name { on_path(chosen) } else { None };
-            return found.or_else(|| Self::at(Path::new(".").join(chosen))).ok_or_else(|| {
-                Error::NoCompiler(format!("`{}` is not an executable file. {ADVICE}", chosen.display()))
+        let Some(chosen) = chosen else {
+            return compilers::clangs().find_map(Self::at).ok_or_else(|| {
+                let lack = "kernels are compiled with clang, and there is none on PATH";
+                Error::NoCompiler(format!("{lack}. {}", advice()))
             });
-        }
-        let versioned = KNOWN_VERSIONS.rev().chain(LATER_VERSIONS).map(|version| format!("clang-{version}"));
-        let mut names = std::iter::once("clang".to_owned()).chain(versioned);
-        names.find_map(|name| on_path(Path::new(&name))).ok_or_else(|| {
-            Error::NoCompiler(format!("kernels are compiled with clang, and there is none on PATH. {ADVICE}"))
+        };
+        let is_bare_name = chosen.parent() == Some(Path::new(""));
+        let on_path = is_bare_name.then(|| compilers::on_path(chosen)).flatten();
+        Self::at(on_path.unwrap_or_else(|| Path::new(".").join(chosen))).ok_or_else(|| {
+            Error::NoCompiler(format!("`{}` is not an executable file. {}", chosen.display(), advice()))
         })
     }
 
     fn at(path: PathBuf) -> Option<Self> {
-        let file = fs::metadata(&path).ok()?;
-        if !file.is_file() || file.permissions().mode() & 0o111 == 0 {
-            return None;
-        }
+        let file = fs::metadata(&path).ok().filter(|_| compilers::is_executable(&path))?;
         let real = fs::canonicalize(&path).ok()?;
         let path = std::path::absolute(path).ok()?;
         let mut identity = format!("{path:?} {real:?} {} {}.{}", file.len(), file.mtime(), file.mtime_nsec());
-        let is_wrapper = is_wrapper(&real);
-        if is_wrapper {
+        let form = Form::of(&real);
+        if form == Form::Wrapper {
             // This prints the version, the real executable and all its arguments.
             let arguments =
                 ["-###", "-x", "cl", "-target", "spir64", "-fsyntax-only", "-fdebug-compilation-dir=.", "-"];
             let output = command(&path).args(arguments).current_dir("/").output();
             identity.extend(output.map(|output| String::from_utf8_lossy(&output.stderr).into_owned()));
         }
-        Some(Self { path, identity, is_wrapper, fork_server: None })
+        Some(Self { path, identity, form, fork_server: None })
     }
 
-    /// Lets the fork server in this folder run it. A wrapper would gain nothing, since it starts clang anew.
+    /// Lets the fork server in this folder run it. A wrapper would gain nothing, since it starts clang anew, and Zig
+    /// is a static executable.
     pub fn served_in(self, folder: Option<PathBuf>) -> Self {
-        Self { fork_server: folder.filter(|_| !self.is_wrapper), ..self }
+        Self { fork_server: folder.filter(|_| self.form == Form::Plain), ..self }
     }
 
     /// Runs clang with its output on a pipe. If clang reports errors, that is [`Error::Failed`] with its log.
     pub fn run(&self, arguments: &[impl AsRef<OsStr>], scratch: &Scratch) -> Result<Output, Error> {
         let log_path = scratch.path("log");
         let mut command = command(&self.path);
+        if self.form == Form::Zig {
+            scratch.write(Path::new("include").join(language::FILE), language::header().as_bytes())?;
+            // There is no full header to turn to, so the table of built-in functions is always on.
+            command.args(["clang", "-Qunused-arguments", "-Xclang", "-fdeclare-opencl-builtins", "-isystem"]);
+            command.arg(scratch.path("include"));
+        }
         command.args(arguments).args(["-fno-crash-diagnostics", "-o", "-"]);
         let ask = |folder| clscope_forkserver::run(folder, &command, &log_path, MAX_OUTPUT_BYTES);
         let (stdout, status) = match self.fork_server.as_deref().and_then(ask) {
@@ -114,7 +131,7 @@ impl Clang {
         } else if log.contains("error") {
             return Err(Error::Failed(log));
         } else {
-            log.push_str(&format!("error: {name} gave no result{ending}. {ADVICE}\n"));
+            log.push_str(&format!("error: {name} gave no result{ending}. {}\n", advice()));
         }
         Err(Error::Unsupported(log))
     }
@@ -125,7 +142,7 @@ impl Clang {
         let name = self.path.display();
         let mut child = command
             .spawn()
-            .map_err(|error| Error::NoCompiler(format!("cannot run {name}: {error}. {ADVICE}")))?;
+            .map_err(|error| Error::NoCompiler(format!("cannot run {name}: {error}. {}", advice())))?;
         let mut stdout = Vec::new();
         let pipe = child.stdout.take().expect("standard output is piped");
         let read = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut stdout);
@@ -134,14 +151,6 @@ impl Clang {
         read.map_err(|error| Error::System(format!("cannot read the output of {name}: {error}")))?;
         Ok((stdout, status))
     }
-}
-
-/// Whether this is a script, or a program such as ccache, that may run another clang tomorrow.
-fn is_wrapper(executable: &Path) -> bool {
-    let mut magic = [0; 4];
-    let is_native = File::open(executable).and_then(|mut file| file.read_exact(&mut magic)).is_ok();
-    let is_clang = executable.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"));
-    !(is_native && magic == *b"\x7fELF" && is_clang)
 }
 
 fn command(executable: &Path) -> Command {

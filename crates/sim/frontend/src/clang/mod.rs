@@ -8,6 +8,7 @@ mod diagnostics;
 mod executable;
 mod inputs;
 mod job;
+mod language;
 mod pruning;
 mod scratch;
 mod unlisted;

@@ -12,6 +12,7 @@ mod limits;
 mod options;
 mod spirv;
 mod validator;
+mod zig;
 
 use std::sync::Arc;
 

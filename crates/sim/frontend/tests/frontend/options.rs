@@ -82,7 +82,7 @@ fn a_missing_or_broken_clang_comes_with_advice() {
     for missing in ["clang-none", "/", "/no/such/clang"] {
         let result = compiler_for(missing).build(&source, "").map(|built| built.log);
         assert!(
-            matches!(&result, Err(Error::NoCompiler(text)) if text.contains("apt install clang")),
+            matches!(&result, Err(Error::NoCompiler(text)) if text.contains("Install clang 14")),
             "{result:?}"
         );
     }
