@@ -65,7 +65,7 @@ fn advice_for(os_release: &str) -> String {
     let command = installer.map(|(_, command)| format!(" with `{command}`")).unwrap_or_default();
     format!(
         "Install clang 14 or later{command}, or name one with --clang PATH or CLSCOPE_CLANG. If clscope came \
-         from its wheel, `pip install 'clscope[compiler]'` adds one without root."
+         from its wheel, `pip install 'ziglang~=0.17.1'` adds one without root."
     )
 }
 

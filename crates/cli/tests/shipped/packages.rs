@@ -54,7 +54,7 @@ fn the_tarball_the_deb_and_the_wheel_run_all_three_jobs() {
     let without_clang = "PATH=/absent wheel/bin/clscope kernel --dump one.sim";
     sandbox.write("one.cl", "kernel void one(global int *out) { *out = CHAR_BIT; }");
     sandbox.write("one.sim", "one.cl one 1 1 1 1 1 1 <size=4 fill=0 dump>");
-    sandbox.shell(without_clang).run().expect_status(1).expect_stderr("pip install 'clscope[compiler]'");
+    sandbox.shell(without_clang).run().expect_status(1).expect_stderr("pip install 'ziglang");
     let add_zig = format!("ln -s {} wheel/lib/*/site-packages/", zig().parent().unwrap().display());
     let outcome = sandbox.shell(&format!("{add_zig}; {without_clang}")).run();
     outcome.expect_status(0).expect_stdout("out[0] = 8");

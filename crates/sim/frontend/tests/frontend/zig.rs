@@ -37,8 +37,14 @@ fn every_constant_has_the_same_value_and_size() {
             let values: String = names.iter().map(|name| format!("{name}, sizeof({name}),\n")).collect();
             let element = if device.has("cl_khr_fp64") { "double" } else { "float" };
             let source = format!(
-                "constant {element} all[] = {{{values}}};
-                 kernel void k(global {element} *out) {{ *out = all[get_global_id(0)]; }}"
+                "#ifdef cl_khr_fp16
+                 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+                 #endif
+                 #ifdef cl_khr_fp64
+                 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+                 #endif
+                 constant {element} constants[] = {{{values}}};
+                 kernel void k(global {element} *out) {{ *out = constants[get_global_id(0)]; }}"
             );
             let options = format!("-cl-std=CL{}.{}", language.0, language.1);
             let [expected, got] = [0, 1]
