@@ -169,6 +169,13 @@ mod on_a_real_driver {
     }
 
     #[test]
+    fn usm_that_a_waiting_launch_holds_is_freed_after_it() {
+        let sandbox = with_module(KERNEL);
+        let mut command = sandbox.clscope(&["capture", "./usm", "frees_behind_an_event"]);
+        on_intels_runtime(&mut command).run().expect_status(0).expect_stdout("left: 0\n");
+    }
+
+    #[test]
     fn a_profile_has_the_transfers_the_memory_and_both_names() {
         let sandbox = with_module(KERNEL);
         run(&sandbox, &["profile", "--no-html", "-o", "p.clscope"]);

@@ -8,7 +8,7 @@ use clscope_opencl as cl;
 use clscope_record::{Run, State, monotonic_ns};
 
 use crate::fork_local::ForkLocal;
-use crate::route::{Position, Route};
+use crate::route::{Position, Route, Target};
 use crate::{Args, peek, session, signals, thread};
 
 pub static CAPTURER: ForkLocal<OnceLock<Option<Capturer>>> = ForkLocal::new();
@@ -68,7 +68,13 @@ pub unsafe fn call(run: &Run, route: &Route, args: &Args) -> u64 {
         }
     };
     match capturer.filter(|_| Capturer::frees(route.function)) {
-        Some(capturer) => capturer.free(args, make),
+        Some(capturer) => {
+            let Target::Address(address) = route.target else { return make() };
+            let (function, address, copy) = (route.function, address as usize, *args);
+            // SAFETY: these arguments are a context and an address, and the capturer keeps both valid.
+            let later = move || _ = unsafe { function.call(address as *const _, &copy) };
+            capturer.free((route.api, function), args, make, later)
+        }
         None => make(),
     }
 }

@@ -33,35 +33,60 @@ pub struct Allocation {
 pub struct Hold(Arc<()>);
 
 impl Hold {
+    fn is_the_last(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
     /// Waits until this is the only hold on its allocation, and says whether it is. The wait has a limit, because a
     /// launch may be waiting for a user event that the calling thread has yet to set.
-    pub fn outlasts_the_others(&self) -> bool {
-        let deadline = Instant::now() + Duration::from_secs(10);
-        while Arc::strong_count(&self.0) > 1 && Instant::now() < deadline {
+    pub fn outlasts_the_others(&self, limit: Duration) -> bool {
+        let deadline = Instant::now() + limit;
+        while !self.is_the_last() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_micros(200));
         }
-        Arc::strong_count(&self.0) == 1
+        self.is_the_last()
     }
 }
 
+/// The call that frees an allocation, which has been put off until no launch holds it.
+pub type Free = Box<dyn FnOnce() + Send>;
+
 #[derive(Default)]
-pub struct Allocations(BTreeMap<u64, (Allocation, Hold)>);
+pub struct Allocations {
+    by_address: BTreeMap<u64, (Allocation, Hold)>,
+    postponed: Vec<(Hold, Free)>,
+    unset_user_events: usize,
+}
 
 impl Allocations {
     pub fn iter(&self) -> impl Iterator<Item = &(Allocation, Hold)> {
-        self.0.values()
+        self.by_address.values()
     }
 
     /// The allocation that `address` points into, or just past, as the end of a C++ range does.
     pub fn holder(&self, address: u64) -> Option<Allocation> {
-        let (_, &(allocation, _)) = self.0.range(..=address).next_back()?;
+        let (_, &(allocation, _)) = self.by_address.range(..=address).next_back()?;
         (address - allocation.start <= allocation.bytes).then_some(allocation)
     }
 
     /// Forgets the USM at `start`, which the program is about to free in `context`.
     pub fn forget_usm(&mut self, context: u64, start: u64) -> Option<Hold> {
-        self.0.get(&start).filter(|(it, _)| it.kind != Kind::Svm && it.context == context)?;
-        self.0.remove(&start).map(|(_, hold)| hold)
+        self.by_address.get(&start).filter(|(it, _)| it.kind != Kind::Svm && it.context == context)?;
+        self.by_address.remove(&start).map(|(_, hold)| hold)
+    }
+
+    /// Whether a launch that holds an allocation may be waiting for the program.
+    pub fn may_be_held_by_the_program(&self) -> bool {
+        self.unset_user_events > 0
+    }
+
+    pub fn postpone(&mut self, hold: Hold, free: Free) {
+        self.postponed.push((hold, free));
+    }
+
+    /// Takes the postponed calls that can now be made.
+    pub fn take_due(&mut self) -> Vec<Free> {
+        self.postponed.extract_if(.., |(hold, _)| hold.is_the_last()).map(|(_, free)| free).collect()
     }
 
     /// Hears of a call that has returned `result`.
@@ -75,20 +100,26 @@ impl Allocations {
             Call::clDeviceMemAllocINTEL { context, size, .. } => (Kind::DeviceUsm, context, size, 0),
             Call::clSharedMemAllocINTEL { context, size, .. } => (Kind::SharedUsm, context, size, 0),
             Call::clSVMFree { svm_pointer, .. } => {
-                self.0.remove(&(svm_pointer as u64));
+                self.by_address.remove(&(svm_pointer as u64));
                 return;
             }
             Call::clEnqueueSVMFree { num_svm_pointers, svm_pointers, .. } => {
                 // SAFETY: the driver has read the array.
                 let pointers = unsafe { array(svm_pointers, num_svm_pointers as usize) };
-                return pointers.into_iter().for_each(|pointer| _ = self.0.remove(&(pointer as u64)));
+                return pointers
+                    .into_iter()
+                    .for_each(|pointer| _ = self.by_address.remove(&(pointer as u64)));
+            }
+            Call::clCreateUserEvent { .. } => return self.unset_user_events += 1,
+            Call::clSetUserEventStatus { .. } => {
+                return self.unset_user_events = self.unset_user_events.saturating_sub(1);
             }
             _ => return,
         };
         if result != 0 {
             let allocation =
                 Allocation { start: result, bytes: size as u64, kind, flags, context: context as u64 };
-            self.0.insert(result, (allocation, Hold::default()));
+            self.by_address.insert(result, (allocation, Hold::default()));
         }
     }
 }

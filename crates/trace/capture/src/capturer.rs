@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
 
 use clscope_loader::info;
 use clscope_opencl::{self as cl, Call, Class, Dispatch, Function, MAX_PARAMS, ObjectKind, Type, Word};
@@ -23,6 +24,8 @@ use crate::watch::{Progress, Watch};
 use crate::watchdog::Watchdog;
 
 type Args = [u64; MAX_PARAMS];
+
+const LONGEST_WAIT_TO_FREE: Duration = Duration::from_secs(10);
 
 /// The state of one process's capture.
 pub struct Capturer {
@@ -64,10 +67,31 @@ impl Capturer {
     }
 
     /// Makes a call that frees USM through `driver`, once no launch that is being saved can read that memory. If such
-    /// a launch takes too long, the memory is left allocated.
-    pub fn free(&self, &[context, start, ..]: &Args, driver: impl FnOnce() -> u64) -> u64 {
-        let hold = lock(&self.objects).allocations.forget_usm(context, start);
-        if hold.is_none_or(|hold| hold.outlasts_the_others()) { driver() } else { cl::CL_SUCCESS.to_word() }
+    /// a launch may be waiting for the program, this returns at once, and `later` makes the call after another one.
+    pub fn free(
+        &self,
+        (api, function): (&'static Dispatch, Function),
+        &[context, start, ..]: &Args,
+        driver: impl FnOnce() -> u64,
+        later: impl FnOnce() + Send + 'static,
+    ) -> u64 {
+        let mut objects = lock(&self.objects);
+        let hold = objects.allocations.forget_usm(context, start);
+        // The blocking call is also the program's own wait for the launches that use the memory.
+        let can_wait =
+            function == Function::clMemBlockingFreeINTEL || !objects.allocations.may_be_held_by_the_program();
+        drop(objects);
+        let limit = if can_wait { LONGEST_WAIT_TO_FREE } else { Duration::ZERO };
+        let Some(hold) = hold.filter(|hold| !hold.outlasts_the_others(limit)) else { return driver() };
+        // SAFETY: the context has an allocation, so it is alive. It is kept so until that is freed.
+        unsafe { api.clRetainContext(context as cl::cl_context) };
+        let free = move || {
+            later();
+            // SAFETY: as above.
+            unsafe { api.clReleaseContext(context as cl::cl_context) };
+        };
+        lock(&self.objects).allocations.postpone(hold, Box::new(free));
+        cl::CL_SUCCESS.to_word()
     }
 
     /// Whether all other calls must be made through [`call`](Self::call).
@@ -104,7 +128,11 @@ impl Capturer {
             {
                 self.gates.abandon_failed();
             }
-            lock(&self.objects).observe(api, call);
+            let mut objects = lock(&self.objects);
+            objects.observe(api, call);
+            let due = objects.allocations.take_due();
+            drop(objects);
+            due.into_iter().for_each(|free| free());
         }
     }
 

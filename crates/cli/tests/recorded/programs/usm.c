@@ -3,6 +3,7 @@
 
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 /* The symbol of the first lambda that `main` gives to a SYCL queue. */
 #define LAMBDA "_ZTSZ4mainEUlN4sycl3_V12idILi1EEEE_"
@@ -54,6 +55,30 @@ static void list(void)
     printf("%ld\n", (long)result);
 }
 
+/* Frees an allocation that a launch may reach, while that launch waits for this thread. */
+static void frees_behind_an_event(void)
+{
+    open_queue(0);
+    const char *source = "kernel void k(global ulong *out) { *(global int *)out[0] = 1; }";
+    REQUIRE(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    REQUIRE(kernel = clCreateKernel(program, "k", NULL));
+    cl_ulong *out = USM(clSharedMemAlloc, context, device, NULL, 16, 0, NULL);
+    void *unrelated = USM(clDeviceMemAlloc, context, device, NULL, 4000, 0, NULL);
+    out[0] = (cl_ulong)&out[1];
+    OK(USM(clSetKernelArgMemPointer, kernel, 0, out));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, 4, &(cl_bool){CL_TRUE}));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 1, &gate, NULL));
+    OK(USM(clMemFree, context, unrelated));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    size_t size = 1;
+    for (int tries = 0; size != 0 && tries < 1000; tries++, usleep(10000))
+        OK(USM(clGetMemAllocInfo, context, unrelated, CL_MEM_ALLOC_SIZE_INTEL, sizeof size, &size, NULL));
+    printf("left: %zu\n", size);
+}
+
 /* Copies to and from a variable of the module, as for a `device_global`. */
 static void variable(void)
 {
@@ -90,4 +115,4 @@ static void through(void)
     call(leave_objects);
 }
 
-MAIN(SCENARIO(list), SCENARIO(variable), SCENARIO(through))
+MAIN(SCENARIO(list), SCENARIO(frees_behind_an_event), SCENARIO(variable), SCENARIO(through))
