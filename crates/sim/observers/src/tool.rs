@@ -75,6 +75,11 @@ pub trait Tool: Send + Sync {
     /// Called before a launch runs. Returns the tool's watcher for that launch, if it wants one.
     fn watch<'a>(&'a self, run: WatchedLaunch<'a>) -> Option<Box<dyn Watcher + 'a>>;
 
+    /// Whether it reads or writes device memory by itself.
+    fn touches_memory(&self) -> bool {
+        true
+    }
+
     /// Called when the host acts on these offsets of `allocation`.
     fn memory(&self, _allocation: &Allocation, _event: MemoryEvent, _offsets: Range<usize>) {}
 

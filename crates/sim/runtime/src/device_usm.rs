@@ -4,8 +4,6 @@
 //! one of the program's or a sanitizer's: with one of those, no seal is closed.
 
 use std::ffi::{c_int, c_void};
-use std::sync::Once;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::{mem, ptr};
 
 use clscope_findings::{HostFault, HostRole};
@@ -13,14 +11,7 @@ use clscope_findings::{HostFault, HostRole};
 use crate::call_site::CallSite;
 use crate::memory::svm;
 use crate::report::Report;
-use crate::{host_rules, process, seal};
-
-/// The cost of closing a seal and opening it again, beyond that of its pages, counted in pages.
-const COST_OF_CALLS: i64 = 256;
-/// What is left to spend on seals, at first about a second. A program that often waits for launches which can reach
-/// many large allocations uses that up. An allocation that it then cannot pay for stays open.
-static BUDGET: AtomicI64 = AtomicI64::new(1 << 25);
-const INCOME_OF_A_WAIT: i64 = 1024;
+use crate::{host_rules, seal};
 
 /// Closes the seals of the allocations that no command is using. The program is about to go on with its own work.
 pub fn seal_idle() {
@@ -39,21 +30,10 @@ fn close(addresses: Vec<usize>) {
         return;
     }
     if !handles_faults() {
-        static ONCE: Once = Once::new();
-        let remark =
-            "the program handles SIGSEGV itself, so clscope does not see the host's reads of device USM";
-        return ONCE.call_once(|| process::reporter().remark(remark));
+        let what = "the program handles SIGSEGV itself, so the host's reads of device USM cannot be seen";
+        return seal::report_unwatched(what, "leave that handler out, as with pytest's `-p no:faulthandler`");
     }
-    BUDGET.fetch_add(INCOME_OF_A_WAIT, Ordering::Relaxed);
-    for view in open {
-        let cost = COST_OF_CALLS + (view.addresses.len() / seal::page_size()) as i64;
-        let pay = |left: i64| (left >= cost).then(|| left - cost);
-        if BUDGET.fetch_update(Ordering::Relaxed, Ordering::Relaxed, pay).is_ok() {
-            view.storage.close_seal();
-        } else {
-            seal::remark_on_limit();
-        }
-    }
+    open.iter().for_each(|view| view.storage.close_seal());
 }
 
 /// Installs the handler unless another is there. Returns whether it is in place.

@@ -9,11 +9,13 @@ use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 
-use crate::process;
+use clscope_findings::Detail;
+
+use crate::report::Report;
 use crate::sync::Mutex;
 
 /// The most seals at one time. Each takes a page at least, and two of the mappings that a process may have.
-const MAX_SEALS: usize = 4096;
+const MAX_SEALS: usize = 16384;
 /// The first fault breaks a seal, so each thread can meet it only once. So many never meet it at the same moment.
 const MAX_FAULTS: usize = 1024;
 
@@ -46,17 +48,18 @@ pub fn page_size() -> usize {
 pub fn has_room() -> bool {
     let has_room = COUNT.load(Ordering::Relaxed) < MAX_SEALS;
     if !has_room {
-        remark_on_limit();
+        let what =
+            format!("the host's reads of device USM are watched in only {MAX_SEALS} allocations at a time");
+        report_unwatched(&what, "free some, or allocate larger blocks");
     }
     has_room
 }
 
-/// Says once that some allocation goes without a seal.
-pub fn remark_on_limit() {
+/// Fails the run, because some allocation goes without a seal.
+pub fn report_unwatched(what: &str, remedy: &str) {
     static ONCE: Once = Once::new();
-    let remark =
-        "there is too much device USM to watch it all, so some reads of it by the host may go unseen";
-    ONCE.call_once(|| process::reporter().remark(remark));
+    let remedy = format!("{remedy}, or build the program with AddressSanitizer, which sees those reads");
+    ONCE.call_once(|| Report::new(Detail::Incomplete { what: what.to_owned(), remedy }).send());
 }
 
 /// The first addresses of the seals that have been opened since the last call.

@@ -30,6 +30,11 @@ pub fn is_watched() -> bool {
     tools().next().is_some()
 }
 
+/// Whether any tool reads or writes device memory by itself.
+pub fn touch_memory() -> bool {
+    tools().any(Tool::touches_memory)
+}
+
 /// Tells the tools of `event` at these offsets into `allocation`.
 pub fn memory(allocation: &Allocation, event: MemoryEvent, offsets: Range<usize>) {
     tools().for_each(|tool| tool.memory(allocation, event, offsets.clone()));

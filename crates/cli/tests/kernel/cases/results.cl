@@ -137,9 +137,9 @@ kernel void common_functions_mended(global float *in, global float4 *out) {
 }
 
 // RUN 1/1 <size=4> 2 <size=8 fill=0>
-kernel void harmless_flaw_is_reported_once(float x, global float *out) {
-  out[0] = mix(1.0f, 2.0f, x); //~ warning:undefined-result
-  out[1] = mix(3.0f, 4.0f, x);
+kernel void an_accepted_flaw_hides_no_other(float x, global float *out) {
+  out[0] = mix(1.0f, 2.0f, x); // clscope: allow(undefined-result)
+  out[1] = mix(3.0f, 4.0f, x); //~ warning:undefined-result
 }
 
 // RUN 2/2 <size=8> 1 -1 <size=64 fill=0>

@@ -95,6 +95,21 @@ TWINS(the_middle_of_a_huge_array_is_written, "error[host-access]", "without mapp
     run(get(buffer, middle));
 }
 
+TWINS(what_a_small_launch_updates_in_a_huge_array_is_written, "error[host-access]", "without mapping it")
+{
+    size_t size = 64 << 20;
+    cl_int *values = calloc(size, 1), middle = size / 8;
+    cl_mem buffer = over(values, size);
+    cl_kernel kernel = kernel_from("kernel void k(global int *p, int at) { p[at] += 1; }", "k", NULL);
+    SET(kernel, 0, buffer);
+    SET(kernel, 1, middle);
+    for (int round = 0; round < 20; round++)
+        run(kernel);
+    if (!mended)
+        values[middle] = -1;
+    run(kernel);
+}
+
 TWINS(coarse_svm_is_written, "error[host-access]", "`svm#1` (256 bytes, global SVM) without mapping it")
 {
     cl_int *values = clSVMAlloc(context, 0, BYTES, 0);

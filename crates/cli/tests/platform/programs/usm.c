@@ -1,6 +1,8 @@
 /* cl_intel_unified_shared_memory. */
 #include "harness.h"
 
+#include <signal.h>
+
 #define FREED "error[use-after-free]"
 #define OUTSIDE "error[out-of-bounds]"
 #define UNSET "error[uninitialized]"
@@ -236,6 +238,30 @@ TWINS(shared_memory_starts_unset, UNSET, "shared USM")
     run(with_pointer(get(NULL, 1), block));
     block[3 - mended] = 0;
     run(with_pointer(get(NULL, 2), block));
+}
+
+/* After so many launches, the allocation is no longer searched in full before each. */
+TWINS(much_used_shared_memory_stays_unset, UNSET, "shared USM")
+{
+    cl_int *block = USM(clSharedMemAlloc, context, device, NULL, 64 << 20, 0, NULL), far = 5 << 20;
+    block[1] = 0;
+    for (int round = 0; round < 20; round++)
+        run(with_pointer(get(NULL, 1), block));
+    block[far + 1 - mended] = 0;
+    run(with_pointer(get(NULL, far), block));
+}
+
+TWINS(the_program_handles_faults_itself, "error[incomplete]", "handles SIGSEGV itself")
+{
+    if (!mended)
+        signal(SIGSEGV, _exit);
+    filled(on_device(), 0);
+}
+
+FINDS(there_are_too_many_allocations_to_watch, "error[incomplete] warning[leak]", "only 16384 allocations")
+{
+    for (int index = 0; index <= 16384; index++)
+        on_device();
 }
 
 TWINS(captured_host_memory_starts_unset, UNSET, "host USM")

@@ -15,7 +15,9 @@ use super::hang::HangDetector;
 use super::log::Log;
 use super::origins::Origins;
 use super::plan::LaunchPlan;
-use super::race::{self, AtomicEffects, AtomicsLock, KnownReads, LaunchRaces, Limit, Replay, TeamRaces};
+use super::race::{
+    self, AtomicEffects, AtomicsLock, KnownReads, LaunchRaces, Limit, Named, Replay, TeamRaces,
+};
 use super::reporter::{Position, Reporter};
 use super::results::{ResultCheck, Results};
 use super::undefined_stores::{self, Store};
@@ -341,6 +343,17 @@ impl<'a> Checkers<'a> {
             self.plan().geometry.group_size > 1 || effects.has_atomics || effects.has_async_copies;
         if let Some(races) = self.races().filter(|_| can_order) {
             self.team.races.barrier(races, participants, barrier);
+        }
+    }
+
+    /// Hears that those members of a sub-group whose ids are in `mask` have passed a barrier.
+    pub fn masked_barrier(&mut self, members: Range<usize>, mask: u64, barrier: Synchronization) {
+        let is_partial =
+            members.len() <= Named::BITS as usize && (mask.trailing_ones() as usize) < members.len();
+        if !is_partial || barrier.flags.0 == 0 {
+            self.barrier([members].into_iter(), barrier);
+        } else if let Some(races) = self.races() {
+            self.team.races.partial_barrier(races, (members, mask as Named), barrier);
         }
     }
 

@@ -22,6 +22,7 @@ use std::ops::Range;
 
 use clscope_findings::{Detail, Divergence, SyncKind};
 use clscope_ir::builtin::{Attendance, ExecutionScope};
+use smallvec::SmallVec;
 
 use super::reporter::Reporter;
 use crate::lanes::{Lanes, Mask, Reg, RegisterFile};
@@ -67,12 +68,22 @@ impl<'c> SyncPoint<'c> {
             Attendance::All => members,
             Attendance::Active => arrived,
             Attendance::Named => {
-                let named =
-                    arrived.iter().fold(0, |all, lane| all | registers.get(self.arguments()[2], lane));
+                let named = self.masks(registers, arrived).iter().fold(0, |all, mask| all | mask);
                 let first = members.first().unwrap_or(0);
                 (members & live).filter(|lane| named.unbounded_shr((lane - first) as u32) & 1 != 0)
             }
         }
+    }
+
+    /// The different sets of ids in the sub-group that some lanes name as participants, if the operation has a mask.
+    pub fn masks(self, registers: &RegisterFile, lanes: Mask) -> SmallVec<[u64; 4]> {
+        let mut masks = SmallVec::new();
+        if self.op.attendance == Attendance::Named {
+            for mask in lanes.iter().map(|lane| registers.get(self.arguments()[2], lane)) {
+                masks.extend((!masks.contains(&mask)).then_some(mask));
+            }
+        }
+        masks
     }
 
     fn iteration_counts(self) -> &'c [Reg] {

@@ -254,6 +254,8 @@ impl Atomic<'_> {
 
 #[inline(never)]
 pub(super) fn fence(executor: &mut Executor<'_>, family: Family, operands: [Reg; 3]) {
+    // Work-items on other threads may rely on it, if the host's processor reorders plain accesses as Arm's do.
+    std::sync::atomic::fence(std::sync::atomic::Ordering::AcqRel);
     let lanes = executor.lanes().mask;
     executor.check(|checkers, registers| {
         checkers.fences(lanes, |lane| {

@@ -115,13 +115,7 @@ fn fixed_words(code: &Code, store: &Instruction, transfer: &Transfer) -> Option<
     let (&Input::Constant(address), &Input::Tag(tag @ Tag::Private(index))) = address.zip(tag)? else {
         return None;
     };
-    let (variable, size) = (&code.objects.privates[index as usize], u64::from(transfer.size));
-    let within = address.wrapping_sub(tag.made_up_address());
-    let is_plain = within <= variable.size.checked_sub(size)?
-        && (within | size).is_multiple_of(4)
-        && within.is_multiple_of(transfer.align.max(1).into())
-        && !transfer.ty.scalar.is_pointer();
-    is_plain.then(|| (variable.offset + within) as usize..(variable.offset + within + size) as usize)
+    code.objects.privates[index as usize].whole_words(address.wrapping_sub(tag.made_up_address()), transfer)
 }
 
 /// Adds each lane to those that wait at the block to which an exit takes it.

@@ -89,13 +89,10 @@ impl<'a> DryRun<'a> {
     /// Accepts a store of whole words to a private variable.
     fn store(&mut self, address: u64, tag: Tag, transfer: &Transfer) -> Option<()> {
         let Tag::Private(variable) = tag else { return None };
-        let (within, size) = (address.wrapping_sub(tag.made_up_address()), u64::from(transfer.size));
-        let is_plain = (within | size).is_multiple_of(4) && !transfer.ty.scalar.is_pointer();
-        (is_plain && self.can_read(address, tag, transfer)).then(|| {
-            let start = self.plan.code.objects.privates[variable as usize].offset + within;
-            for offset in (start..start + size).step_by(4) {
-                self.stored.entry(offset as usize).or_default().insert(self.lane);
-            }
+        let within = address.wrapping_sub(tag.made_up_address());
+        let bytes = self.plan.code.objects.privates[variable as usize].whole_words(within, transfer)?;
+        self.can_read(address, tag, transfer).then(|| {
+            bytes.step_by(4).for_each(|offset| self.stored.entry(offset).or_default().insert(self.lane));
         })
     }
 

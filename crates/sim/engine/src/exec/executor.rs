@@ -286,15 +286,21 @@ impl<'a> Executor<'a> {
             (&mut *self.batch, &mut *self.team, &mut *self.thread);
         let position =
             Position { team: team.number, first_member: *first_member, site: self.site, calls: flow.calls() };
+        let span = thread.offsets.span(target, skip, size);
+        let memory = match target.storage {
+            Storage::Global(backing) => {
+                let allocation = &self.context.plan().objects.backing(backing).allocation;
+                if allocation.is_watched() {
+                    span.for_each_range(|range| allocation.announce(range));
+                }
+                SharedMemory::Global(allocation)
+            }
+            _ => SharedMemory::Local(&mut team.local),
+        };
         let result = work(&mut SharedAccess {
             target,
-            span: thread.offsets.span(target, skip, size),
-            memory: match target.storage {
-                Storage::Global(backing) => {
-                    SharedMemory::Global(&self.context.plan().objects.backing(backing).allocation)
-                }
-                _ => SharedMemory::Local(&mut team.local),
-            },
+            span,
+            memory,
             registers,
             checkers: Checkers::new(&self.context.checks, &mut team.checks, &mut thread.checks, position),
             staging: &mut thread.staging,
@@ -319,7 +325,10 @@ impl<'a> Executor<'a> {
             return None;
         }
         let (backing, offset) = (objects.backing(region.backing), (region.offset + within) as usize);
-        if !self.context.checks.is_race_free(backing) || !backing.allocation.is_surely_defined(offset, size) {
+        if !self.context.checks.is_race_free(backing)
+            || backing.allocation.is_watched()
+            || !backing.allocation.is_surely_defined(offset, size)
+        {
             return None;
         }
         if let Some(footprint) = self.thread.checks.footprints.set_for(backing, AccessKind::Read) {

@@ -91,8 +91,13 @@ impl Groups<'_, '_> {
                     let index = members.start / self.context.plan().geometry.group_size;
                     self.announce(index..index + 1, |group| Event::Barrier { group, flags: barrier.flags.0 });
                 }
-                self.executor(leader, Mask::EMPTY, site)
-                    .check(|checkers, _| checkers.barrier([members].into_iter(), barrier));
+                let masks = point.masks(&self.team.batches[leader].registers, participants.arrived[0].1);
+                self.executor(leader, Mask::EMPTY, site).check(|checkers, _| match &masks[..] {
+                    [] => checkers.barrier([members].into_iter(), barrier),
+                    masks => {
+                        masks.iter().for_each(|&it| checkers.masked_barrier(members.clone(), it, barrier))
+                    }
+                });
             }
             GroupAction::Collective(op, bits) => self.run_collective(point, participants, op, bits),
             GroupAction::SubGroup(op, bits) => {

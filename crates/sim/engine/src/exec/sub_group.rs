@@ -75,14 +75,18 @@ pub(super) fn perform(executor: &mut Executor<'_>, point: SyncPoint<'_>, op: Sub
     Exchange { point, sub_groups: sub_groups(executor), bits, inactive: Inactive::Keep }.run(executor, op);
 }
 
-/// Passes one barrier for all the sub-groups. Returns false if they may have different flags, because each
-/// then needs a barrier of its own.
+/// Passes one barrier for all the sub-groups. Returns false if they may have different flags or leave lanes out,
+/// because each then needs a barrier of its own.
 fn pass_barrier(executor: &mut Executor<'_>, point: SyncPoint<'_>, sub_groups: &SubGroups) -> bool {
     let (batch, lane) = (executor.batch(), executor.lanes().first);
     if point.arguments()[..2].iter().any(|&reg| batch.registers.uniform(reg).is_none()) {
         return false;
     }
     let (barrier, first) = (point.barrier(&batch.registers, lane), batch.first_member);
+    let is_partial = |&mask: &u64| mask as u32 != u32::MAX;
+    if barrier.flags.0 != 0 && point.masks(&batch.registers, executor.lanes().mask).iter().any(is_partial) {
+        return false;
+    }
     let members = sub_groups.iter().map(|lanes| first + lanes.start..first + lanes.end);
     executor.check(|checkers, _| checkers.barrier(members, barrier));
     true

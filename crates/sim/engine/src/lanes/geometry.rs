@@ -10,6 +10,7 @@ use clscope_findings::WorkItem;
 use clscope_ir::builtin::Query;
 
 use super::mask::{CHUNK, MAX_LANES, Mask};
+use super::permutation::Permutation;
 
 /// The bytes of registers that a batch should stay within. A kernel with many registers gets narrower
 /// batches, which pay more for each instruction but fit in the second-level cache.
@@ -67,24 +68,9 @@ fn sampled(number: u64, count: u64, total: u64) -> u64 {
     fastrand::Rng::with_seed(number).u64(start(number)..start(number + 1))
 }
 
-/// The group that runs in this place of a scattered order, in which the first few are spread over all `count`.
-///
-/// Small groups keep their neighbours, in runs of `run`, since together they use whole lines of a cache.
-fn scattered(number: u64, count: u64, run: u64) -> u64 {
-    let runs = count / run;
-    if number / run >= runs {
-        return number;
-    }
-    // Steps of the golden ratio leave no large gap at any point. One without a common divisor meets every run.
-    let divisor = |mut a: u64, mut b: u64| {
-        while b != 0 {
-            (a, b) = (b, a % b);
-        }
-        a
-    };
-    let step = ((runs as f64 * 0.618_033_988_749_895) as u64..).find(|&step| divisor(runs, step) == 1);
-    let place = u128::from(number / run) * u128::from(step.unwrap_or(1)) + u128::from(runs / 2);
-    (place % u128::from(runs)) as u64 * run + number % run
+/// How many groups keep their neighbours in a scattered order, since together they use whole lines of a cache.
+fn run_of(group_size: usize) -> u64 {
+    (MAX_LANES / group_size.max(1)).max(1) as u64
 }
 
 /// What decides the layout of a launch, besides its range.
@@ -98,7 +84,7 @@ pub(crate) struct Constraints {
     /// The id of the one work-group to run. It overrides `max_groups`.
     pub only_group: Option<[u64; 3]>,
     pub max_groups_per_team: usize,
-    /// Whether the groups run in a [`scattered`] order.
+    /// Whether the first few groups to run are spread over the range.
     pub is_scattered: bool,
     /// Observers model warps of 32 work-items, which must not straddle batches.
     pub has_whole_warps: bool,
@@ -116,7 +102,8 @@ pub(crate) struct Geometry {
     pub group_total: u64,
     pub group_count: u64,
     only_group: Option<[u64; 3]>,
-    is_scattered: bool,
+    /// The order of the runs of groups, if it is not their own.
+    scattering: Option<Permutation>,
     /// The work-items of a whole group. Each group of a team takes this many member numbers, even if it is
     /// smaller.
     pub group_size: usize,
@@ -182,7 +169,9 @@ impl Geometry {
             group_total,
             group_count,
             only_group,
-            is_scattered: constraints.is_scattered,
+            scattering: constraints
+                .is_scattered
+                .then(|| Permutation::spread(group_count / run_of(group_size))),
             group_size,
             sub_group_size: constraints.sub_group_size,
             max_sub_group_size: match constraints.is_sub_group_size_required {
@@ -230,10 +219,8 @@ impl Geometry {
     }
 
     pub fn group(&self, number: u64) -> Group {
-        let number = match self.is_scattered {
-            true => scattered(number, self.group_count, (MAX_LANES / self.group_size).max(1) as u64),
-            false => number,
-        };
+        let run = run_of(self.group_size);
+        let number = self.scattering.map_or(number, |order| order.at(number / run) * run + number % run);
         let id = self
             .only_group
             .unwrap_or_else(|| split(sampled(number, self.group_count, self.group_total), self.groups));
@@ -301,17 +288,7 @@ impl Geometry {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::{NdRange, scattered};
-
-    #[test]
-    fn a_scattered_order_has_each_group_once_and_starts_all_over() {
-        for (count, run) in [(1, 1), (2, 1), (3, 4), (10, 4), (1000, 1), (4096, 8)] {
-            let order: BTreeSet<_> = (0..count).map(|number| scattered(number, count, run)).collect();
-            assert!(order.into_iter().eq(0..count), "{count} in runs of {run}");
-        }
-        let quarters: BTreeSet<_> = (0..5).map(|number| scattered(number, 4096, 1) / 1024).collect();
-        assert_eq!(quarters.len(), 4);
-    }
+    use super::NdRange;
 
     #[test]
     fn a_sample_has_both_ends_no_repeats_and_many_columns() {

@@ -9,6 +9,7 @@ pub(crate) mod lane;
 mod loops;
 mod mask;
 pub(crate) mod op;
+pub(crate) mod permutation;
 mod register;
 mod registers;
 pub(crate) mod rows;

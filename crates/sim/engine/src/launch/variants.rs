@@ -39,6 +39,7 @@ pub struct StoreRecorder {
     program: Program,
     sites: StoreSites,
     has_atomics: bool,
+    watched: Option<u64>,
 }
 
 /// What the operations of one run stored in global memory.
@@ -52,6 +53,7 @@ pub struct StoreLog {
     offers: FxHashSet<(u64, u64)>,
     /// How often each store offered each value.
     counts: FxHashMap<(usize, u64), usize>,
+    author_of_watched: Option<[u64; 3]>,
 }
 
 impl StoreRecorder {
@@ -69,7 +71,13 @@ impl StoreRecorder {
             has_atomics: code.effects.has_atomics,
             program: program.with_code(*kernel, Markers::Included, code),
             sites,
+            watched: None,
         })
+    }
+
+    /// Has its runs also note which work-group stores the byte at `address`.
+    pub fn watching(self, address: u64) -> Self {
+        Self { watched: Some(address), ..self }
     }
 
     /// The operations that can write global memory.
@@ -99,7 +107,8 @@ impl StoreRecorder {
 
     /// Runs a launch of the kernel.
     pub fn run(&self, engine: &mut Engine, launch: &Launch<'_>) -> (Outcome, StoreLog) {
-        let listener = Listener { first_site: self.sites.first, log: Mutex::default() };
+        let listener =
+            Listener { first_site: self.sites.first, watched: self.watched, log: Mutex::default() };
         let outcome = engine.run(&Launch { program: &self.program, observer: Some(&listener), ..*launch });
         (outcome, listener.log.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
@@ -109,6 +118,11 @@ impl StoreLog {
     /// The position in [`StoreRecorder::stores`] of the last one that wrote a byte, if any did.
     pub fn last_store(&self, address: u64) -> Option<usize> {
         (self.pages.get(&(address / PAGE))?[(address % PAGE) as usize] as usize).checked_sub(1)
+    }
+
+    /// The work-group that last stored the byte of [`StoreRecorder::watching`].
+    pub fn author_of_watched(&self) -> Option<[u64; 3]> {
+        self.author_of_watched
     }
 
     /// The least and the greatest address at which the store at a position wrote, if it ran.
@@ -157,6 +171,7 @@ impl StoreLog {
 
 struct Listener {
     first_site: u32,
+    watched: Option<u64>,
     log: Mutex<StoreLog>,
 }
 
@@ -171,8 +186,12 @@ impl Observer for Listener {
             Event::Access { kind, space: Space::Global, size } if kind.writes() => {
                 let Some(store) = view.site().checked_sub(self.first_site) else { return };
                 let mut log = lock();
-                for address in view.active().iter().filter_map(|&member| view.address(member)) {
+                for (member, address) in view.active().iter().filter_map(|&it| Some((it, view.address(it)?)))
+                {
                     log.note(address..address + size, store);
+                    if self.watched.is_some_and(|watched| (address..address + size).contains(&watched)) {
+                        log.author_of_watched = Some(view.work_item(member).group);
+                    }
                 }
             }
             Event::Before(_) => {

@@ -9,6 +9,7 @@ use super::budget::OutOfMemory;
 use super::bytes::Bytes;
 use super::definedness::Definedness;
 use super::junk::Junk;
+use super::watch::Watches;
 
 /// An allocation of at least this size asks for huge pages. With small ones, page faults take longer than a
 /// simple kernel does.
@@ -43,6 +44,7 @@ pub struct Allocation {
     size: usize,
     source: Source,
     definedness: Definedness,
+    watches: Watches<Self>,
 }
 
 /// Where the bytes of an allocation come from.
@@ -98,7 +100,11 @@ impl Allocation {
                 )
             };
         }
-        Ok(Arc::new(Self { start, size, source: Source::Heap(block, layout), definedness }))
+        Ok(Self::at(start, size, Source::Heap(block, layout), definedness))
+    }
+
+    fn at(start: NonNull<u8>, size: usize, source: Source, definedness: Definedness) -> Arc<Self> {
+        Arc::new(Self { start, size, source, definedness, watches: Watches::new() })
     }
 
     /// The program's own memory, as with `CL_MEM_USE_HOST_PTR`. Every byte always counts as defined.
@@ -106,7 +112,7 @@ impl Allocation {
     /// # Safety
     /// `size` bytes at `start` must stay valid for as long as the allocation is read, written or launched on.
     pub unsafe fn over_host_memory(start: NonNull<u8>, size: usize) -> Arc<Self> {
-        Arc::new(Self { start, size, source: Source::Program, definedness: Definedness::untracked() })
+        Self::at(start, size, Source::Program, Definedness::untracked())
     }
 
     /// Like [`Self::owned`], in zeroed memory that the caller has allocated.
@@ -119,7 +125,29 @@ impl Allocation {
         host_writes: HostWrites,
     ) -> Result<Arc<Self>, OutOfMemory> {
         let definedness = host_writes.definedness(size)?;
-        Ok(Arc::new(Self { start, size, source: Source::Caller, definedness }))
+        Ok(Self::at(start, size, Source::Caller, definedness))
+    }
+
+    /// Until [`Self::unwatch`], has `visit` called once for each part of it, just before a kernel first touches that
+    /// part. Any of the launch's threads may make the call.
+    pub fn watch(&self, visit: impl Fn(&Self, Range<usize>) + Send + Sync + 'static) {
+        self.watches.add(self.size, Box::new(visit));
+    }
+
+    /// Ends every watch.
+    pub fn unwatch(&self) {
+        self.watches.clear();
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.watches.exist()
+    }
+
+    /// Tells the watches that a kernel is about to touch these bytes.
+    #[cold]
+    pub(crate) fn announce(&self, range: Range<usize>) {
+        self.watches.announce((self, self.size), range);
     }
 
     /// The first byte. Whoever writes through it calls [`Self::mark_defined`].

@@ -2,11 +2,12 @@
 //!
 //! A kernel with a race makes the engine's threads race, and in Rust a race between plain accesses is
 //! undefined behaviour. So each access here behaves as relaxed atomic accesses of single bytes, and the worst
-//! outcome is the torn value that a device could also give. On x86-64 an ordinary move instruction does just
-//! that, provided that it is written in inline assembly, about which the compiler can assume nothing.
+//! outcome is the torn value that a device could also give. `machine` makes those accesses.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering};
+
+use super::machine;
 
 /// A view of an allocation or of local memory. Its methods panic on a range outside it.
 #[derive(Clone, Copy)]
@@ -129,101 +130,5 @@ impl<'a> Bytes<'a> {
             }
         };
         (old, new)
-    }
-}
-
-/// # Safety
-/// Each function needs its pointers to be valid for its number of bytes. A `size` is 1, 2, 4 or 8.
-#[cfg(target_arch = "x86_64")]
-mod machine {
-    use std::arch::asm;
-
-    #[inline(always)]
-    pub unsafe fn load(from: *const u8, size: usize) -> u64 {
-        let value;
-        // SAFETY: each instruction reads `size` bytes.
-        unsafe {
-            match size {
-                1 => {
-                    asm!("movzx {:e}, byte ptr [{}]", lateout(reg) value, in(reg) from, options(readonly, nostack, preserves_flags))
-                }
-                2 => {
-                    asm!("movzx {:e}, word ptr [{}]", lateout(reg) value, in(reg) from, options(readonly, nostack, preserves_flags))
-                }
-                4 => {
-                    asm!("mov {:e}, [{}]", lateout(reg) value, in(reg) from, options(readonly, nostack, preserves_flags))
-                }
-                _ => {
-                    asm!("mov {:r}, [{}]", lateout(reg) value, in(reg) from, options(readonly, nostack, preserves_flags))
-                }
-            }
-        }
-        value
-    }
-
-    #[inline(always)]
-    pub unsafe fn load_four_words(from: *const u8) -> [u32; 4] {
-        let words: std::arch::x86_64::__m128i;
-        // SAFETY: the instruction reads 16 bytes, and any bits are valid in both types.
-        unsafe {
-            asm!("movups {}, [{}]", lateout(xmm_reg) words, in(reg) from, options(readonly, nostack, preserves_flags));
-            std::mem::transmute(words)
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn store(to: *mut u8, value: u64, size: usize) {
-        // SAFETY: each instruction writes `size` bytes.
-        unsafe {
-            match size {
-                1 => asm!("mov [{}], {:l}", in(reg) to, in(reg) value, options(nostack, preserves_flags)),
-                2 => asm!("mov [{}], {:x}", in(reg) to, in(reg) value, options(nostack, preserves_flags)),
-                4 => asm!("mov [{}], {:e}", in(reg) to, in(reg) value, options(nostack, preserves_flags)),
-                _ => asm!("mov [{}], {:r}", in(reg) to, in(reg) value, options(nostack, preserves_flags)),
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub unsafe fn copy(from: *const u8, to: *mut u8, length: usize) {
-        // SAFETY: this is a call of `memmove` by the C convention.
-        unsafe {
-            asm!("call {}", in(reg) libc::memmove, in("rdi") to, in("rsi") from, in("rdx") length, clobber_abi("C"));
-        }
-    }
-}
-
-/// # Safety
-/// Each function needs its pointers to be valid for its number of bytes.
-#[cfg(not(target_arch = "x86_64"))]
-mod machine {
-    use std::sync::atomic::{AtomicU8, Ordering};
-
-    pub unsafe fn load(from: *const u8, size: usize) -> u64 {
-        let mut bytes = [0; 8];
-        // SAFETY: the caller's promise.
-        unsafe { copy(from, bytes.as_mut_ptr(), size) };
-        u64::from_le_bytes(bytes)
-    }
-
-    pub unsafe fn load_four_words(from: *const u8) -> [u32; 4] {
-        // SAFETY: the caller's promise.
-        std::array::from_fn(|index| unsafe { load(from.add(4 * index), 4) } as u32)
-    }
-
-    pub unsafe fn store(to: *mut u8, value: u64, size: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { copy(value.to_le_bytes().as_ptr(), to, size) };
-    }
-
-    pub unsafe fn copy(from: *const u8, to: *mut u8, length: usize) {
-        for step in 0..length {
-            let at = if to.cast_const() > from { length - 1 - step } else { step };
-            // SAFETY: the caller's promise. A relaxed load of one byte is allowed on read-only memory too.
-            unsafe {
-                let byte = AtomicU8::from_ptr(from.add(at).cast_mut()).load(Ordering::Relaxed);
-                AtomicU8::from_ptr(to.add(at)).store(byte, Ordering::Relaxed);
-            }
-        }
     }
 }

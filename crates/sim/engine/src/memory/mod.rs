@@ -15,12 +15,14 @@ mod definedness;
 mod gather;
 mod junk;
 mod leftovers;
+mod machine;
 mod objects;
 mod private;
 mod provenance;
 mod shared;
 mod snapshot;
 mod span;
+mod watch;
 
 pub(crate) use self::access::{OffsetTables, Request, Target};
 pub use self::allocation::{Allocation, HostWrites};

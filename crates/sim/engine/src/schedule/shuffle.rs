@@ -4,6 +4,7 @@
 //! work-item B under one seed, B runs before A under the other.
 
 use crate::lanes::Mask;
+use crate::lanes::permutation::Permutation;
 
 /// Into how many sets a batch's lanes are dealt. Each set costs nearly as much to run as the whole batch.
 const SETS: usize = 4;
@@ -19,14 +20,11 @@ impl Shuffle {
         Self { seed: seed / 2, is_reversed: seed % 2 == 1 }
     }
 
-    /// The team at a position in a shuffled order of `teams` teams. Stepping by a number that is coprime to
-    /// their count reaches each team once, and needs no table.
+    /// The team at a position in a shuffled order of `teams` teams.
     pub(super) fn team_at(self, position: u64, teams: u64) -> u64 {
         let mut random = fastrand::Rng::with_seed(self.seed);
-        let (start, least_step) = (random.u64(..teams), random.u64(..teams));
-        let step = (least_step..).find(|&step| gcd(step, teams) == 1).expect("`teams + 1` is coprime");
-        let position = if self.is_reversed { teams - 1 - position } else { position };
-        ((u128::from(position) * u128::from(step) + u128::from(start)) % u128::from(teams)) as u64
+        let order = Permutation::new(teams, random.u64(..teams), random.u64(..teams));
+        order.at(if self.is_reversed { teams - 1 - position } else { position })
     }
 
     /// The choices within the team with this number. They do not depend on the thread that runs it.
@@ -34,10 +32,6 @@ impl Shuffle {
         let seed = fastrand::Rng::with_seed(self.seed).u64(..) ^ team;
         Draws { random: fastrand::Rng::with_seed(seed), is_reversed: self.is_reversed }
     }
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The choices that one team is yet to make.

@@ -73,13 +73,18 @@ fn definedness_and_divergence() {
         ("out[i] = work_group_broadcast(i, i);", &["divergence"]),
         ("if (i > 0) out[i] = sub_group_reduce_add(i);", &["divergence"]),
     ];
+    check_kinds(&cases);
+}
+
+/// Runs each body on four work-items, the last of which has not set `last_unset`.
+pub fn check_kinds(cases: &[(&str, &[&str])]) {
     let kernel = |(index, (body, _))| {
         format!(
             "kernel void k{index}(global int *out) {{ int i = get_local_id(0), last_unset; if (i < 3) last_unset = 1; {body} }}\n"
         )
     };
-    let kernels = Kernels::new(&cases.into_iter().enumerate().map(kernel).collect::<String>());
-    for (index, (body, expected)) in cases.into_iter().enumerate() {
+    let kernels = Kernels::new(&cases.iter().copied().enumerate().map(kernel).collect::<String>());
+    for (index, (body, expected)) in cases.iter().copied().enumerate() {
         let outcome =
             kernels.run(&format!("k{index}"), NdRange::linear(4, 4), &[Buffer::undefined(16).argument()]);
         assert_eq!(kinds(&outcome), expected, "{body}");

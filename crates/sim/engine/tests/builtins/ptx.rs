@@ -59,6 +59,7 @@ fn operands_of_every_kind_reach_their_registers() {
 fn every_check_applies() {
     let functions = r#"
         #define SHUFFLE(from, mask) asm("shfl.sync.idx.b32 %0, %1, %2, 31, %3;" : "=r"(r) : "r"(id), "r"(from), "r"(mask))
+        #define MEET(mask) asm volatile("bar.warp.sync %0;" :: "r"(mask))
         #define PUBLISH(store, fence, load) \
             if (id == 0) { tile[0] = 1; asm volatile(fence store " [%0], 1;" :: "l"(p) : "memory"); } \
             if (id == 32) { do asm volatile(load " %0, [%1];" fence : "=r"(r) : "l"(p) : "memory"); while (!r); p[1] = tile[0]; }
@@ -92,6 +93,12 @@ fn every_check_applies() {
         ("data-race", "tile[id] = id; p[id] = tile[id ^ 1]"),
         ("", r#"tile[id] = id; asm volatile("bar.warp.sync -1;"); p[id] = tile[id ^ 1]"#),
         ("data-race", r#"tile[id] = id; asm volatile("bar.warp.sync -1;"); p[id] = tile[id ^ 32]"#),
+        ("", r#"tile[id] = id; MEET(0xffffu << (id & 16)); p[id] = tile[id ^ 1]"#),
+        ("data-race", r#"tile[id] = id; MEET(0xffffu << (id & 16)); p[id] = tile[id ^ 16]"#),
+        (
+            "",
+            r#"tile[id] = id; MEET(0xffffu << (id & 16)); MEET(0x10001u << id % 16); p[id] = tile[id ^ 17]"#,
+        ),
         ("data-race", "tile[id] = id; SHUFFLE(0, -1); p[id] = tile[id ^ 1]"),
         ("", r#"tile[id] = id; asm volatile("bar.sync 0;"); p[id] = tile[id ^ 32]"#),
         ("divergence", r#"if (id < 32) asm volatile("bar.sync 0;")"#),

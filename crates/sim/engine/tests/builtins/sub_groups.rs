@@ -255,17 +255,7 @@ fn definedness_uniformity_and_rules() {
         ("out[i] = sub_group_clustered_reduce_add(i, 3);", &["invalid-operation"]),
         ("sub_group_clustered_rotate(i, 0, 8);", &["invalid-operation"]),
     ];
-    let kernel = |(index, (body, _))| {
-        format!(
-            "kernel void k{index}(global int *out) {{ int i = get_local_id(0), last_unset; if (i < 3) last_unset = 1; {body} }}\n"
-        )
-    };
-    let kernels = Kernels::new(&cases.into_iter().enumerate().map(kernel).collect::<String>());
-    for (index, (body, expected)) in cases.into_iter().enumerate() {
-        let outcome =
-            kernels.run(&format!("k{index}"), NdRange::linear(4, 4), &[Buffer::undefined(16).argument()]);
-        assert_eq!(kinds(&outcome), expected, "{body}");
-    }
+    crate::collectives::check_kinds(&cases);
 }
 
 #[test]

@@ -52,6 +52,10 @@ impl Counts {
 }
 
 impl Tool for Counts {
+    fn touches_memory(&self) -> bool {
+        false
+    }
+
     fn watch<'a>(&'a self, run: WatchedLaunch<'a>) -> Option<Box<dyn Watcher + 'a>> {
         let memory_model = self.listing.as_ref().map(|_| self.memory_model);
         Some(Box::new(Counter { counts: self, run, tally: Tally::new(run, memory_model) }))

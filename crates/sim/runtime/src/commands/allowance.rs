@@ -1,13 +1,11 @@
 //! Keeps small launches cheap when they are given large arrays that the host can write.
 //!
 //! Such an array is compared in full before a launch only while the work-items so far have paid for that. Otherwise
-//! its ends are compared before the launch, and the bytes that the launch has read are compared after it.
+//! its ends are compared before the launch, and each other part just before the launch first touches it.
 
 use std::ops::Range;
-use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::process;
 use crate::region::Ranges;
 
 /// Comparing so many bytes takes far less time than running a work-item.
@@ -32,15 +30,4 @@ pub fn afford(range: &Range<usize>) -> Ranges {
         return range.clone().into();
     }
     [range.start..range.start + END, range.end - END..range.end].into_iter().collect()
-}
-
-/// Tells the user, once, that a launch has updated bytes which were not compared before it.
-pub fn tell_of_updates() {
-    static TOLD: Once = Once::new();
-    TOLD.call_once(|| {
-        process::reporter().remark(
-            "small launches update a large array that the host can write, so a stray write to the very bytes that one \
-             of them updates may be missed",
-        );
-    });
 }

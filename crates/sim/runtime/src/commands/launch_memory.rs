@@ -19,6 +19,9 @@ use crate::region::{Ranges, intersection};
 use crate::sync::Mutex;
 use crate::{host_rules, sanitizer, tools};
 
+/// The addresses at which the host is found to have written, while a launch runs.
+type Changes = Arc<Mutex<Vec<Range<usize>>>>;
+
 /// The most runs of padding that are remembered of a record.
 const MAX_GAPS: u64 = 64;
 
@@ -44,7 +47,7 @@ pub struct LaunchMemory<'a> {
     /// The host's changes to its `CL_MEM_USE_HOST_PTR` arrays, which count if the launch reads them.
     changed: Vec<(&'a View, Ranges)>,
     /// The positions of the arguments that are too large to compare in full before so small a launch.
-    deferred: SmallVec<[usize; 2]>,
+    deferred: SmallVec<[(usize, Changes); 2]>,
     /// The keys of the objects whose layout an overrun's finding has explained.
     overrun: Mutex<Vec<u64>>,
 }
@@ -109,6 +112,20 @@ fn explain_host_address(finding: &mut Finding) {
     }
 }
 
+/// Collects what the host has changed in the parts of `view` that the launch comes to touch.
+fn watch_for_changes(view: &View) -> Changes {
+    let (changes, view) = (Changes::default(), view.clone());
+    let found = changes.clone();
+    view.storage.allocation().watch(move |_, part| {
+        let start = view.storage.address();
+        let part = intersection(&(start + part.start..start + part.end), &view.addresses);
+        if !part.is_empty() {
+            found.lock().extend_from_slice(ownership::changes(&view, &part).as_slice());
+        }
+    });
+    changes
+}
+
 impl<'a> LaunchMemory<'a> {
     /// Checks the arguments' memory before the launch starts.
     pub fn new(given: Given<'a>, origin: &'a Origin) -> Self {
@@ -126,7 +143,7 @@ impl<'a> LaunchMemory<'a> {
                 let parts = allowance::afford(&view.addresses);
                 if parts.as_slice().len() > 1 {
                     needs_footprints = true;
-                    deferred.push(index);
+                    deferred.push((index, watch_for_changes(view)));
                 }
                 let changes = |part| ownership::changes(view, part).as_slice().to_vec();
                 let changes: Ranges = parts.as_slice().iter().flat_map(changes).collect();
@@ -167,7 +184,7 @@ impl<'a> LaunchMemory<'a> {
         // A debugger can write anywhere.
         self.follows_pointers
             || self.given.executable.loaded.may_write(self.given.kernel, index)
-            || tools::is_watched()
+            || tools::touch_memory()
     }
 
     /// Checks an SVM block that a pointer has led the launch to for the first time.
@@ -200,11 +217,12 @@ impl<'a> LaunchMemory<'a> {
             let (parameter, may_write) =
                 (&self.given.module().kernels[self.given.kernel].parameters[index], self.may_write(index));
             if view.storage.is_exposed() {
-                let is_deferred = self.deferred.contains(&index) && footprints.is_some();
-                if is_deferred {
-                    self.compare_touched(view, footprints.and_then(|all| footprint_of(all, view)));
+                view.storage.allocation().unwatch();
+                let deferred = self.deferred.iter().find(|it| it.0 == index).zip(footprints);
+                if let Some(((_, changes), footprints)) = deferred {
+                    self.judge_touched(view, &changes.lock(), footprint_of(footprints, view));
                 }
-                self.take_back(view, may_write && !is_deferred, footprints);
+                self.take_back(view, may_write && deferred.is_none(), footprints);
             }
             if let Some(ty) = layout::pointee(self.given.module(), parameter)
                 && layout::may_have_padding(ty)
@@ -231,19 +249,22 @@ impl<'a> LaunchMemory<'a> {
         }
     }
 
-    /// Compares the bytes of a large argument that the launch has only read, and records those that it has written.
-    fn compare_touched(&self, view: &View, footprint: Option<&Footprint>) {
-        let Some(Footprint { read, written, atomic_read, atomic_written, .. }) = footprint else { return };
+    /// Reports the host's `changes` to a large argument that the launch has read, and records what it has written.
+    fn judge_touched(&self, view: &View, changes: &[Range<usize>], footprint: Option<&Footprint>) {
+        let Some(footprint) = footprint else { return };
+        self.blame_first_read(view, changes, footprint);
         let start = view.storage.address();
-        let addresses = |run: Range<usize>| start + run.start..start + run.end;
-        for run in written.ranges().chain(atomic_written.ranges()) {
-            ownership::after_write(view, &addresses(run));
+        for run in footprint.written.ranges().chain(footprint.atomic_written.ranges()) {
+            ownership::after_write(view, &(start + run.start..start + run.end));
         }
-        for run in read.ranges().chain(atomic_read.ranges()) {
-            ownership::before_read(view, &intersection(&addresses(run), &view.addresses).into(), self.origin);
-        }
-        if read.overlap(written).is_some() || !atomic_written.is_empty() {
-            allowance::tell_of_updates();
+    }
+
+    fn blame_first_read(&self, view: &View, changes: &[Range<usize>], footprint: &Footprint) {
+        let (storage, reads) =
+            (&view.storage, [&footprint.read, &footprint.atomic_read, &footprint.atomic_written]);
+        let mut pairs = reads.into_iter().flat_map(|set| changes.iter().map(move |run| (set, run)));
+        if let Some(read) = pairs.find_map(|(set, run)| set.overlap_with_range(storage.offsets(run))) {
+            self.origin.blame(ownership::stray_write(view, storage.address() + read.start, None)).send();
         }
     }
 
@@ -262,11 +283,7 @@ impl<'a> LaunchMemory<'a> {
             footprint.into_iter().flat_map(|it| it.written.ranges().chain(it.atomic_written.ranges()));
         let written = written.map(|run| storage.address() + run.start..storage.address() + run.end);
         if let (Some((_, changes)), Some(_)) = (changes, footprints) {
-            let reads = footprint.into_iter().flat_map(|it| [&it.read, &it.atomic_read, &it.atomic_written]);
-            let mut pairs = reads.flat_map(|set| changes.as_slice().iter().map(move |run| (set, run)));
-            if let Some(read) = pairs.find_map(|(set, run)| set.overlap_with_range(storage.offsets(run))) {
-                self.origin.blame(ownership::stray_write(view, storage.address() + read.start, None)).send();
-            }
+            footprint.inspect(|footprint| self.blame_first_read(view, changes.as_slice(), footprint));
             written.for_each(|run| ownership::after_write(view, &run));
         } else if may_write {
             ownership::after_write(view, &view.addresses);

@@ -18,8 +18,6 @@ const CHUNK_SIZE: usize = 64 << 20;
 const PAGE_TABLE_SPAN: usize = 2 << 20;
 /// Unused bytes after each block, so that a pointer just past its end points into no other.
 pub(super) const GAP: usize = 128;
-/// The most address space to keep for freed blocks: a quarter of what x86-64 gives a process.
-const MAX_FREED_SPACE: u64 = 1 << 45;
 
 /// A mapping of zeroed memory.
 struct Chunk(Range<usize>);
@@ -108,7 +106,9 @@ impl Arena {
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: `limit` is valid for writes.
         unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
-        let limit = MAX_FREED_SPACE.min(limit.rlim_cur / 4);
+        // Stacks lie near the end of the address space, which has only 512 GiB under some kernels for Arm.
+        let space = (ptr::from_ref(&limit).addr() as u64).next_power_of_two();
+        let limit = space.min(limit.rlim_cur) / 4;
         let is_freed = |chunk: &Arc<Chunk>| Arc::strong_count(chunk) == 1;
         let freed =
             || self.chunks.values().filter(|(chunk, _)| is_freed(chunk)).map(|(chunk, _)| chunk.0.len());

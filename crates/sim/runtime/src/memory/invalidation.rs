@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use clscope_engine::Allocation;
 
-use crate::region::Ranges;
+use crate::region::{Ranges, intersection};
 use crate::sanitizer;
 
 /// As a float it is a NaN, and as an integer it is far from every round number.
@@ -35,8 +35,14 @@ impl Marked {
         self.0.iter().map(|part| part.len() + 256).sum()
     }
 
+    /// Those of its words that lie in `range`. Its parts must be in order.
+    pub fn within(&self, range: &Range<usize>) -> Self {
+        let parts = self.0[self.0.partition_point(|part| part.end <= range.start)..].iter();
+        Self(parts.take_while(|part| part.start < range.end).map(|part| intersection(part, range)).collect())
+    }
+
     /// Makes the words that still hold the marker undefined, and returns them.
-    pub fn undefine_unwritten(self, allocation: &Allocation) -> Self {
+    pub fn undefine_unwritten(&self, allocation: &Allocation) -> Self {
         let (mut unwritten, mut buffer) = (Vec::<Range<usize>>::new(), [0; CHUNK]);
         for part in &self.0 {
             for start in part.clone().step_by(CHUNK) {

@@ -110,8 +110,10 @@ impl Storage {
     /// New device USM.
     pub fn device_usm(size: usize, alignment: usize) -> Result<Arc<Self>> {
         // The debugger and plugins read memory by themselves, and a sanitizer sees the host's reads anyway.
-        let is_sealed =
-            host_rules::are_checked() && !tools::is_watched() && !sanitizer::is_present() && seal::has_room();
+        let is_sealed = host_rules::are_checked()
+            && !tools::touch_memory()
+            && !sanitizer::is_present()
+            && seal::has_room();
         let pages = if is_sealed { Pages::Sealed } else { Pages::Shared };
         Self::in_arena(size, alignment, Sharing::Coarse, HostWrites::Seen, pages)
     }
@@ -163,9 +165,9 @@ impl Storage {
 
     /// Hears that the launch has ended.
     pub fn end_launch(&self) {
-        // The work-groups that `--quick` has left out count as having written, although the marker is still there.
-        if self.is_fine_grained() && self.allocation.is_surely_defined(0, self.allocation.size()) {
-            *self.unwritten.lock() = None;
+        self.allocation.unwatch();
+        if self.is_fine_grained() {
+            self.unwritten.lock().take_if(|unwritten| unwritten.is_all_written(&self.allocation));
         }
         self.define_if_fine_grained();
     }

@@ -14,6 +14,7 @@ use super::clocks::{Clocks, TeamShape};
 use super::graph::{Covered, Effort, Graph, Graphs, Node, PriorAccess, Searches, Undecided};
 use super::lock_step::{Items, LockStep};
 use super::members::{AtomicEvent, Members, Objects};
+use super::partial_barriers::{Named, PartialBarriers};
 use super::routes::Route;
 use super::stamp::Stamps;
 use crate::check::plan::LaunchPlan;
@@ -116,6 +117,7 @@ pub(super) struct TeamOrder {
     first_group: u64,
     members: Members,
     lock_step: LockStep,
+    partial_barriers: PartialBarriers,
     local: LocalGraph,
     /// For local and for global memory.
     searches: [Searches; 2],
@@ -128,6 +130,7 @@ impl TeamOrder {
         self.clocks.reset(shape, launch.stamps.last_clock());
         (self.team, self.first_group) = (team, team * launch.groups_per_team);
         self.lock_step.reset();
+        self.partial_barriers.reset();
         self.local.budget = Budget::new(launch.budget.limit());
         if !launch.routes.is_empty() {
             self.members.reset(team, &launch.routes, launch.has_atomic_stores);
@@ -158,6 +161,20 @@ impl TeamOrder {
         clock: u64,
     ) {
         self.pass_barrier(launch, members, (barrier, BarrierRole::AsFence), clock);
+    }
+
+    /// Passes a barrier for all memories of only the `named` members of a sub-group.
+    pub fn partial_barrier(
+        &mut self,
+        launch: &LaunchOrder,
+        (members, named): (Range<usize>, Named),
+        barrier: Synchronization,
+    ) {
+        let clock = self.clocks.for_barrier();
+        self.partial_barriers.pass(self.clocks.shape().sub_group_of(members.start), named, clock);
+        // A release covers whole sub-groups, so where atomics order a memory the others count as having come.
+        let flags = FenceFlags(barrier.flags.0 & launch.ordered);
+        self.barrier(launch, members, Synchronization { flags, ..barrier }, clock);
     }
 
     fn pass_barrier(
@@ -336,7 +353,8 @@ impl TeamOrder {
         let is_ordered = distance <= old.1.shared_scope(new.1)
             || clock <= self.clocks.group_settled(group, memory)
             || (distance <= MemoryScope::SubGroup
-                && self.is_settled_in_sub_group(self.member_of(stamps, new.0), memory, clock));
+                && (self.is_settled_in_sub_group(self.member_of(stamps, new.0), memory, clock)
+                    || self.have_met(stamps, old.0, new.0)));
         if is_ordered { Relation::Ordered } else { Relation::Concurrent }
     }
 
@@ -346,6 +364,14 @@ impl TeamOrder {
         let id = member - shape.first_in(member, MemoryScope::SubGroup);
         clock <= self.clocks.sub_group_settled(member, memory)
             && !self.lock_step.is_on_other_side(shape.sub_group_of(member), clock, id)
+    }
+
+    /// Whether partial barriers order two accesses by one sub-group.
+    fn have_met(&self, stamps: Stamps, old: u64, new: u64) -> bool {
+        let shape = self.clocks.shape();
+        let id = |stamp| stamps.item(stamp) & (shape.sub_group_size - 1);
+        let sub_group = shape.sub_group_of(self.member_of(stamps, new));
+        self.partial_barriers.orders(sub_group, (id(old), stamps.clock(old)), id(new))
     }
 
     /// The index in the team of a stamp's group, which must be one of the team's.

@@ -11,6 +11,7 @@ use super::conflict::{Conflict, Conflicts};
 use super::launch::{AtomicsLock, LaunchRaces, Limit};
 use super::members::AtomicEvent;
 use super::order::TeamOrder;
+use super::partial_barriers::Named;
 use super::replay::Replay;
 use super::retention::Retention;
 use super::shadow::{LocalPage, PAGE};
@@ -205,6 +206,16 @@ impl TeamRaces {
         }
         let clock = self.order.clocks.for_barrier();
         participants.for_each(|members| self.order.barrier(&launch.order, members, barrier, clock));
+    }
+
+    /// Hears that the `named` members of a sub-group have passed a barrier without the others.
+    pub fn partial_barrier(
+        &mut self,
+        launch: &LaunchRaces,
+        who: (Range<usize>, Named),
+        barrier: Synchronization,
+    ) {
+        self.order.partial_barrier(&launch.order, who, barrier);
     }
 
     /// Hears that the accesses up to [`Self::end_copy`] are an async copy of the team's group with this index.

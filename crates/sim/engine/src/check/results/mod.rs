@@ -245,7 +245,8 @@ fn is_widespread(flaw: Flaw) -> bool {
     flaw.is_harmless() || flaw == Flaw::TakesNonFinite
 }
 
-/// The key under which a flaw is reported only once in a launch. A widespread flaw has one key for all sites.
+/// The key under which a flaw is reported only once in a launch. An infinity in finite math has one key for all
+/// sites, since it goes on unmarked and would be blamed on each operation that it reaches.
 fn filing(site: SiteId, flaw: Flaw) -> (SiteId, Flaw) {
-    (if is_widespread(flaw) { 0 } else { site }, flaw)
+    (if flaw == Flaw::TakesNonFinite { 0 } else { site }, flaw)
 }

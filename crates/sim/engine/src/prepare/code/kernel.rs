@@ -1,6 +1,6 @@
 //! A prepared kernel as a whole: its blocks, its inputs and its variables.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
 
 use clscope_ir::builtin::Query;
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Block, BlockId};
 use super::effects::KernelEffects;
-use super::instruction::{Instruction, Op, SiteId};
+use super::instruction::{Instruction, Op, SiteId, Transfer};
 use super::native::TieredLoop;
 use super::scalar_loop::ScalarLoop;
 use super::tag::Tag;
@@ -128,6 +128,19 @@ pub(crate) struct Private {
     pub size: u64,
     /// A variable of another function has some of the same words.
     pub shares_words: bool,
+}
+
+impl Private {
+    /// The bytes of private memory that a transfer at `within` covers, if they are whole words of this variable and no
+    /// pointer.
+    pub fn whole_words(&self, within: u64, transfer: &Transfer) -> Option<Range<usize>> {
+        let size = u64::from(transfer.size);
+        let is_plain = within <= self.size.checked_sub(size)?
+            && (within | size).is_multiple_of(4)
+            && within.is_multiple_of(transfer.align.max(1).into())
+            && !transfer.ty.scalar.is_pointer();
+        is_plain.then(|| (self.offset + within) as usize..(self.offset + within + size) as usize)
+    }
 }
 
 /// A place in the source, as reached through inlined calls.

@@ -71,6 +71,10 @@ impl Workloads {
 }
 
 impl Tool for Workloads {
+    fn touches_memory(&self) -> bool {
+        false
+    }
+
     fn watch<'a>(&'a self, run: WatchedLaunch<'a>) -> Option<Box<dyn Watcher + 'a>> {
         let module = run.module();
         let functions = reachable(module, run.kernel().function);
