@@ -49,3 +49,13 @@ extern "C" fn remove_and_die(signal: c_int) {
         libc::raise(signal);
     }
 }
+
+/// `path` itself, or if it is a folder, the files at any depth in it.
+pub fn files_under(path: &Path) -> std::io::Result<Vec<PathBuf>> {
+    if !path.symlink_metadata()?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let nested: std::io::Result<Vec<_>> =
+        std::fs::read_dir(path)?.map(|entry| files_under(&entry?.path())).collect();
+    Ok(nested?.concat())
+}

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::tolerance::Tolerance;
+use crate::seconds;
 use crate::simulation::Flags;
 
 /// What `--compare` takes for the results in the file.
@@ -37,11 +38,17 @@ pub struct Args {
     #[arg(long, value_name = "A", requires = "compare", value_parser = tolerance, allow_negative_numbers = true)]
     atol: Option<f64>,
     /// Judge a sample of the work-groups if all would take longer on the simulator; `inf` for never [default: 30]
-    #[arg(long, value_name = "SECONDS", requires = "compare", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", requires = "compare", value_parser = budget, allow_negative_numbers = true)]
     budget: Option<f64>,
     /// Write the verdict and its grounds as JSON
     #[arg(long, value_name = "FILE", requires = "compare")]
     pub verdict: Option<PathBuf>,
+    /// For `verify`: if the verdict is `differs`, save a few work-groups that show it in this folder
+    #[arg(long, hide = true, requires = "compare")]
+    pub excerpt: Option<PathBuf>,
+    /// For `verify`: treat the source as a program's string, so that suppressions match the user's own files
+    #[arg(long, hide = true)]
+    pub unnamed: bool,
     /// Time this many runs on the device, each from the file's data
     #[arg(long, value_name = "N", default_value_t = 1, requires = "real", value_parser = clap::value_parser!(u32).range(1..))]
     pub repeat: u32,
@@ -70,6 +77,11 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0, such as 1e-5")
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&value| value > 0.0).ok_or("expected a number of seconds above 0, or `inf`")
+fn budget(text: &str) -> Result<f64, String> {
+    match text {
+        "inf" => Ok(f64::INFINITY),
+        _ => {
+            seconds::above_zero(text).map(|it| it.as_secs_f64()).map_err(|error| format!("{error}, or `inf`"))
+        }
+    }
 }

@@ -16,7 +16,7 @@ use super::program::Kernel;
 use super::results::{Results, SIMULATOR};
 use super::verdict::{self, Explained};
 use super::wait::{self, End};
-use super::{judge, tolerance};
+use super::{excerpt, judge, tolerance};
 use crate::failure::remark;
 
 /// The search for a finding that a sample has missed gets this many times the budget.
@@ -97,6 +97,12 @@ impl Comparer<'_> {
                 explained =
                     self.look_further(&simulator, request, &comparison, (&results.author, has_nan))?;
             }
+        }
+        if let Some((folder, excerpt)) = args.excerpt.as_ref().zip(comparison.excerpt.as_ref())
+            && explained.judgement.verdict == Verdict::Differs
+            && let Err(error) = excerpt::save(folder, plan, &results, excerpt)
+        {
+            explained.judgement.text += &format!("A smaller launch could not be saved: {error}\n");
         }
         self.job.conclude(Completion::Ran)?;
         match ours {
@@ -191,6 +197,7 @@ impl Comparer<'_> {
                 .filter(|_| !args.flags.has("sub-group-size")),
             free_group_size: file.local.is_none().then_some(largest),
             may_flush: false,
+            wants_excerpt: args.excerpt.is_some(),
         }
     }
 

@@ -18,7 +18,7 @@ type Answer = unsafe extern "C" fn(*mut c_void, *const u8, usize);
 type JudgeLaunch = unsafe extern "C-unwind" fn(*const c_char, *const *const u8, Answer, *mut c_void) -> i32;
 
 /// The positions of the headers that a request lists.
-fn owners<'a>(plan: &'a Plan) -> impl Iterator<Item = usize> + 'a {
+pub fn owners<'a>(plan: &'a Plan) -> impl Iterator<Item = usize> + 'a {
     (0..plan.entries.len()).filter(|&position| plan.entries[position].owns_memory())
 }
 

@@ -7,11 +7,13 @@ use std::ptr::{self, null, null_mut};
 
 use anyhow::{Result, ensure};
 use clscope_opencl as cl;
-use clscope_simfile::{Access, Argument, Data, Image, ImageType, Object, Sampler, Svm};
+use clscope_simfile::{Access, Argument, Data, Object, Sampler, Svm};
 use clscope_verdict::Handle;
 
 use super::arguments::{Entry, Plan, Takes};
 use super::device::{Device, created, succeeded};
+use super::image::describe;
+use super::relocations::Relocations;
 
 /// The object or value that was created for a header.
 #[derive(Clone)]
@@ -25,20 +27,13 @@ enum Created {
     Svm(*mut u8),
 }
 
-/// Where an SVM allocation was when it was captured, and where it is now.
-struct Relocation {
-    captured: u64,
-    current: u64,
-    size: u64,
-}
-
 /// One object for each header. Memory is released when this is dropped.
 pub struct Objects<'a> {
     device: &'a Device,
     created: Vec<Created>,
     memory_objects: Vec<cl::cl_mem>,
     allocations: Vec<*mut c_void>,
-    relocations: Vec<Relocation>,
+    relocations: Relocations,
 }
 
 impl<'a> Objects<'a> {
@@ -48,7 +43,7 @@ impl<'a> Objects<'a> {
             created: Vec::new(),
             memory_objects: Vec::new(),
             allocations: Vec::new(),
-            relocations: Vec::new(),
+            relocations: Relocations::default(),
         };
         // Any value or buffer may point into an allocation, so those get their addresses first.
         let allocate = |entry: &Entry| match &entry.argument.object {
@@ -79,7 +74,7 @@ impl<'a> Objects<'a> {
                 None
             };
             if let (Object::Plain, Some(data)) = (&entry.argument.object, &mut data) {
-                objects.relocate(data, |it| (it.captured, it.current));
+                objects.relocations.apply(data);
             }
             let parent = plan.parent(entry.argument).map(|position| objects.created[position].clone());
             let object = match data.as_deref().zip(objects.written_runs(plan, entry)?) {
@@ -95,7 +90,7 @@ impl<'a> Objects<'a> {
             if let (Object::Svm(_), Created::Svm(pointer)) = (&entry.argument.object, object)
                 && let Some(mut data) = objects.contents(plan, entry)?
             {
-                objects.relocate(&mut data, |it| (it.captured, it.current));
+                objects.relocations.apply(&mut data);
                 for run in objects
                     .written_runs(plan, entry)?
                     .unwrap_or_else(|| std::iter::once(0..data.len()).collect())
@@ -257,34 +252,8 @@ impl<'a> Objects<'a> {
         let pointer = unsafe { self.device.api.clSVMAlloc(self.device.context, access | flag, size, 0) };
         ensure!(!pointer.is_null(), "`clSVMAlloc` of {size} bytes failed");
         self.allocations.push(pointer);
-        self.relocations.extend(svm.address.map(|captured| Relocation {
-            captured,
-            current: pointer as u64,
-            size: size as u64,
-        }));
+        svm.address.inspect(|&captured| self.relocations.add(captured, pointer as u64, size as u64));
         Ok(Created::Svm(pointer.cast()))
-    }
-
-    /// Adjusts each aligned word that points into an allocation, or just past it. `bases` gives the allocation's
-    /// old start and its new one.
-    fn relocate(&self, data: &mut [u8], bases: fn(&Relocation) -> (u64, u64)) {
-        let starts = || self.relocations.iter().map(|moved| (bases(moved).0, moved.size));
-        let Some(lowest) = starts().map(|(start, _)| start).min() else { return };
-        let highest = starts().map(|(start, size)| start.saturating_add(size)).fold(lowest, u64::max);
-        for word in data.as_chunks_mut::<8>().0 {
-            let address = u64::from_le_bytes(*word);
-            if !(lowest..=highest).contains(&address) {
-                continue;
-            }
-            let candidates = self.relocations.iter().filter_map(|moved| {
-                let (from, to) = bases(moved);
-                Some((address.checked_sub(from).filter(|&offset| offset <= moved.size)?, to))
-            });
-            // The end of one allocation may be the start of the next, which is the likelier meaning.
-            if let Some((offset, to)) = candidates.min() {
-                *word = to.wrapping_add(offset).to_le_bytes();
-            }
-        }
     }
 
     /// # Safety
@@ -341,7 +310,7 @@ impl<'a> Objects<'a> {
     pub fn localized<'d>(&self, position: usize, contents: &'d [u8]) -> Cow<'d, [u8]> {
         let mut contents = Cow::from(contents);
         if !self.relocations.is_empty() && !matches!(self.created[position], Created::Image(..)) {
-            self.relocate(contents.to_mut(), |it| (it.captured, it.current));
+            self.relocations.apply(contents.to_mut());
         }
         contents
     }
@@ -368,7 +337,7 @@ impl<'a> Objects<'a> {
                         null_mut(),
                     );
                     succeeded("clEnqueueReadBuffer", status)?;
-                    self.relocate(&mut data, |it| (it.current, it.captured));
+                    self.relocations.undo(&mut data);
                 }
                 Created::Image(image, extent) => {
                     let (origin, region) = ([0; 3], extent.as_ptr());
@@ -389,7 +358,7 @@ impl<'a> Objects<'a> {
                 }
                 Created::Svm(pointer) => {
                     self.copy_svm(to, *pointer, size)?;
-                    self.relocate(&mut data, |it| (it.current, it.captured));
+                    self.relocations.undo(&mut data);
                 }
                 Created::Value(_) | Created::Local(_) | Created::Sampler(_) => data.clear(),
             }
@@ -418,30 +387,4 @@ fn large_fill(plan: &Plan, entry: &Entry) -> Option<Vec<u8>> {
         && argument.size.is_multiple_of(element.size() as u64);
     let one = is_large_fill.then(|| Argument { size: element.size() as u64, ..argument.clone() })?;
     one.bytes(plan.file, Some(element)).ok()?
-}
-
-fn describe(image: &Image, buffer: cl::cl_mem) -> (cl::cl_image_format, cl::cl_image_desc) {
-    let [width, second, third] = image.extent.map(|side| side as usize);
-    let (image_height, image_depth, image_array_size) = match image.image_type {
-        ImageType::Image1d | ImageType::Image1dBuffer => (0, 0, 0),
-        ImageType::Image1dArray => (0, 0, second),
-        ImageType::Image2d => (second, 0, 0),
-        ImageType::Image2dArray => (second, 0, third),
-        ImageType::Image3d => (second, third, 0),
-    };
-    let format = cl::cl_image_format {
-        image_channel_order: image.channel_order.code(),
-        image_channel_data_type: image.channel_type.code(),
-    };
-    let shape = cl::cl_image_desc {
-        image_type: image.image_type.code(),
-        image_width: width,
-        image_height,
-        image_depth,
-        image_array_size,
-        image_row_pitch: image.row_pitch as usize,
-        mem_object: buffer,
-        ..cl::cl_image_desc::default()
-    };
-    (format, shape)
 }

@@ -9,11 +9,14 @@ mod child;
 mod compare;
 pub mod device;
 mod dump;
+mod excerpt;
+mod image;
 mod job;
 mod judge;
 mod limits;
 mod memory;
 mod program;
+mod relocations;
 mod results;
 mod signals;
 mod tolerance;
@@ -44,6 +47,7 @@ pub fn run(args: &Args, dialect: Dialect) -> Result<u8> {
     // SAFETY: no other thread has been started yet.
     unsafe { pose(args, &file)? };
     let mut simulation = Simulation::start(&args.flags, dialect, inputs(&file), LogReplacement::AtEnd)?;
+    simulation.settings.names_source_files &= !args.unnamed || !file.linked.is_empty();
     if !simulation.has_several_devices() {
         return run_here(args, &file, &simulation, output.as_ref(), None);
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use clscope_findings::{Arithmetic, Detail, Kind, Report, Severity, Summary};
+use clscope_findings::{Arithmetic, Detail, Kind, Report, Severity, Summary, counted};
 use clscope_output::terminal::escape;
 use clscope_verdict::{Comparison, Difference, Fault, Findings, Judgement, Source, Verdict};
 
@@ -62,10 +62,6 @@ pub fn findings(summary: &Summary) -> Findings {
     }
 }
 
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
-}
-
 /// The verdict on `device`'s results.
 pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explained {
     let &Comparison { values, differing, wrong, unjudged, skipped, sample, ref worst, .. } = comparison;
@@ -85,8 +81,7 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explain
     let culprit = stopped.or(culprit.filter(is_blamed));
     let non_finite = first(&|kind| kind == Kind::NonFinite).filter(|_| !culprit.is_some_and(is_error));
 
-    let differ =
-        format!("the simulator and {device} differ in {differing} of {}", counted(values, "value", "values"));
+    let differ = format!("the simulator and {device} differ in {differing} of {}", counted(values, "value"));
     let doubt = comparison.doubt.as_deref().unwrap_or_default();
     let object = comparison
         .unjudged_object
@@ -124,7 +119,8 @@ pub fn rule(comparison: &Comparison, summary: &Summary, device: &str) -> Explain
         }
         (.., Some(reason)) => (Verdict::Unchecked, None, reason.clone()),
         _ if wrong > 0 => {
-            (Verdict::Differs, None, format!("{differ}, and {} not permitted", counted(wrong, "is", "are")))
+            let are = if wrong == 1 { "is" } else { "are" };
+            (Verdict::Differs, None, format!("{differ}, and {wrong} {are} not permitted"))
         }
         _ if comparison.is_reordered => {
             (Verdict::Schedule, None, format!("{differ}, {judged}as the order of atomics permits"))
@@ -261,10 +257,7 @@ pub fn between(
     let each: String = lines.iter().map(|line| format!("{}\n", escape(line))).collect();
     let judgement = Judgement {
         verdict: if differing > 0 { judgement.verdict.max(Verdict::Rounding) } else { judgement.verdict },
-        summary: format!(
-            "{first} and {second} differ in {differing} of {}",
-            counted(values, "value", "values")
-        ),
+        summary: format!("{first} and {second} differ in {differing} of {}", counted(values, "value")),
         text: format!("{}{each}", judgement.text),
         values,
         differing,

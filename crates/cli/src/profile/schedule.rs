@@ -15,23 +15,16 @@ const TICK: Duration = Duration::from_millis(20);
 #[group(skip)]
 pub struct Args {
     /// Start recording after S seconds
-    #[arg(long, value_name = "S", value_parser = seconds)]
+    #[arg(long, value_name = "S", value_parser = crate::seconds::from_zero)]
     delay: Option<Duration>,
 
     /// Stop recording S seconds after it starts; the program runs on
-    #[arg(long, value_name = "S", value_parser = seconds)]
+    #[arg(long, value_name = "S", value_parser = crate::seconds::from_zero)]
     duration: Option<Duration>,
 
     /// Start paused; SIGUSR1 to clscope, or clscope_resume() in the program, toggles recording
     #[arg(long)]
     paused: bool,
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|&seconds| seconds < 1e9);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("give a number of seconds, such as 2.5")
 }
 
 /// Pauses, resumes and closes a run at the times that were asked for.

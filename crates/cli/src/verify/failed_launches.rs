@@ -7,6 +7,10 @@ use std::{fs, io};
 use anyhow::{Result, ensure};
 use clscope_capture::LaunchId;
 
+use crate::output::files_under;
+
+/// The ending of the folder, beside a launch's `.sim` file, that holds a few of its work-groups as a launch of their own.
+pub const SMALL_LAUNCH: &str = "small";
 /// Once this much has been kept, only the first failed launch of each kernel is.
 const MAX_BYTES: u64 = 1 << 30;
 /// The start of a kept `.sim` file, by which a later run knows that it may replace the launch.
@@ -83,13 +87,4 @@ fn make_way(folder: &Path, stem: &str) -> io::Result<bool> {
         }?;
     }
     Ok(true)
-}
-
-/// `path` itself, or if it is a folder, the files at any depth in it.
-fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
-    if !path.symlink_metadata()?.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let nested: io::Result<Vec<_>> = fs::read_dir(path)?.map(|entry| files_under(&entry?.path())).collect();
-    Ok(nested?.concat())
 }

@@ -10,7 +10,7 @@ use std::io::Read;
 use std::num::NonZero;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -21,7 +21,9 @@ use clscope_verdict::{Judgement, Verdict};
 use serde_json::Value;
 
 use super::case::{Case, Outcome, Task, judgement};
+use super::failed_launches::SMALL_LAUNCH;
 use super::screening;
+use crate::helper;
 
 /// Launches with more data than this in all are not repeated at the same time.
 const MAX_BYTES_AT_ONCE: u64 = 256 << 20;
@@ -32,8 +34,6 @@ const TIME_TO_START: Duration = Duration::from_secs(300);
 const EXPLAINING_LIMIT: Duration = Duration::from_secs(10);
 /// A kernel's `printf` can make a child's output as long as it likes.
 const MAX_EXPLANATION_BYTES: u64 = 64 << 10;
-/// The flags of `check` whose variables apply to the children.
-const INHERITED_FLAGS: [&str; 3] = ["clang", "num-threads", "source-root"];
 /// The findings by which a kernel can end its process.
 const FATAL_KINDS: [&str; 5] = ["out-of-bounds", "use-after-free", "misaligned", "access-violation", "trap"];
 /// The program comes first when the cores are all busy.
@@ -48,6 +48,7 @@ pub fn read_suppressions(files: &[PathBuf], scratch: &Path) -> Result<(Suppressi
         fs::write(&copy, suppressions.add_file(file)?)?;
         flags.extend(["--suppressions".into(), copy.into()]);
     }
+    flags.extend((!files.is_empty()).then(|| "--unnamed".into()));
     Ok((suppressions, flags))
 }
 
@@ -180,21 +181,19 @@ impl<'a> Judges<'a> {
     fn spawn(&self, task: &Task, file: &Path) -> Result<Job> {
         let [json, log] =
             ["json", "log"].map(|ending| self.scratch.join(format!("{}.{ending}", self.children_started)));
-        let mut command = Command::new(std::env::current_exe()?);
-        command.arg("kernel").arg(file).args(&self.flags);
+        let mut command = helper::clscope("kernel");
+        command.arg(file).args(&self.flags);
         match task {
             Task::Explain(_) => command.arg("--findings").arg(&json),
             _ => command
                 .args(["--compare", "saved", &format!("--budget={}", self.budget.as_secs_f64()), "--verdict"])
-                .arg(&json),
+                .arg(&json)
+                .arg("--excerpt")
+                .arg(file.with_extension(SMALL_LAUNCH)),
         };
         let output = File::create(&log)?;
         // Its own process group keeps Ctrl-C from it, which is meant for the program.
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output).process_group(0);
-        // The variables that users set for `check` would make it pose as another device, or skip work.
-        for flag in clscope_settings::FLAGS.iter().filter(|flag| !INHERITED_FLAGS.contains(&flag.name)) {
-            command.env_remove(flag.variable()).env_remove(flag.oclgrind_variable());
-        }
         // Its temporary files go with ours, even if it is killed.
         command.env("TMPDIR", self.scratch);
         // SAFETY: both calls are async-signal-safe, and touch no memory.

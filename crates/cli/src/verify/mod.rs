@@ -29,11 +29,11 @@ use self::report::{Consequence, Report};
 use self::tracker::Tracker;
 use crate::failure::{Failure, remark};
 use crate::launch::{Ending, Running};
-use crate::output;
 use crate::progress::Progress;
 use crate::recorder::capturing::{self, Capture};
 use crate::recorder::{self, Recorder};
 use crate::scratch::FolderLock;
+use crate::{output, seconds};
 
 /// How often the ledger is read.
 const INTERVAL: Duration = Duration::from_millis(10);
@@ -55,11 +55,11 @@ pub struct Args {
     nan: bool,
 
     /// End a process whose launch has run on the device for this long; 0 never does
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds::from_zero)]
     timeout: Duration,
 
     /// Repeat only a sample of a launch's work-groups if all would take the simulator longer than this
-    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = budget)]
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds::above_zero)]
     budget: Duration,
 
     /// Go on verifying after a launch has failed
@@ -88,15 +88,6 @@ pub struct Args {
 
     #[command(flatten)]
     program: recorder::Program,
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or("give a number of seconds, or 0 for no limit")
-}
-
-fn budget(text: &str) -> Result<Duration, &'static str> {
-    seconds(text).ok().filter(|budget| !budget.is_zero()).ok_or("give a number of seconds above 0")
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -138,7 +129,9 @@ pub fn run(args: &Args) -> Result<u8> {
         recorder::end_run(&capture.run, ending);
         report.summarise(&counts);
     }
-    let has_failed = report.has_failed() || args.require_kernels && !report.has_compared_values();
+    let misses_every_launch = !counts.is_empty() && report.is_empty();
+    let has_failed =
+        report.has_failed() || misses_every_launch || args.require_kernels && !report.has_compared_values();
     let finished = report.finish();
     let ending = ending?;
     finished?;

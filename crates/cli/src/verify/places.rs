@@ -17,6 +17,18 @@ pub fn renumber(judgement: &mut Judgement, number: u64) {
     judgement.text = judgement.text.replace("`, launch 1,", &format!("`, launch {number},"));
 }
 
+/// Gives the lines that the simulator has not found in the user's files the name of their `copy`, and makes the path of
+/// one that it has found relative.
+pub fn name_source(judgement: &mut Judgement, copy: &Path) {
+    replace(judgement, &format!(" {UNNAMED}:"), &format!(" {}:", copy.display()));
+    let Some(file) = judgement.file.as_deref().map(Path::new) else { return };
+    let is_own = !copy.parent().is_some_and(|folder| file.starts_with(folder));
+    let relative =
+        std::env::current_dir().ok().filter(|_| is_own).and_then(|here| file.strip_prefix(here).ok());
+    let file = if file == Path::new(UNNAMED) { copy } else { relative.unwrap_or(file) };
+    judgement.file = Some(file.display().to_string());
+}
+
 /// Moves the judgement's line from the copy in `folder` to the file that the user wrote it in, if that can be found.
 pub fn move_to_own_file(judgement: &mut Judgement, folder: &Path) -> Option<()> {
     let (copy, line) =

@@ -16,7 +16,7 @@ use clscope_verdict::{Judgement, Verdict};
 use serde::Serialize;
 
 use super::case::{Case, Task};
-use super::failed_launches::FailedLaunches;
+use super::failed_launches::{FailedLaunches, SMALL_LAUNCH};
 use super::places;
 use crate::failure::remark;
 use crate::recorder::capturing;
@@ -44,6 +44,8 @@ struct Record<'a> {
     suppressed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     capture: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    small_capture: Option<String>,
 }
 
 #[derive(Default)]
@@ -100,6 +102,11 @@ impl Report {
         !self.shown.is_empty()
     }
 
+    /// Whether no launch has a verdict.
+    pub fn is_empty(&self) -> bool {
+        self.totals.verdicts.is_empty()
+    }
+
     pub fn has_compared_values(&self) -> bool {
         self.totals.values > 0
     }
@@ -120,6 +127,7 @@ impl Report {
         let device = saved.as_deref().and_then(device_name);
         if let Some(launch) = launch.filter(|_| judgement.verdict.fails()) {
             places::renumber(&mut judgement, launch.number);
+            places::name_source(&mut judgement, &self.request.file_of(launch).with_extension("cl"));
             places::move_to_own_file(&mut judgement, &self.request.folder_of(launch));
         }
         let location =
@@ -151,6 +159,10 @@ impl Report {
             device: device.as_deref(),
             pid: case.process,
             suppressed: is_suppressed,
+            small_capture: kept
+                .as_deref()
+                .and_then(small_launch)
+                .map(|file| file.to_string_lossy().into_owned()),
             capture: kept.map(|file| file.to_string_lossy().into_owned()),
         });
         self.totals.add(&judgement, kernel, device);
@@ -256,10 +268,19 @@ fn device_name(path: &Path) -> Option<String> {
     Some(clscope_device::read_file(&file.locate(file.device.as_ref()?), None).ok()?.profile.name)
 }
 
+/// The `.sim` file with a few work-groups of the launch that is `kept`, if there is one.
+fn small_launch(kept: &Path) -> Option<PathBuf> {
+    Some(kept.with_extension(SMALL_LAUNCH).join(kept.file_name()?)).filter(|file| file.exists())
+}
+
 fn print_failure(case: &Case, judgement: &Judgement, heading: &str, kept: Option<&Path>) {
     remark(format_args!("{heading}: {}", judgement.summary));
     let _ = io::stderr().write_all(escape_lines(&judgement.text).as_bytes());
     let quoted = |text: &str| escape(&*shlex::try_quote(text).unwrap_or_default());
+    if let Some(folder) = kept.and_then(small_launch).as_deref().and_then(Path::parent) {
+        let folder = quoted(&folder.to_string_lossy());
+        remark(format_args!("{folder} has a few of its work-groups that show this, to send to the vendor"));
+    }
     match (kept.map(|file| quoted(&file.to_string_lossy())), &case.task, &case.launch) {
         (Some(file), Task::Judge | Task::Screen, _) => {
             let nan = if judgement.verdict == Verdict::NonFinite { " --nan" } else { "" };

@@ -153,8 +153,8 @@ fn the_pages_commands_succeed() {
         "for name in old new big run-0 run-1; do clscope profile --no-html -o $name.clscope ./app; done";
     run_script(&sandbox, recordings).expect_status(0);
     each_block(&sandbox, &other_pages(), "sh", |page, Block { body, .. }| {
-        // These would build the project, or run its tests within themselves.
-        if !body.starts_with("make ") && !body.starts_with("npm ") {
+        // These would build or install the project, or run its tests within themselves.
+        if !["make ", "npm ", "python3 -m venv"].iter().any(|start| body.starts_with(start)) {
             let outcome = run_script(&sandbox, &format!("set -ex -o pipefail\n{body}"));
             assert_eq!(outcome.status, 0, "{page}:\n{}", outcome.stdout);
         }

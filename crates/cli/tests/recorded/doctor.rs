@@ -35,20 +35,25 @@ fn each_fault_comes_with_its_remedy() {
 fn every_command_has_help_a_version_completions_and_a_man_page() {
     let sandbox = clscope_testkit::sandbox!();
     sandbox.clscope(&["man-pages", "."]).run().expect_status(0);
-    let completions = sandbox.clscope(&["completions", "bash"]).run().expect_status(0).stdout;
-    for command in
-        "trace profile check kernel capture report view export diff demo doctor paths links completions"
-            .split(' ')
-    {
+    let scripts = ["bash", "zsh", "fish"].map(|it| sandbox.clscope(&["completions", it]).run().stdout);
+    let help = sandbox.clscope(&["-h"]).run().expect_status(0).stdout;
+    let listed = help.split("\n\n").find_map(|part| part.strip_prefix("Commands:\n")).unwrap().lines();
+    let commands: Vec<_> = listed.map(|line| line[2..].split(' ').next().unwrap()).collect();
+    assert!(["verify", "devices", "trace"].iter().all(|command| commands.contains(command)), "{help}");
+    for command in commands.into_iter().filter(|command| !["", "help"].contains(command)) {
         sandbox
             .clscope(&[command, "-h"])
             .run()
             .expect_status(0)
             .expect_stdout(&format!("Usage: clscope {command}"));
         sandbox.clscope(&[command, "-V"]).run().expect_status(0).expect_stdout(env!("CARGO_PKG_VERSION"));
-        assert!(
-            completions.contains(&format!("clscope,{command})"))
-                && sandbox.read(&format!("clscope-{command}.1")).contains(".TH")
-        );
+        assert!(scripts[0].contains(&format!("clscope,{command})")));
+        let page = sandbox.read(&format!("clscope-{command}.1")).replace("\\-", "-");
+        let help = sandbox.clscope(&[command, "-h"]).run().stdout;
+        for flag in
+            help.lines().filter_map(|line| line.get(6..)?.strip_prefix("--")?.split([' ', '[', '.']).next())
+        {
+            assert!(scripts.iter().chain([&page]).all(|text| text.contains(flag)), "{command} --{flag}");
+        }
     }
 }

@@ -89,7 +89,7 @@ fn a_run_that_verifies_nothing_says_so_and_still_writes_its_file() {
     let sandbox = with_scenarios();
     verify(&sandbox, &["--kernel", "other"], &["namesakes"])
         .run()
-        .expect_status(0)
+        .expect_status(1)
         .expect_stderr("nothing was verified: no kernel matches `other`; the program launched k");
     assert_eq!(sandbox.read("verdicts.json"), "");
     verify(&sandbox, &["--require-kernels"], &[]).run().expect_status(1).expect_stderr("launched no kernel");

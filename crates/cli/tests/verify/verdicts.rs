@@ -1,6 +1,7 @@
 //! Wrong results are found, blamed, saved and suppressed.
 
-use clscope_testkit::Run;
+use clscope_testkit::{Run, Sandbox};
+use serde_json::Value;
 
 use crate::support::{in_short, kernel, verdicts, verify, with_scenarios};
 
@@ -70,6 +71,24 @@ fn suppressions_accept_verdicts() {
 }
 
 #[test]
+fn a_finding_is_suppressed_by_the_users_own_file() {
+    let sandbox = with_scenarios();
+    let source = kernel(
+        "int",
+        "int zero = launch - 1, big = INT_MAX - zero;\n#ifdef ON_DEVICE\n  big = 7;\n#endif\n  data[i] = big + 1;",
+    );
+    sandbox.write("kernels/mine.cl", format!("// A licence.\n{source}"));
+    for (file, expected) in
+        [("other.cl", "1 program-bug"), ("mine.cl", "1 differs"), ("input.cl", "1 differs")]
+    {
+        sandbox.write("known.supp", format!("arithmetic file={file}"));
+        verify(&sandbox, &["--suppressions", "known.supp"], &["given", &source, "1"]).run().expect_status(1);
+        assert_eq!(in_short(&sandbox), expected, "{file}");
+        assert_eq!(verdicts(&sandbox)[0]["file"], "kernels/mine.cl");
+    }
+}
+
+#[test]
 fn rounding_passes_and_a_bug_of_the_kernel_is_blamed_on_it() {
     let sandbox = with_scenarios();
     let waves = kernel("float", "data[i] = sin(i * 0.37f) * exp(-i / 400.0f) + pow(i, 0.3f);");
@@ -127,4 +146,38 @@ fn captured_results_are_judged_without_the_device() {
     let judge = |file: &str| sandbox.clscope(&["kernel", "--compare", "saved"]).arg(file).run();
     judge("captures/k-1.sim").expect_status(0).expect_stderr("same");
     judge("captures/k-2.sim").expect_status(1).expect_stderr("differs");
+}
+
+/// A launch of `body` on 2 MiB of data, whose device build has `ERROR` as 1 from element 70,000 on.
+fn verify_large(sandbox: &Sandbox, body: &str) -> Value {
+    let source = format!(
+        "#ifdef ON_DEVICE\n#define ERROR (i >= 70000)\n#else\n#define ERROR 0\n#endif
+         kernel void k(global const int *in, global int *out) {{ int i = get_global_id(0); {body} }}"
+    );
+    sandbox.write("k.cl", source);
+    sandbox.write("k.sim", "k.cl k 524288 1 1 64 1 1 <size=2097152 range=0:1:524287> <size=2097152 fill=0>");
+    let script = "clscope verify --verdicts verdicts.json clscope kernel --device portable k.sim";
+    sandbox.shell(script).env("POCL_EXTRA_BUILD_FLAGS", "-DON_DEVICE").run().expect_status(1);
+    verdicts(sandbox).remove(0)
+}
+
+#[test]
+fn a_large_wrong_launch_is_cut_down_to_groups_that_compute_the_same() {
+    let sandbox = clscope_testkit::sandbox!();
+    // The second depends on its group's id, so the groups before that one must stay.
+    for (value, sizes) in [("in[i]", "\n64 1 1\n"), ("in[i] + get_group_id(0)", "\n70016 1 1\n")] {
+        let verdict = verify_large(&sandbox, &format!("out[i] = {value} + ERROR;"));
+        assert_eq!(verdict["small_capture"], "failed-launches/k-1.small/k-1.sim", "{verdict}");
+        sandbox.shell("rm -rf mailed; mv failed-launches/k-1.small mailed; rm -r failed-launches").run();
+        assert!(sandbox.read("mailed/k-1.sim").contains(sizes), "{}", sandbox.read("mailed/k-1.sim"));
+        assert_eq!(sandbox.path("mailed/k-1.memory1.bin").metadata().unwrap().len(), 4 * 70016);
+        for (device, flags, status) in [("saved", "", 1), ("portable", "-DON_DEVICE", 1), ("portable", "", 0)]
+        {
+            let mut judge = sandbox.clscope(&["kernel", "--compare", device, "mailed/k-1.sim"]);
+            let outcome = judge.env("POCL_EXTRA_BUILD_FLAGS", flags).run().expect_status(status);
+            outcome.expect_stderr(if status == 0 { "same: " } else { "and 16 are not permitted" });
+        }
+    }
+    let verdict = verify_large(&sandbox, "out[i] = in[i] + get_global_size(0) + ERROR;");
+    assert!(verdict["verdict"] == "differs" && verdict["small_capture"].is_null(), "{verdict}");
 }

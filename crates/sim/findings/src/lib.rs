@@ -59,6 +59,7 @@ pub use kind::{Kind, Severity};
 pub use outputs::{Completion, LogReplacement, Outputs, coverage_sources};
 pub use process::Process;
 pub use pytest::RunningTest;
+pub use render::counted;
 pub use reporter::{Evidence, HeldFinding, Outcome, Reporter};
 pub use session::Session;
 pub use site::{Argument, Frame, HostRole, HostSite, Launch, Location, Site, WorkItem};

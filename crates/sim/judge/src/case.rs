@@ -219,6 +219,13 @@ impl<'a> Runner<'a> {
         !self.run_with(program, self.range, options, |engine, launch| engine.run(launch)).aborted
     }
 
+    /// Runs every work-group of another range, with the checks.
+    pub fn check(&mut self, range: NdRange) -> Outcome {
+        let deadline = self.time_limit.map(|time| Instant::now() + time);
+        let options = Options { max_groups: u64::MAX, deadline, ..self.case.options };
+        self.run_with(self.program, range, options, |engine, launch| engine.run(launch))
+    }
+
     /// Runs the kernel and notes its stores.
     pub fn record(&mut self, recorder: &StoreRecorder) -> (Outcome, StoreLog) {
         let deadline = self.case.request.budget.and_then(|budget| after(4.0 * OVERRUN * budget));

@@ -14,7 +14,7 @@ use crate::ranges::Ranges;
 use crate::rounding::Trials;
 use crate::selection::{self, Selection};
 use crate::worst::Describer;
-use crate::{arbitrary, bytes, group_size};
+use crate::{arbitrary, bytes, excerpt, group_size};
 
 /// In how many orders a launch is run at first, and before any of its values is called wrong.
 const ORDERS: [u64; 2] = [4, 32];
@@ -39,7 +39,8 @@ pub fn judge(case: &Case, program: &Program, results: &[Option<&[u8]>], findings
             "the launch takes too long on the simulator, and no sample of its work-groups can stand for it";
         return Comparison { obstacle: Some(obstacle.to_owned()), ..blank };
     }
-    let mut judge = Judge { runner, layouts: &layouts, results, findings, blank: blank.clone() };
+    let mut judge =
+        Judge { runner, layouts: &layouts, results, findings, blank: blank.clone(), first_wrong: None };
     judge.judge().unwrap_or_else(|obstacle| Comparison { obstacle: Some(obstacle), ..blank })
 }
 
@@ -50,6 +51,8 @@ struct Judge<'a> {
     findings: Findings,
     /// The comparison of a launch in which nothing differs.
     blank: Comparison,
+    /// The address of the first value that the kernel stores and that the device has wrong.
+    first_wrong: Option<u64>,
 }
 
 impl<'a> Judge<'a> {
@@ -106,6 +109,11 @@ impl<'a> Judge<'a> {
         };
         if let Some(flaw) = flaw.filter(|_| is_sample) {
             comparison.obstacle = Some(format!("{TOO_LONG}, and {flaw}"));
+        }
+        let is_devices_fault =
+            comparison.wrong > 0 && comparison.obstacle.is_none() && self.findings == Findings::Clean;
+        if let Some(address) = self.first_wrong.filter(|_| is_devices_fault && case.request.wants_excerpt) {
+            comparison.excerpt = excerpt::find(&mut self.runner, recorder, address);
         }
         Ok(comparison)
     }
@@ -260,6 +268,11 @@ impl<'a> Judge<'a> {
         }
         let by_order = order.rule(&mut self.runner, cells, log, [reference, device]);
         let by_rounding = Trials::new(&mut self.runner, cells, order, &mut ranges).rule(has_sums)?;
+        let first_wrong = by_rounding.wrong.iter().find(|&&cell| cells.part(cell).store.is_some());
+        let address = |&cell: &usize| {
+            self.runner.case.memories[cells.part(cell).memory].address(cells.cells[cell].offset)
+        };
+        self.first_wrong = self.first_wrong.or(first_wrong.map(address));
 
         let (module, layouts) = (self.runner.program.module(), self.layouts);
         let describer = Describer { module, layouts, cells, ranges: &ranges, unsorted: [reference, device] };

@@ -11,6 +11,7 @@
 //! | `rounding`, `ranges` | Find how far each value moves when permitted errors are injected |
 //! | `group_size` | Finds the size of work-groups that a driver chose |
 //! | `worst` | Describes the worst values |
+//! | `excerpt` | Finds a few work-groups that show a wrong value by themselves |
 //!
 //! `docs/internals/judging.md` gives the method and the reasons for it.
 
@@ -18,6 +19,7 @@ mod arbitrary;
 mod bytes;
 mod case;
 mod cells;
+mod excerpt;
 mod group_size;
 mod judge;
 mod layout;

@@ -1,5 +1,7 @@
 //! What passes between `clscope kernel` and the simulator when a launch is judged.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Sample;
@@ -17,6 +19,8 @@ pub struct Request {
     pub free_group_size: Option<u64>,
     /// Whether subnormal values may have been flushed, although the simulator poses as a device that keeps them.
     pub may_flush: bool,
+    /// Whether to look for an [`Excerpt`] if the device is at fault.
+    pub wants_excerpt: bool,
 }
 
 /// Whether the simulator can have sub-groups of this size. Some drivers make a whole work-group one sub-group.
@@ -83,6 +87,31 @@ pub struct Comparison {
     pub worst: Vec<Difference>,
     /// For each object of the request, whether the kernel can write it.
     pub writable: Vec<bool>,
+    /// Present if it was asked for and there is one.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A launch of a few of the work-groups. They store what they do in the whole launch, and the device has some of that
+/// wrong.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// Its global offset.
+    pub offset: [u64; 3],
+    /// Its global size.
+    pub global: [u64; 3],
+    /// Its local size.
+    pub local: [u64; 3],
+    /// What it does to each object of the request.
+    pub objects: Vec<Touched>,
+}
+
+/// The bytes of an object that an [`Excerpt`] needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Touched {
+    /// From the first that it reads or writes to the last.
+    pub used: Range<usize>,
+    /// Those that it writes.
+    pub stored: Vec<Range<usize>>,
 }
 
 impl Comparison {

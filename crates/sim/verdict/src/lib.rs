@@ -5,6 +5,7 @@ mod comparison;
 mod judgement;
 
 pub use comparison::{
-    Comparison, Difference, Fault, Findings, Handle, Object, Request, Source, is_sub_group_size,
+    Comparison, Difference, Excerpt, Fault, Findings, Handle, Object, Request, Source, Touched,
+    is_sub_group_size,
 };
 pub use judgement::{Judgement, Sample, Verdict};

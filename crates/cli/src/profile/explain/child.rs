@@ -1,31 +1,14 @@
-//! Runs clscope again as a helper, for a limited time.
+//! Runs a helper for a limited time.
 
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
-
-/// The variables of clscope's that a helper keeps. The others would change how the simulator runs, or have it write the
-/// user's files.
-const KEPT: [&str; 3] = ["CLSCOPE_CACHE_DIR", "CLSCOPE_CLANG", "CLSCOPE_SOURCE_ROOT"];
+use std::{fs, io, thread};
 
 pub struct Finished {
     pub stdout: String,
     /// Why it failed, in one line.
     pub complaint: Option<String>,
-}
-
-/// clscope's own executable, with a subcommand.
-pub fn clscope(subcommand: &str) -> Command {
-    let mut command = Command::new(env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()));
-    // The executable may have been started under another of its names.
-    std::os::unix::process::CommandExt::arg0(&mut command, "clscope").arg(subcommand);
-    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        if (name.starts_with("CLSCOPE_") || name.starts_with("OCLGRIND_")) && !KEPT.contains(&name.as_str()) {
-            command.env_remove(name);
-        }
-    }
-    command
 }
 
 /// Runs `command`, and kills it after `limit`. What it had printed by then is kept.

@@ -110,7 +110,7 @@ impl RealDevice {
 
     fn probe(&self, launches: &[&Path], limit: Duration) -> Finished {
         let command = || -> Command {
-            let mut command = child::clscope("probe-device");
+            let mut command = crate::helper::clscope("probe-device");
             command
                 .arg(format!("--platform={}", self.profile.platform_name))
                 .arg(format!("--device={}", self.profile.name));

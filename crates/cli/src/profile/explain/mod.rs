@@ -235,7 +235,7 @@ impl Explainer {
             hardware: job.hardware,
             seconds: SECONDS_FOR_LAUNCH,
         };
-        let mut command = child::clscope("kernel");
+        let mut command = crate::helper::clscope("kernel");
         command
             .args(["--no-data-races", "--no-uninitialized", "--no-arithmetic", "--max-errors", "1"])
             .arg(&job.file);

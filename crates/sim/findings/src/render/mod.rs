@@ -87,7 +87,7 @@ fn from_working_folder(path: &Path) -> &Path {
 }
 
 /// "1 launch", "2 launches".
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     let ending = match count {
         1 => "",
         _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
