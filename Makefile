@@ -66,6 +66,7 @@ dist-%: $(SYSROOTS)/ready
 
 # Runs the end-to-end tests of the tracer and the simulator on the aarch64 build, under qemu-user.
 test-aarch64: setup dist-aarch64
+	scripts/setup aarch64
 	packaging/test-aarch64 target/portable/aarch64-unknown-linux-gnu/release/clscope
 
 $(SYSROOTS)/ready: packaging/sysroots.py | $(VENV)/ready

@@ -79,7 +79,8 @@ def stage(clscope: Executable, prefix: Path) -> None:
     clscope.output("man-pages", prefix / "share/man/man1")
     for shell, file in COMPLETIONS.items():
         write(prefix / file, clscope.output("completions", shell))
-    shutil.copytree(ROOT / "docs", prefix / "share/doc/clscope/docs")
+    for folder in ["docs", "examples"]:
+        shutil.copytree(ROOT / folder, prefix / "share/doc/clscope" / folder)
     for file in ["README.md", "CHANGELOG.md", *LICENCES]:
         shutil.copy(ROOT / file, prefix / "share/doc/clscope")
 
