@@ -3,6 +3,7 @@
 //! A shim cannot ask `dlopen` for `libOpenCL.so.1`, because the answer would be the shim.
 
 use std::ffi::{CStr, OsStr, c_char, c_uint, c_void};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, ptr};
@@ -22,8 +23,18 @@ pub fn candidates(address: *const c_void) -> Vec<PathBuf> {
         files.extend(cached(&cache, name));
         files.extend(system.iter().map(|folder| folder.join(name)));
     }
-    files.retain(|file| file.is_file());
+    files.retain(|file| file.is_file() && !is_for_another_processor(file));
     files
+}
+
+/// The linker passes over such a library, as over a 32-bit one beside the system's own.
+fn is_for_another_processor(file: &Path) -> bool {
+    let machine = |path: &Path| {
+        let mut header = [0; 20];
+        fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).ok()?;
+        header.starts_with(b"\x7fELF").then_some([header[18], header[19]])
+    };
+    machine(file).zip(machine("/proc/self/exe".as_ref())).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
 /// Whether the loader in `file` takes layers.
@@ -109,7 +120,18 @@ fn cached(cache: &[u8], name: &str) -> Vec<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use super::{cached, candidates};
+    use super::{cached, candidates, is_for_another_processor};
+
+    #[test]
+    fn a_32_bit_library_is_passed_over() {
+        let mut library = std::fs::read(&candidates(std::ptr::null())[0]).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (machine, is_other) in [(library[18], false), (3, true)] {
+            library[18] = machine;
+            std::fs::write(&file, &library).unwrap();
+            assert_eq!(is_for_another_processor(file.path()), is_other);
+        }
+    }
 
     #[test]
     fn the_cache_lists_the_installed_loader() {
