@@ -11,8 +11,8 @@ const MIN_FREE_STACK: usize = 1 << 20;
 /// The kernel's id for the calling thread.
 pub fn current_id() -> libc::pid_t {
     if ID.get() == 0 {
-        // SAFETY: the call has no preconditions.
-        ID.set(unsafe { libc::gettid() });
+        // SAFETY: the call has no preconditions. glibc has a function for it only from version 2.30 on.
+        ID.set(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t);
     }
     ID.get()
 }
