@@ -65,3 +65,32 @@ fn a_capture_of_format_4_is_judged() {
     let outcome = clscope_testkit::sandbox!().clscope(&["kernel", "--compare", "saved", &file]).run();
     outcome.expect_status(1).expect_stderr("differs: ").expect_stderr("differ in 1 of 1024 values");
 }
+
+#[test]
+fn suppressions_of_the_first_release_still_cover_their_findings() {
+    let sandbox = clscope_testkit::sandbox!();
+    sandbox.compile(stored("suppressions/host.c"), "host", &["-lOpenCL"]);
+    let (launch, program) =
+        (["kernel", &stored("suppressions/faults.sim")], ["check", "./host", "2", "misuse"]);
+    for (rules, command) in [("kernel", &launch[..]), ("host", &program), ("by-hand", &program)] {
+        sandbox.clscope(command).run().expect_status(1);
+        let rules = stored(&format!("suppressions/{rules}.supp"));
+        let mut suppressed = sandbox.clscope(&[command[0], "--fail-on-warning", "--suppressions", &rules]);
+        suppressed.args(&command[1..]).run().expect_status(0).expect_stderr("no findings, ");
+    }
+}
+
+#[test]
+fn a_plugin_that_was_built_with_the_header_of_interface_1_works() {
+    let sandbox = clscope_testkit::sandbox!();
+    sandbox.compile(stored("suppressions/host.c"), "host", &["-lOpenCL"]);
+    sandbox.compile(
+        stored("plugin-1/traffic.c"),
+        "traffic.so",
+        &["-shared", "-fPIC", "-I", &stored("plugin-1")],
+    );
+    let outcome = sandbox.clscope(&["check", "--plugins", "./traffic.so", "./host", "1", "0"]).run();
+    outcome.expect_status(0).expect_stderr(
+        "k: loaded 0 bytes, stored 16\nk: loaded 0 bytes, stored 0\nwarning[plugin]: the launch stored nothing",
+    );
+}
