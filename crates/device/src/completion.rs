@@ -221,7 +221,8 @@ fn infer_execution(facts: &Facts, device: &mut DeviceProfile, base: &DeviceProfi
     let multiple = device.preferred_work_group_size_multiple;
     if lacks("sub_group_size") {
         if facts.has("sub_group_sizes") && !device.sub_group_sizes.contains(&device.sub_group_size) {
-            device.sub_group_size = device.sub_group_sizes.first().copied().unwrap_or(device.sub_group_size);
+            let first = device.sub_group_sizes.iter().find(|size| size.is_power_of_two());
+            device.sub_group_size = first.copied().unwrap_or(device.sub_group_size);
         } else if lacks("sub_group_sizes") && base.sub_group_sizes.len() == 1 && multiple.is_power_of_two() {
             device.sub_group_size = multiple.min(128) as u32;
         }

@@ -75,11 +75,6 @@ pub(crate) fn first_bad_value(device: &DeviceProfile) -> Option<(&'static str, &
         ("kernel_work_group_size", device.kernel_work_group_size != Some(0), zero),
         ("preferred_work_group_size_multiple", device.preferred_work_group_size_multiple > 0, zero),
         ("sub_group_size", is_width(&device.sub_group_size), "is not a power of two from 1 to 128"),
-        (
-            "sub_group_sizes",
-            device.sub_group_sizes.iter().all(|size| size.is_power_of_two()),
-            "has a number that is not a power of two",
-        ),
         ("resident_groups", device.resident_groups != Some(0), zero),
         ("resident_work_items", device.resident_work_items != Some(0), zero),
         ("global_mem_size", device.global_mem_size > 0, zero),
@@ -147,6 +142,11 @@ impl DeviceProfile {
                 "sub-groups of more than 128",
                 self.sub_group_sizes.iter().any(|&size| size > MAX_SUB_GROUP_SIZE),
             ),
+            // PoCL lists every size, from 0.
+            (
+                "sub-groups whose size is no power of two",
+                self.sub_group_sizes.iter().any(|it| !it.is_power_of_two()),
+            ),
             ("work-groups of more than 65536", self.max_work_group_size > MAX_GROUP_SIZE),
             ("local memory of more than 1 GiB", self.local_mem_size > MAX_LOCAL_MEMORY),
         ];
@@ -154,7 +154,7 @@ impl DeviceProfile {
             set_listed(&mut self.left_out, name, true);
         }
         self.svm_capabilities &= cl::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-        self.sub_group_sizes.retain(|&size| size <= MAX_SUB_GROUP_SIZE);
+        self.sub_group_sizes.retain(|&size| size.is_power_of_two() && size <= MAX_SUB_GROUP_SIZE);
         self.max_work_group_size = self.max_work_group_size.min(MAX_GROUP_SIZE);
         self.max_work_group_size_amd = self.max_work_group_size_amd.min(MAX_GROUP_SIZE);
         self.local_mem_size = self.local_mem_size.min(MAX_LOCAL_MEMORY);

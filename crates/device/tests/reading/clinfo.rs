@@ -275,7 +275,7 @@ fn the_lines_of_other_drivers_are_read() {
   Device Name                      Intel(R) Some CPU
   Device Type                      CPU
   Preferred work group size multiple (kernel)  <getWGsizes:1504: create kernel : error -46>
-  Sub-group sizes (Intel)          4, 8, 256
+  Sub-group sizes (Intel)          0, 3, 4, 8, 256
   Feature capabilities (Intel)     DP4A, DPAS
   Max size for global variable     (n/a)
   Queue properties (on host)
