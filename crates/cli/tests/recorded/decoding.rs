@@ -99,6 +99,16 @@ fn polls_are_one_line_and_many_calls() {
 }
 
 #[test]
+fn arguments_are_read_where_a_container_forbids_the_usual_way() {
+    let sandbox = with_program("calls");
+    sandbox.compile(crate::support::source("contained.c"), "contained", &[]);
+    expect_lines(
+        &trace(&sandbox, &["./contained", "./calls", "rejected"]),
+        &["clCreateKernel(NULL, \"xxxxxxxx\"..., {CL_INVALID_PROGRAM}) = NULL (CL_INVALID_PROGRAM)"],
+    );
+}
+
+#[test]
 fn rejected_calls_stay_rejected() {
     let sandbox = with_program("calls");
     let plain = sandbox.command("./calls").arg("rejected").run().expect_status(0).stdout;

@@ -1,5 +1,8 @@
 //! Reads the program's memory through the kernel, which gives an error where a load would fault.
 
+use std::io::{self, Read};
+use std::os::fd::AsRawFd;
+
 use clscope_opencl::properties::{Role, Walker};
 
 /// No machine has smaller pages.
@@ -19,22 +22,7 @@ fn read_until(address: u64, length: usize, mut end: impl FnMut(&[u8]) -> Option<
         // A read does not stop in the middle, so each keeps to one page.
         let step = (PAGE - from % PAGE).min(length - old);
         bytes.resize(old + step, 0);
-        let local = libc::iovec { iov_base: bytes[old..].as_mut_ptr().cast(), iov_len: step };
-        let remote = libc::iovec { iov_base: from as _, iov_len: step };
-        // The process's own id would name the first thread, which has no memory once it has ended.
-        // SAFETY: the kernel writes only to `local`. The bare system call keeps sanitizers from checking `remote`.
-        let read = unsafe {
-            libc::syscall(
-                libc::SYS_process_vm_readv,
-                libc::syscall(libc::SYS_gettid),
-                &raw const local,
-                1_usize,
-                &raw const remote,
-                1_usize,
-                0_usize,
-            )
-        };
-        if read != step as i64 {
+        if !copy(from, &mut bytes[old..]) {
             bytes.truncate(old);
             break;
         }
@@ -44,6 +32,29 @@ fn read_until(address: u64, length: usize, mut end: impl FnMut(&[u8]) -> Option<
         }
     }
     Peeked { bytes, is_cut: true }
+}
+
+/// Fills `into` from an address, within one page, and says whether that could be read.
+fn copy(from: usize, into: &mut [u8]) -> bool {
+    let local = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
+    let remote = libc::iovec { iov_base: from as _, iov_len: into.len() };
+    // The process's own id would name the first thread, which has no memory once it has ended.
+    // SAFETY: the kernel writes only to `local`. The bare system call keeps sanitizers from checking `remote`.
+    let read = unsafe {
+        let thread = libc::syscall(libc::SYS_gettid);
+        let (local, remote) = (&raw const local, &raw const remote);
+        libc::syscall(libc::SYS_process_vm_readv, thread, local, 1_usize, remote, 1_usize, 0_usize)
+    };
+    let is_refused = read < 0 && io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT);
+    if is_refused { copy_through_pipe(from, into) } else { read == into.len() as i64 }
+}
+
+/// Some containers and emulators lack `process_vm_readv`. A pipe has room for a page, so this never waits.
+fn copy_through_pipe(from: usize, into: &mut [u8]) -> bool {
+    let Ok((mut reader, writer)) = io::pipe() else { return false };
+    // SAFETY: the kernel checks the address.
+    let written = unsafe { libc::syscall(libc::SYS_write, writer.as_raw_fd(), from, into.len()) };
+    written == into.len() as i64 && reader.read_exact(into).is_ok()
 }
 
 /// An array of `length` bytes, of which at most `limit` are read.
