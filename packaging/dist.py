@@ -79,8 +79,8 @@ def stage(clscope: Executable, prefix: Path) -> None:
     clscope.output("man-pages", prefix / "share/man/man1")
     for shell, file in COMPLETIONS.items():
         write(prefix / file, clscope.output("completions", shell))
-    for folder in ["docs", "examples"]:
-        shutil.copytree(ROOT / folder, prefix / "share/doc/clscope" / folder)
+    for name in ["docs", "examples"]:
+        shutil.copytree(ROOT / name, prefix / "share/doc/clscope" / name)
     for file in ["README.md", "CHANGELOG.md", *LICENCES]:
         shutil.copy(ROOT / file, prefix / "share/doc/clscope")
 
@@ -166,7 +166,10 @@ def main() -> None:
     parser.add_argument("clscope", type=Path, help="the executable")
     parser.add_argument("folder", type=Path, help="where the packages go")
     parser.add_argument(
-        "--sysroots", type=Path, default=ROOT / "target/sysroots", help="the libraries of another architecture"
+        "--sysroots",
+        type=Path,
+        default=ROOT / "target/sysroots",
+        help="another processor's libraries",
     )
     args = parser.parse_args()
     os.umask(0o022)

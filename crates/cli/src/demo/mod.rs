@@ -56,6 +56,9 @@ pub fn run(args: &Args) -> Result<u8> {
     if !has_driver {
         remark("this machine has no OpenCL driver, so the device is clscope's simulator\n");
         profile.arg("--library").arg(SIMULATOR.library()?);
+        if env::var_os("CLSCOPE_CLANG").is_none() {
+            profile.envs(clscope_host::compilers::fallback().map(|zig| ("CLSCOPE_CLANG", zig)));
+        }
     }
     let side = if has_driver { "512" } else { "128" };
     let status = profile.arg(&clscope).args(["demo-program", "edges", side]).status()?;

@@ -58,6 +58,8 @@ fn the_tarball_the_deb_and_the_wheel_run_all_three_jobs() {
     let add_zig = format!("ln -s {} wheel/lib/*/site-packages/", zig().parent().unwrap().display());
     let outcome = sandbox.shell(&format!("{add_zig}; {without_clang}")).run();
     outcome.expect_status(0).expect_stdout("out[0] = 8");
+    let demo = "PATH=/absent OCL_ICD_VENDORS=$PWD/dist wheel/bin/clscope demo --no-open";
+    sandbox.shell(demo).run().expect_status(0).expect_stderr("has no OpenCL driver");
 
     let python = python().display().to_string();
     let script = format!(
