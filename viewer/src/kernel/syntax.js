@@ -44,7 +44,7 @@ export class Colourer {
     const styles = this.#styles(text);
     /** @type {(Site | undefined)[]} */
     const owners = new Array(text.length);
-    for (const site of sites.toSorted(
+    for (const site of [...sites].sort(
       (a, b) => b.text.length - a.text.length || a.at_stake_ns - b.at_stake_ns,
     )) {
       const start = startOf(text, site);
