@@ -41,8 +41,12 @@ static cl_kernel capturing(cl_int *target, cl_long at)
         cl_int *p;
         cl_long at;
     } captured = {target, at};
-    cl_kernel kernel = kernel_from("typedef struct { global int *p; long at; } Captured;\n"
-                                   "kernel void follow(Captured captured) { captured.p[captured.at] += 1; }",
+    cl_kernel kernel = kernel_from("#if __clang_major__ > 16\n"
+                                   "typedef struct { global int *p; long at; } Captured;\n"
+                                   "#else /* These refuse a pointer in a parameter. */\n"
+                                   "typedef struct { ulong p; long at; } Captured;\n"
+                                   "#endif\n"
+                                   "kernel void follow(Captured it) { ((global int *)it.p)[it.at] += 1; }",
                                    "follow", "-cl-std=CL3.0");
     SET(kernel, 0, captured);
     return kernel;

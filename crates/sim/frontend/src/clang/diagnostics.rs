@@ -98,6 +98,17 @@ pub(super) fn first_unrequested_error(log: &str) -> Option<&str> {
     first.filter(|error| !error.is_requested()).map(|error| error.message)
 }
 
+/// Whether the first error is about a pointer to global memory inside a kernel's struct parameter.
+pub(super) fn rejects_pointer_in_parameter(log: &str) -> bool {
+    parse(log).into_iter().find(|diagnostic| diagnostic.is_error).is_some_and(|error| {
+        error.message.contains("kernel parameters may not contain pointers")
+            && error
+                .text
+                .lines()
+                .any(|line| line.contains("illegal pointer type") && line.contains("__global "))
+    })
+}
+
 /// Whether the first error is one that a real device's compiler would give too.
 pub(super) fn blames_program(log: &str) -> bool {
     parse(log).into_iter().find(|diagnostic| diagnostic.is_error).is_some_and(|error| {

@@ -161,8 +161,11 @@ impl<'a> Job<'a> {
         let is_missing = log.contains("memory_scope") && log.contains("sub_group")
             || log.contains("memory_scope not found")
             || log.contains("get_enqueued_num_sub_groups");
-        let language = self.options.language.unwrap_or(self.device.default_language);
-        is_missing && language.0 < 2 && self.device.has("cl_khr_subgroups")
+        is_missing && self.is_before_version_2() && self.device.has("cl_khr_subgroups")
+    }
+
+    fn is_before_version_2(&self) -> bool {
+        self.options.language.unwrap_or(self.device.default_language).0 < 2
     }
 
     fn lacks_wide_vectors(&self, log: &str) -> bool {
@@ -208,6 +211,11 @@ impl<'a> Job<'a> {
         }
         if !diagnostics::blames_program(&log) {
             return Error::Unsupported(log);
+        }
+        if !self.is_before_version_2() && diagnostics::rejects_pointer_in_parameter(&log) {
+            let note =
+                "note: OpenCL C allows this since 2.0, but clang 16 and older do not. Use a later clang";
+            return Error::Unsupported(format!("{log}{note}\n"));
         }
         if !self.device.is_posed()
             && diagnostics::has_hard_error(&log)

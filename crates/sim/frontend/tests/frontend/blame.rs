@@ -60,6 +60,22 @@ fn what_no_device_builds_is_the_programs_error() {
 }
 
 #[test]
+fn a_pointer_in_a_struct_parameter_is_the_programs_error_only_where_the_language_forbids_it() {
+    let source = |space| format!("typedef struct {{ {space} int *p; }} S; kernel void s(S s) {{}}");
+    for clang in clangs() {
+        for (space, options) in [("global", "-cl-std=CL1.2"), ("private", "-cl-std=CL2.0")] {
+            let error = error(&clang, &format!("{}@", source(space)), options);
+            assert!(matches!(error, Error::Failed(_)), "{clang}: {space}: {error:?}");
+        }
+        match compiler_for(&clang).build(&Source::new(source("const global").as_bytes()), "-cl-std=CL2.0") {
+            Ok(_) => {}
+            Err(Error::Unsupported(log)) => assert!(log.contains("Use a later clang"), "{clang}: {log}"),
+            Err(error) => panic!("{clang}: {error:?}"),
+        }
+    }
+}
+
+#[test]
 fn a_compiler_that_rejects_its_arguments_is_not_the_programs_fault() {
     let dir = tempfile::tempdir().unwrap();
     let impostor = dir.path().join("clang");
