@@ -87,7 +87,7 @@ static void crashes(void)
 {
     open_queue(0);
     build("kernel void wild(global int *data, long far) { data[far] = 1; }", "", "wild");
-    const cl_long far = 1l << 58;
+    const cl_long far = 1l << 52; /* Arm ignores the top byte of an address. */
     SET(0, buffer), SET(1, far);
     launch(NULL);
     clFinish(queue);
