@@ -80,11 +80,17 @@ impl Number {
         }
     }
 
-    /// The value that lies `distance` from `bits`, or as near to that as the type has one.
+    /// The furthest value of the type that lies no more than `distance` from `bits`, on that side of it.
     pub fn moved(self, bits: u64, distance: f64) -> u64 {
         let integer = self.integer();
         match self.precision() {
-            Some(precision) => precision.encode(precision.decode(bits) + distance),
+            Some(precision) => {
+                let nearest = precision.encode(precision.decode(bits) + distance);
+                let is_too_far = self.deviation(nearest, bits).abs() > distance.abs();
+                let is_outwards = (nearest & precision.sign_mask() == 0) == (distance > 0.0);
+                let step_back = u64::from(is_too_far);
+                if is_outwards { nearest - step_back } else { nearest + step_back }
+            }
             None => integer.wrap(integer.saturate(integer.decode(bits) + distance as i128)),
         }
     }
@@ -126,6 +132,20 @@ mod tests {
         assert_ne!(bits.canonical(0xffff_fffe), bits.canonical(0xffff_ffff));
         assert_eq!(float.canonical(0x8000_0000), 0);
         assert_eq!([Number::Normalized(1), Number::Signed(1)].map(|it| it.canonical(0x80)), [0x81, 0x80]);
+    }
+
+    #[test]
+    fn the_end_of_a_range_lies_within_it() {
+        let step = f64::from(f32::EPSILON);
+        let end = |from: f32, distance| {
+            f32::from_bits(Number::Float(Precision::Single).moved(from.to_bits().into(), distance) as u32)
+        };
+        for from in [1.5, -1.5] {
+            for (steps, whole) in [(0.0, 0.0), (2.25, 2.0), (2.75, 2.0), (-2.75, -2.0), (-3.0, -3.0)] {
+                assert_eq!(end(from, steps * step), from + whole * f32::EPSILON, "{from} by {steps}");
+            }
+        }
+        assert_eq!(end(f32::MAX, 1e38), f32::MAX);
     }
 
     #[test]
