@@ -25,6 +25,8 @@ from harness import CLBLAST_ROUTINES, CLFFT_TRANSFORMS, positive, run_captured
 
 HERE = Path(__file__).resolve().parent
 MOST_UNJUDGED = 0.01
+# What ffmpeg says if the driver lacks an image format, as PoCL 3.1 does for `tonemap`.
+LACKING_FORMAT = b"Failed to create image for plane"
 
 # For each filter: the number of its inputs, their format, and its options. `deshake` is left out, because it
 # writes past its buffer. So does `pad`, unless its output's sides are multiples of 16.
@@ -120,6 +122,9 @@ def verify(program: Program, args: argparse.Namespace) -> Totals:
     (folder / "output.log").write_bytes(output)
 
     records = [json.loads(line) for line in verdicts.read_text().splitlines()] if verdicts.exists() else []
+    if not records and LACKING_FORMAT in output:
+        print(f"{program.name:24} skipped, since the device lacks its image format", flush=True)
+        return Totals()
     totals = Totals(
         programs=1,
         verdicts=Counter(it["verdict"] + " (known)" * it["suppressed"] for it in records),
