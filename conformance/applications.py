@@ -133,8 +133,8 @@ def check(application: Application, args: argparse.Namespace) -> bool:
     sarif.write_text("")
     wrapper = [args.clscope, "check", "--error-exitcode=0", f"--sarif={sarif}"]
     if application.like:
-        # Programs size their launches to fill the device, which a real GPU's count makes slow. With fewer than
-        # 10 units, OpenCV runs `meanStdDev` on the host for Intel's devices.
+        # Programs size their launches to fill the device, which a real GPU's count makes slow.
+        # With fewer than 10 units, OpenCV runs `meanStdDev` on the host for Intel's devices.
         wrapper += [f"--like={application.like}", "--compute-units=10"]
     if application.has_kernels:
         wrapper.append("--require-kernels")
