@@ -75,6 +75,10 @@ fn parse(log: &str) -> Vec<Diagnostic<'_>> {
     diagnostics
 }
 
+fn first_error(log: &str) -> Option<Diagnostic<'_>> {
+    parse(log).into_iter().find(|diagnostic| diagnostic.is_error)
+}
+
 /// The places of the warnings that `-W<name>` controls.
 pub(super) fn warnings<'a>(log: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
     parse(log).into_iter().filter(move |found| found.is_warning(name)).map(|warning| warning.place)
@@ -94,13 +98,12 @@ pub(super) fn has_hard_error(log: &str) -> bool {
 
 /// The message of the first error, unless the program has asked for that error.
 pub(super) fn first_unrequested_error(log: &str) -> Option<&str> {
-    let first = parse(log).into_iter().find(|diagnostic| diagnostic.is_error);
-    first.filter(|error| !error.is_requested()).map(|error| error.message)
+    first_error(log).filter(|error| !error.is_requested()).map(|error| error.message)
 }
 
 /// Whether the first error is about a pointer to global memory inside a kernel's struct parameter.
 pub(super) fn rejects_pointer_in_parameter(log: &str) -> bool {
-    parse(log).into_iter().find(|diagnostic| diagnostic.is_error).is_some_and(|error| {
+    first_error(log).is_some_and(|error| {
         error.message.contains("kernel parameters may not contain pointers")
             && error
                 .text
@@ -111,7 +114,7 @@ pub(super) fn rejects_pointer_in_parameter(log: &str) -> bool {
 
 /// Whether the first error is one that a real device's compiler would give too.
 pub(super) fn blames_program(log: &str) -> bool {
-    parse(log).into_iter().find(|diagnostic| diagnostic.is_error).is_some_and(|error| {
+    first_error(log).is_some_and(|error| {
         let is_in_program = error.place.contains(':') && !error.message.contains("opencl-c");
         is_in_program
             && (error.is_requested() || !NOT_THE_PROGRAMS.iter().any(|words| error.message.contains(words)))
