@@ -10,6 +10,12 @@ static cl_device_type type_after_asking_for(cl_device_type wanted)
     return type;
 }
 
+FINDS(all_types_in_an_int_find_it, "warning[api]", "device_type is -1")
+{
+    int all = (int)CL_DEVICE_TYPE_ALL;
+    EXPECT(type_after_asking_for(all) == CL_DEVICE_TYPE_GPU && clCreateContextFromType(NULL, all, NULL, NULL, NULL));
+}
+
 CLEAN(it_is_of_the_type_that_was_asked_for)
 {
     cl_uint count;

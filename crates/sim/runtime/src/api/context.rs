@@ -58,8 +58,7 @@ pub fn create_from_type(
 ) -> Result<cl::cl_context> {
     let properties = context_properties(properties)?;
     on_error.optional()?;
-    device::check_type(device_type)?;
-    crate::device_type::granted(device_type);
+    crate::device_type::granted(device::check_type(device_type)?);
     Ok(publish(properties, on_error))
 }
 

@@ -1,11 +1,14 @@
 //! The device.
 
+use clscope_findings::{Detail, HostRole};
 use clscope_opencl as cl;
 
 use super::platform;
 use crate::boundary::{Arguments, Handles, Out, Parameter, Query};
+use crate::call_site::CallSite;
 use crate::error::{Error, Result, require};
 use crate::objects::handles;
+use crate::report::Report;
 use crate::{device_type, process, schedule, sycl};
 
 /// An argument that is the device's handle.
@@ -36,8 +39,15 @@ pub fn check_list(devices: Handles<'_>) -> Result<()> {
     handles.try_for_each(|(index, handle)| check(handle, format_args!("{name}[{index}]")))
 }
 
-/// Checks that the device is of one of the types asked for.
-pub fn check_type(device_type: u64) -> Result<()> {
+/// Checks that the device is of one of the types asked for, and returns those.
+pub fn check_type(device_type: u64) -> Result<u64> {
+    // OpenCV keeps `CL_DEVICE_TYPE_ALL` in an `int`. Common drivers accept that, so its kernels must be checked.
+    if device_type == u64::MAX {
+        let what = "device_type is -1, which a driver may refuse with CL_INVALID_DEVICE_TYPE".to_owned();
+        let remedy = "keep CL_DEVICE_TYPE_ALL in a cl_device_type, and not in an int".to_owned();
+        Report::new(Detail::Suspicious { what, remedy }).site(HostRole::Call, &CallSite::here()).send();
+        return Ok(cl::CL_DEVICE_TYPE_ALL);
+    }
     let known = cl::CL_DEVICE_TYPE_DEFAULT
         | cl::CL_DEVICE_TYPE_CPU
         | cl::CL_DEVICE_TYPE_GPU
@@ -48,7 +58,11 @@ pub fn check_type(device_type: u64) -> Result<()> {
         cl::CL_INVALID_DEVICE_TYPE,
         "device_type is {device_type:#x}, which is not a set of device types"
     );
-    if device_type::matches(device_type) { Ok(()) } else { Err(Error::blameless(cl::CL_DEVICE_NOT_FOUND)) }
+    if device_type::matches(device_type) {
+        Ok(device_type)
+    } else {
+        Err(Error::blameless(cl::CL_DEVICE_NOT_FOUND))
+    }
 }
 
 /// `clGetDeviceIDs`.
@@ -61,7 +75,7 @@ pub fn list(
 ) -> Result<()> {
     platform::check(platform)?;
     platform::check_listing(room, devices, count)?;
-    check_type(device_type).inspect_err(|_| count.set(0))?;
+    let device_type = check_type(device_type).inspect_err(|_| count.set(0))?;
     if !devices.is_null() {
         device_type::granted(device_type);
     }
