@@ -186,12 +186,56 @@ static void free_right_after_the_unmap(cl_map_flags flags)
 CLEAN(freed_right_after_a_mapping_for_reading) { free_right_after_the_unmap(CL_MAP_READ); }
 FINDS(freed_right_after_a_mapping_for_writing, FREED, "clSVMFree does not wait") { free_right_after_the_unmap(CL_MAP_WRITE); }
 
-FINDS(unmapped_after_it_was_freed, FREED, "1 error,")
+/* The device frees a block a moment after clSVMFree has returned. These cases use it within that moment, and after it. */
+#define USED_AFTER_FREE(name, block_to_free, use)                                                            \
+    static void name(int device_catches_up)                                                                  \
+    {                                                                                                        \
+        cl_int *block = block_to_free;                                                                       \
+        clSVMFree(context, block);                                                                           \
+        if (device_catches_up)                                                                               \
+            peek(zeros(), 0);                                                                                \
+        use;                                                                                                 \
+    }                                                                                                        \
+    FINDS(name##_right_after_the_free, FREED, "1 error,") { name(0); }                                       \
+    FINDS(name##_long_after_the_free, FREED, "1 error,") { name(1); }
+
+static cl_int *mapped(cl_int *block, cl_map_flags flags)
 {
-    cl_int *block = coarse();
-    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, block, BYTES, 0, NULL, NULL));
-    clSVMFree(context, block);
-    OK(clEnqueueSVMUnmap(queue, block, 0, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, flags, block, BYTES, 0, NULL, NULL));
+    return block;
+}
+
+static cl_int *filled(cl_int *block)
+{
+    OK(clEnqueueSVMMemFill(queue, block, "", 1, BYTES, 0, NULL, NULL));
+    return block;
+}
+
+static void unmap(cl_int *block) { OK(clEnqueueSVMUnmap(queue, block, 0, NULL, NULL)); }
+
+static void give_to_a_buffer(cl_int *block, cl_mem_flags flags)
+{
+    REFUSED(clCreateBuffer(context, flags, BYTES, block, &status), CL_INVALID_HOST_PTR, "has been released");
+}
+
+USED_AFTER_FREE(unmapped_for_writing, mapped(coarse(), CL_MAP_WRITE), unmap(block))
+USED_AFTER_FREE(unmapped_for_reading, mapped(filled(coarse()), CL_MAP_READ), unmap(block))
+USED_AFTER_FREE(unmapped_without_a_map, coarse(), unmap(block))
+USED_AFTER_FREE(fine_unmapped, fine(), unmap(block))
+USED_AFTER_FREE(coarse_mapped, coarse(), mapped(block, CL_MAP_WRITE))
+USED_AFTER_FREE(fine_mapped, fine(), mapped(block, CL_MAP_WRITE))
+USED_AFTER_FREE(copied_to_a_buffer, fine(), give_to_a_buffer(block, CL_MEM_COPY_HOST_PTR))
+USED_AFTER_FREE(lent_to_a_buffer, fine(), give_to_a_buffer(block, CL_MEM_USE_HOST_PTR))
+
+TWINS(fine_unmapped_while_another_queue_frees_it, FREED, "")
+{
+    void *block = fine();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueSVMFree(new_queue(0), 1, &block, NULL, NULL, 1, &gate, NULL));
+    unmap(block);
+    if (mended)
+        OK(clFinish(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
 FINDS(freed_twice, FREED, "clSVMFree")

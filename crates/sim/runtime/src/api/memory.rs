@@ -101,7 +101,7 @@ pub fn storage(
     let address = host_ptr.pointer().address();
     let shared = svm::find(address).map(|block| block.view);
     if let Some(view) = &shared {
-        if view.storage.is_freed() {
+        if view.is_given_up() {
             return Err(Error::released(&view.label, &"host_ptr").with_code(cl::CL_INVALID_HOST_PTR));
         }
         // The host may map such a buffer, and this call may copy from those addresses.

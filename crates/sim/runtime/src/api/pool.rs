@@ -56,7 +56,7 @@ pub fn svm_is_new(address: usize, size: usize) -> Result<()> {
 
 fn block(address: usize) -> Result<View> {
     match svm::find(address).map(|block| block.view) {
-        Some(view) if view.addresses.start == address && !view.storage.is_freed() => Ok(view),
+        Some(view) if view.addresses.start == address && !view.is_given_up() => Ok(view),
         _ => fail!(
             cl::CL_INVALID_VALUE,
             "pointer is {address:#x}, which is not the start of a live SVM allocation"

@@ -14,7 +14,7 @@ use super::svm_rows::{check_context, rows_in, side};
 use super::{mapping, memory, transfer};
 use crate::boundary::{Bytes, Callback, Events, Handles, HostPointer, In};
 use crate::call_site::CallSite;
-use crate::commands::{Blocking, Copy, DeviceRows, Fill, FreeSvm, Unmap};
+use crate::commands::{Blocking, Copy, DeviceRows, Fill, FreeSvm, LateUse, Unmap};
 use crate::error::{Error, Result, fail, require};
 use crate::leaks;
 use crate::memory::svm::{self, Request};
@@ -84,7 +84,7 @@ fn check_owners(addresses: impl IntoIterator<Item = usize>, context: &Context, f
 /// The block that starts at `address`, which the program has not freed before.
 fn block_to_free(function: Function, address: usize, argument: &str) -> Result<View> {
     let view = block_at(address, argument)?;
-    if view.label.released.get().is_some() {
+    if view.is_given_up() {
         return Err(Error::released(&view.label, &argument));
     }
     let is_usm = matches!(view.label.memory, Some((ObjectKind::Usm(_), _)));
@@ -242,7 +242,7 @@ pub fn map(
         place.view.label
     );
     if place.view.storage.is_fine_grained() {
-        enqueue.nothing()
+        without_mapping(enqueue, place.view)
     } else {
         mapping::map(enqueue, place, flags, MemFlags(0)).map(drop)
     }
@@ -255,13 +255,19 @@ pub fn unmap(queue: Arc<Queue>, address: usize, events: Events<'_>) -> Result<()
     let view = block_at(address, "svm_ptr")?;
     match view.close_mapping(address) {
         Some(mapping) => enqueue.run(Unmap { view, mapping, _object: None }),
-        None if view.storage.is_fine_grained() => enqueue.nothing(),
+        // The mappings of a block go with it, at a time that the program cannot know.
+        None if view.storage.is_fine_grained() || view.is_given_up() => without_mapping(enqueue, view),
         None => fail!(
             cl::CL_INVALID_VALUE,
             "svm_ptr is {address:#x}, which is not an open mapping of {}",
             view.label
         ),
     }
+}
+
+/// Enqueues a map or an unmap that changes nothing. It is still a use of a block that the program has freed.
+fn without_mapping(enqueue: Enqueue<'_>, view: View) -> Result<()> {
+    if view.is_given_up() { enqueue.run(LateUse(view)) } else { enqueue.nothing() }
 }
 
 /// `clEnqueueSVMMigrateMem`.

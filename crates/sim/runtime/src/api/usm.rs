@@ -105,7 +105,7 @@ pub fn free_when_unused(function: Function, context: Arc<Context>, address: usiz
 pub fn info(context: Arc<Context>, address: usize, name: u32, query: Query<'_>) -> Result<()> {
     let block = svm::find(address).filter(|block| {
         block.view.addresses.contains(&address)
-            && block.view.label.released.get().is_none()
+            && !block.view.is_given_up()
             && block.context.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, context.label()))
     });
     let (usm, addresses) = block.and_then(|block| Some((block.usm?, block.view.addresses))).unzip();

@@ -104,6 +104,21 @@ impl Work for Unmap {
     }
 }
 
+/// A map or an unmap that changes nothing, of SVM that the program has asked to free.
+pub struct LateUse(pub View);
+
+impl Work for LateUse {
+    fn run(&self, &Execution { origin, .. }: &Execution<'_>) -> Vec<MemoryUse> {
+        check_not_freed(&self.0, origin);
+        // If it has run first, this races with the free, unless the program has ordered the two.
+        vec![self.0.memory_use(AccessKind::Read, self.0.whole())]
+    }
+
+    fn views(&self) -> Views<'_> {
+        smallvec![&self.0]
+    }
+}
+
 /// The host's accesses through a mapping lie between its map and its unmap, so both commands count as making them.
 fn memory_use(view: &View, mapping: &Mapping) -> MemoryUse {
     view.memory_use(

@@ -14,7 +14,7 @@ mod rows;
 mod transfer;
 
 pub use self::launch::Launch;
-pub use self::mapping::{Map, Unmap};
+pub use self::mapping::{LateUse, Map, Unmap};
 pub use self::native::{FreeSvm, NativeKernel};
 pub use self::operand::Operand;
 pub use self::rows::DeviceRows;

@@ -120,7 +120,7 @@ pub fn free(view: &View) {
 pub fn unfreed() -> Vec<View> {
     let table = TABLE.lock();
     let views = table.live.values().map(|block| &block.view);
-    views.filter(|view| view.label.released.get().is_none()).cloned().collect()
+    views.filter(|view| !view.is_given_up()).cloned().collect()
 }
 
 /// The block, perhaps a freed one, that `address` points into or just past.

@@ -46,6 +46,14 @@ impl View {
         Some(format!("a pool has handed out only {size} of the {} bytes of {label}", label.size()))
     }
 
+    /// Whether the program has released the object or asked to free it.
+    ///
+    /// SVM is freed later, by a command. A call must ask this and not [`Storage::is_freed`], or its outcome would
+    /// depend on how far the device has got.
+    pub fn is_given_up(&self) -> bool {
+        self.label.released.get().is_some()
+    }
+
     /// An access to these addresses through the object.
     pub fn memory_use(&self, kind: AccessKind, ranges: Ranges) -> MemoryUse {
         // A use of freed SVM has been reported as such, and need not also race with the freeing.
