@@ -113,7 +113,10 @@ fn one_wrong_value_is_found_among_many_that_are_rounded() {
 #[test]
 fn values_have_the_types_that_they_were_stored_with() {
     assert!(text(&expect_verdicts(&["bytes"])).contains("  ((float *)pool)["));
-    assert!(text(&expect_verdicts(&["addresses", "pixels"])).contains("  out(40,15).x: simulator "));
+    assert!(
+        text(&expect_verdicts(&["addresses", "aligned", "seeded_by_address", "pixels"]))
+            .contains("  out(40,15).x: simulator ")
+    );
 }
 
 #[test]

@@ -219,6 +219,17 @@ impl<'a> Runner<'a> {
         !self.run_with(program, self.range, options, |engine, launch| engine.run(launch)).aborted
     }
 
+    /// The same for the kernel itself on copies of its objects.
+    pub fn run_on(&mut self, arguments: &[Argument]) -> bool {
+        let options = Options { deadline: self.time_limit.map(|time| Instant::now() + time), ..self.options };
+        let outcome = self.run_with(self.program, self.range, options, |engine, launch| {
+            engine.run(&Launch { arguments, ..*launch })
+        });
+        // What it stored lies partly in those copies.
+        self.dirty = None;
+        !outcome.aborted
+    }
+
     /// Runs every work-group of another range, with the checks.
     pub fn check(&mut self, range: NdRange) -> Outcome {
         let deadline = self.time_limit.map(|time| Instant::now() + time);
@@ -279,7 +290,8 @@ impl<'a> Runner<'a> {
         outcome
     }
 
-    fn restore(&mut self) {
+    /// Gives the objects their inputs back.
+    pub fn restore(&mut self) {
         let whole = || self.case.writable.iter().map(|it| (it.clone(), 0..it.size())).collect();
         for (allocation, range) in self.dirty.replace(Vec::new()).unwrap_or_else(whole) {
             allocation.copy_from(range.start, self.case.inputs.of(&allocation), range.start, range.len());

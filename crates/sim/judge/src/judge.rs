@@ -1,20 +1,21 @@
 //! The steps of a judgement: compare bytes, find the values, and then explain what differs by unset bytes, by the
 //! order of atomics, by rounding, and by the size of the work-groups.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use clscope_engine::{GlobalAtomics, Outcome, Program, StoreLog, StoreRecorder};
 use clscope_verdict::{Comparison, Findings};
 
 use crate::case::{Case, Memory, Runner};
-use crate::cells::{Cells, Evidence};
+use crate::cells::{Cell, Cells, Evidence};
 use crate::layout::Layout;
 use crate::order::Order;
 use crate::ranges::Ranges;
 use crate::rounding::Trials;
 use crate::selection::{self, Selection};
 use crate::worst::Describer;
-use crate::{arbitrary, bytes, excerpt, group_size};
+use crate::{arbitrary, bytes, excerpt, group_size, placement};
 
 /// In how many orders a launch is run at first, and before any of its values is called wrong.
 const ORDERS: [u64; 2] = [4, 32];
@@ -51,8 +52,8 @@ struct Judge<'a> {
     findings: Findings,
     /// The comparison of a launch in which nothing differs.
     blank: Comparison,
-    /// The address of the first value that the kernel stores and that the device has wrong.
-    first_wrong: Option<u64>,
+    /// The first value that the kernel stores and that the device has wrong: its object's position, and its bytes.
+    first_wrong: Option<(usize, Range<usize>)>,
 }
 
 impl<'a> Judge<'a> {
@@ -112,8 +113,15 @@ impl<'a> Judge<'a> {
         }
         let is_devices_fault =
             comparison.wrong > 0 && comparison.obstacle.is_none() && self.findings == Findings::Clean;
-        if let Some(address) = self.first_wrong.filter(|_| is_devices_fault && case.request.wants_excerpt) {
-            comparison.excerpt = excerpt::find(&mut self.runner, recorder, address);
+        if let Some((position, bytes)) = self.first_wrong.clone().filter(|_| is_devices_fault) {
+            let address = case.memories[position].address(bytes.start);
+            if placement::decides(&mut self.runner, position, bytes) {
+                let obstacle =
+                    "the results depend on the addresses of the buffers, which each device chooses";
+                comparison.obstacle = Some(obstacle.to_owned());
+            } else if case.request.wants_excerpt {
+                comparison.excerpt = excerpt::find(&mut self.runner, recorder, address);
+            }
         }
         Ok(comparison)
     }
@@ -269,10 +277,11 @@ impl<'a> Judge<'a> {
         let by_order = order.rule(&mut self.runner, cells, log, [reference, device]);
         let by_rounding = Trials::new(&mut self.runner, cells, order, &mut ranges).rule(has_sums)?;
         let first_wrong = by_rounding.wrong.iter().find(|&&cell| cells.part(cell).store.is_some());
-        let address = |&cell: &usize| {
-            self.runner.case.memories[cells.part(cell).memory].address(cells.cells[cell].offset)
+        let place = |&cell: &usize| {
+            let Cell { offset, number, .. } = cells.cells[cell];
+            (cells.part(cell).memory, offset..offset + number.size())
         };
-        self.first_wrong = self.first_wrong.or(first_wrong.map(address));
+        self.first_wrong = self.first_wrong.take().or(first_wrong.map(place));
 
         let (module, layouts) = (self.runner.program.module(), self.layouts);
         let describer = Describer { module, layouts, cells, ranges: &ranges, unsorted: [reference, device] };

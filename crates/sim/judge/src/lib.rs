@@ -10,6 +10,7 @@
 //! | `order` | Finds what stays the same in every order of the atomics |
 //! | `rounding`, `ranges` | Find how far each value moves when permitted errors are injected |
 //! | `group_size` | Finds the size of work-groups that a driver chose |
+//! | `placement` | Tells whether a value depends on the addresses of the buffers |
 //! | `worst` | Describes the worst values |
 //! | `excerpt` | Finds a few work-groups that show a wrong value by themselves |
 //!
@@ -25,6 +26,7 @@ mod judge;
 mod layout;
 mod number;
 mod order;
+mod placement;
 mod ranges;
 mod rounding;
 mod selection;

@@ -347,6 +347,20 @@ kernel void racy(global int *data) {
 //= same
 kernel void addresses(global ulong *out) { out[1] = (ulong)out; }
 
+//: aligned 64 64 <size=512 fill=0>
+//= differs | -DODD_ONE=7
+kernel void aligned(global long *out) {
+  int i = get_global_id(0);
+  out[i] = (size_t)(out + i) % 16 + (i == ODD_ONE);
+}
+
+//: seeded_by_address 64 64 <size=256 fill=0>
+//= unchecked | -DGAIN=2
+kernel void seeded_by_address(global uint *out) {
+  global uint *own = out + get_global_id(0);
+  *own = scramble((size_t)own % 4096 + GAIN);
+}
+
 //: partial_sums 512 8 <size=2048 fill=0>
 kernel void partial_sums(global int *sums) {
   int i = get_global_id(0);
