@@ -97,3 +97,16 @@ fn instructions_that_opencl_c_does_not_give_have_their_values() {
     let outcome = sandbox.clscope(&["kernel", "--clang", NO_CLANG, "k.sim"]).run().expect_status(0);
     assert_eq!(dumped(&outcome.stdout), "127 0 16777218 12 -3 293");
 }
+
+#[test]
+fn a_whole_sub_group_must_reach_a_product() {
+    let sandbox = sandbox!();
+    sandbox.write("k.spv", assemble(include_str!("modules/product.spvasm")));
+    let run = |limit: u32| {
+        sandbox
+            .write("k.sim", format!("k.spv k 4 1 1 4 1 1 <size=16 int dump> 2 3 5 7 <size=8 long> {limit}"));
+        sandbox.clscope(&["kernel", "--clang", NO_CLANG, "k.sim"]).run()
+    };
+    assert_eq!(dumped(&run(4).expect_status(0).stdout), "210 210 210 210");
+    run(3).expect_status(1).expect_stderr("error[divergence]").expect_stderr("`sub_group_reduce_mul`");
+}

@@ -116,7 +116,8 @@ fn fold(
     let group = match (scope, members) {
         (_, Members::All) => prefix(scope),
         (ExecutionScope::WorkGroup, Members::AllByExtension) => "__clscope_work_group",
-        (ExecutionScope::SubGroup, _) => "sub_group_non_uniform",
+        (ExecutionScope::SubGroup, Members::AllByExtension) => "__clscope_sub_group",
+        (ExecutionScope::SubGroup, Members::Active) => "sub_group_non_uniform",
         (ExecutionScope::WorkGroup, Members::Active) => {
             return unsupported("non-uniform arithmetic across a work-group");
         }

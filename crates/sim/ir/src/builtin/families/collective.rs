@@ -136,7 +136,7 @@ pub enum Extent {
 
 /// Declares the operators, and the rows `PREFIX_reduce_NAME`, `PREFIX_scan_inclusive_NAME` and
 /// `PREFIX_scan_exclusive_NAME` for each prefix. Every operator has a non-uniform and a clustered form.
-/// The rows of `__clscope_work_group` are not OpenCL C. They serve SPIR-V, which has every operator for work-groups.
+/// The rows that begin with `__clscope` are not OpenCL C. They serve SPIR-V, which has every operator for whole groups.
 macro_rules! folds {
     ($($operator:ident $name:literal, $error:ident $(, $prefix:literal = $properties:expr)*;)+) => {
         /// The last part of a name such as `work_group_reduce_add`.
@@ -170,11 +170,11 @@ folds! {
     Add "add", EachStepRounded, "work_group" = WORK_GROUP, "sub_group" = SUB_GROUP, "intel_sub_group" = INTEL_NARROW;
     Min "min", CorrectlyRounded, "work_group" = WORK_GROUP, "sub_group" = SUB_GROUP, "intel_sub_group" = INTEL_NARROW;
     Max "max", CorrectlyRounded, "work_group" = WORK_GROUP, "sub_group" = SUB_GROUP, "intel_sub_group" = INTEL_NARROW;
-    Mul "mul", EachStepRounded, "__clscope_work_group" = WORK_GROUP;
-    And "and", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
-    Or "or", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
-    Xor "xor", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
-    LogicalAnd "logical_and", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
-    LogicalOr "logical_or", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
-    LogicalXor "logical_xor", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP;
+    Mul "mul", EachStepRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    And "and", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    Or "or", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    Xor "xor", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    LogicalAnd "logical_and", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    LogicalOr "logical_or", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
+    LogicalXor "logical_xor", CorrectlyRounded, "__clscope_work_group" = WORK_GROUP, "__clscope_sub_group" = SUB_GROUP;
 }
