@@ -153,6 +153,20 @@ kernel void writes_to_const(global int *data) {
   *data = scale + row.first;
 }
 
+#define CONST_PAIR(name) const int name[2]
+#define CONST_ROW(name, first) const Row name = {first, {1, 2}};
+
+// RUN 1/1 <size=4 fill=1>
+kernel void writes_to_const_from_a_macro(global int *data) {
+  CONST_PAIR(pair) = {*data,
+                      *data + 1};
+  *(int *)&pair[*data] = 2;              //~ invalid-operation
+  CONST_ROW(row,
+            *data);
+  *(int *)&row.first = 2;                //~ invalid-operation
+  *data = pair[0] + row.first;
+}
+
 // RUN 1/1 <size=4 fill=1 dump>
 // GIVES 12
 kernel void writes_to_const_mended(global const int *const data) {

@@ -20,7 +20,7 @@ enum End {
     /// It has its value before the function's code runs.
     BeforeEntry,
     At(Position),
-    /// The source is not at hand, or a macro declares the variable.
+    /// The source is not at hand.
     Unknown,
 }
 
@@ -53,7 +53,22 @@ impl Constants {
     }
 }
 
+/// Whether `code` starts with a name that one of the module's files has a `#define` for.
+fn starts_with_macro(module: &Module, code: &[u8]) -> bool {
+    fn first_word(text: &[u8]) -> &[u8] {
+        text.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_').next().unwrap_or_default()
+    }
+    let texts = module.files.items().iter().filter_map(|file| file.text.as_deref());
+    let mut definitions = texts
+        .flat_map(str::lines)
+        .filter_map(|line| line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define"));
+    definitions.any(|definition| first_word(definition.trim_start().as_bytes()) == first_word(code))
+}
+
 /// The first semicolon after a variable's name that is in no brackets, comment or literal.
+///
+/// If a macro declares the variable, the macro's name stands at its place. That semicolon is then the declaration's, or
+/// a later one.
 fn end_of_declaration(module: &Module, Variable { name, declared, .. }: &Variable) -> Option<Position> {
     let lines = (1..).zip(module.files[declared.file].text.as_deref()?.lines());
     // `closer` is what ends the comment or the literal that is being skipped.
@@ -63,7 +78,7 @@ fn end_of_declaration(module: &Module, Variable { name, declared, .. }: &Variabl
         if number == declared.line {
             rest = rest
                 .get(declared.column.checked_sub(1)? as usize..)
-                .filter(|it| it.starts_with(name.as_bytes()))?;
+                .filter(|it| it.starts_with(name.as_bytes()) || starts_with_macro(module, it))?;
         }
         while !rest.is_empty() {
             let mut length = 1;
