@@ -1,7 +1,8 @@
-//! Finds overflow in the initializers that clang computes while it compiles.
+//! Finds overflow in the expressions that clang computes while it compiles.
 //!
 //! clang's warning is the only trace of those. It also warns of code that never runs, so a warning counts only if
-//! it stands in the declaration of a static variable, of an enum, or of a private variable that is reached.
+//! it stands in the size of an array, in a `case` label, or in the declaration of a static variable, of an enum, or of a
+//! private variable that is reached.
 
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -78,6 +79,7 @@ impl Overflow {
             is_static: false,
         };
         overflow.is_static = overflow.follows("enum")
+            || text.lines().last().is_some_and(|line| is_in_case_label(line) || is_in_array_size(line))
             || index.nodes_of_kind("DIGlobalVariable").any(|variable| {
                 index.node(variable.reference("file")).string("filename").is_some_and(|name| is_here(&name))
                     && variable.number("line").is_some_and(|line| overflow.lines.contains(&line))
@@ -89,6 +91,24 @@ impl Overflow {
     /// Whether the statement has this word and then an `=` before the overflow, as in a declaration.
     fn follows(&self, word: &str) -> bool {
         let declarators = self.text.rsplit_once('=').map_or("", |parts| parts.0);
-        declarators.split(|c: char| !c.is_alphanumeric() && c != '_').any(|found| found == word)
+        words(declarators).any(|found| found == word)
     }
+}
+
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// Whether some code ends between `case` and its colon.
+fn is_in_case_label(code: &str) -> bool {
+    code.rsplit([':', '{', '}']).next().is_some_and(|label| words(label.trim_start()).next() == Some("case"))
+}
+
+/// Whether some code ends in the brackets after `TYPE NAME`, which no expression has.
+fn is_in_array_size(code: &str) -> bool {
+    let Some((declarator, sizes)) = code.split_once('[') else { return false };
+    let is_name = |word: &&str| words(word).eq([*word]) && !["return", "else", "do"].contains(word);
+    declarator.split_whitespace().rev().take_while(is_name).count() >= 2
+        && !sizes.contains('=')
+        && sizes.rfind(']').is_none_or(|closed| sizes[closed..].contains('['))
 }
