@@ -227,7 +227,7 @@ USED_AFTER_FREE(fine_mapped, fine(), mapped(block, CL_MAP_WRITE))
 USED_AFTER_FREE(copied_to_a_buffer, fine(), give_to_a_buffer(block, CL_MEM_COPY_HOST_PTR))
 USED_AFTER_FREE(lent_to_a_buffer, fine(), give_to_a_buffer(block, CL_MEM_USE_HOST_PTR))
 
-TWINS(fine_unmapped_while_another_queue_frees_it, FREED, "")
+TWINS(fine_unmapped_while_another_queue_frees_it, "error[queue-race]", "`clEnqueueSVMFree`")
 {
     void *block = fine();
     cl_event gate = clCreateUserEvent(context, NULL);
