@@ -105,6 +105,13 @@ def programs(clscope: Path, launches: list[Path]) -> Iterator[Program]:
         yield Program(name, (str(clscope), "kernel", "--device", "0", str(file.resolve())), " took ")
 
 
+def lacks_format(program: Program, args: argparse.Namespace) -> bool:
+    """Whether the program is refused an image even if clscope only picks the device and counts calls."""
+    command = [str(args.clscope), "trace", "-c", f"--device={args.device}", *program.command]
+    with tempfile.TemporaryDirectory() as scratch:
+        return LACKING_FORMAT in run_captured(command, Path(scratch), args.timeout)[1]
+
+
 def verify(program: Program, args: argparse.Namespace) -> Totals:
     """Run one program, and print its row."""
     folder = args.output.resolve() / program.name
@@ -122,7 +129,7 @@ def verify(program: Program, args: argparse.Namespace) -> Totals:
     (folder / "output.log").write_bytes(output)
 
     records = [json.loads(line) for line in verdicts.read_text().splitlines()] if verdicts.exists() else []
-    if not records and LACKING_FORMAT in output:
+    if not records and LACKING_FORMAT in output and lacks_format(program, args):
         print(f"{program.name:24} skipped, since the device lacks its image format", flush=True)
         return Totals()
     totals = Totals(
