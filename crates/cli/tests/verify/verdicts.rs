@@ -156,7 +156,8 @@ fn verify_large(sandbox: &Sandbox, body: &str) -> Value {
     );
     sandbox.write("k.cl", source);
     sandbox.write("k.sim", "k.cl k 524288 1 1 64 1 1 <size=2097152 range=0:1:524287> <size=2097152 fill=0>");
-    let script = "clscope verify --verdicts verdicts.json clscope kernel --device portable k.sim";
+    let script =
+        "clscope verify --budget 600 --verdicts verdicts.json clscope kernel --device portable k.sim";
     sandbox.shell(script).env("POCL_EXTRA_BUILD_FLAGS", "-DON_DEVICE").run().expect_status(1);
     verdicts(sandbox).remove(0)
 }

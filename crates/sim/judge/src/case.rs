@@ -12,6 +12,8 @@ use clscope_engine::{
 use clscope_findings::ObjectKind;
 use clscope_verdict::{Request, Sample, is_sub_group_size};
 
+use crate::stopwatch::Stopwatch;
+
 /// A launch that no sample can stand for may take this many times the budget.
 const OVERRUN: f64 = 30.0;
 /// Judging so many stored bytes counts as a second of the budget.
@@ -112,7 +114,7 @@ impl Case {
         let (mut groups, mut estimate) = (2, None);
         while groups <= total / 4 {
             let options = Options { max_groups: groups, deadline: after(OVERRUN * budget), ..self.options };
-            let start = Instant::now();
+            let stopwatch = Stopwatch::start();
             let outcome = runner.run_with(program, self.range, options, |engine, launch| engine.run(launch));
             if outcome.aborted {
                 // The groups may be waiting for others that are not in the sample.
@@ -120,7 +122,7 @@ impl Case {
                 break;
             }
             let bytes: usize = outcome.footprints.iter().flat_map(stored).map(|range| range.len()).sum();
-            let cost = start.elapsed().as_secs_f64().max(bytes as f64 / BYTES_PER_SECOND);
+            let cost = stopwatch.seconds().max(bytes as f64 / BYTES_PER_SECOND);
             estimate = Some(cost / groups as f64);
             if cost > budget / 16.0 {
                 break;

@@ -3,6 +3,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `case` | Keeps the launch with its inputs, chooses a sample of its groups, and runs it again |
+//! | `stopwatch` | Measures the cost of the trials from which that sample is chosen |
 //! | `judge` | The steps of a judgement, in order |
 //! | `bytes`, `selection` | Compare memory as bytes, and choose those that need a closer look |
 //! | `cells`, `layout`, `number` | Divide memory into values, and give each its type and its name |
@@ -30,6 +31,7 @@ mod placement;
 mod ranges;
 mod rounding;
 mod selection;
+mod stopwatch;
 mod worst;
 
 pub use case::{Case, Memory};
