@@ -217,13 +217,13 @@ impl<'a> Runner<'a> {
 
     /// Runs a preparation of the kernel, and returns whether it reached its end.
     pub fn run(&mut self, program: &Program, options: Options) -> bool {
-        let options = Options { deadline: self.time_limit.map(|time| Instant::now() + time), ..options };
+        let options = Options { deadline: self.deadline(), ..options };
         !self.run_with(program, self.range, options, |engine, launch| engine.run(launch)).aborted
     }
 
     /// The same for the kernel itself on copies of its objects.
     pub fn run_on(&mut self, arguments: &[Argument]) -> bool {
-        let options = Options { deadline: self.time_limit.map(|time| Instant::now() + time), ..self.options };
+        let options = Options { deadline: self.deadline(), ..self.options };
         let outcome = self.run_with(self.program, self.range, options, |engine, launch| {
             engine.run(&Launch { arguments, ..*launch })
         });
@@ -234,8 +234,7 @@ impl<'a> Runner<'a> {
 
     /// Runs every work-group of another range, with the checks.
     pub fn check(&mut self, range: NdRange) -> Outcome {
-        let deadline = self.time_limit.map(|time| Instant::now() + time);
-        let options = Options { max_groups: u64::MAX, deadline, ..self.case.options };
+        let options = Options { max_groups: u64::MAX, deadline: self.deadline(), ..self.case.options };
         self.run_with(self.program, range, options, |engine, launch| engine.run(launch))
     }
 
@@ -248,8 +247,13 @@ impl<'a> Runner<'a> {
     /// What the kernel's plain stores offer if each work-item is the first at every atomic, unless it then never ends.
     pub fn record_each_first(&mut self) -> Option<StoreLog> {
         let recorder = StoreRecorder::new(&self.launch(), Atomics::EachFirst).ok()?;
-        let (outcome, log) = self.record_until(&recorder, self.time_limit.map(|time| Instant::now() + time));
+        let (outcome, log) = self.record_until(&recorder, self.deadline());
         (!outcome.aborted).then_some(log)
+    }
+
+    /// When a run that starts now is stopped.
+    fn deadline(&self) -> Option<Instant> {
+        self.time_limit.map(|time| Instant::now() + time)
     }
 
     fn record_until(&mut self, recorder: &StoreRecorder, deadline: Option<Instant>) -> (Outcome, StoreLog) {
